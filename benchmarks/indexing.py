@@ -20,7 +20,7 @@ from tests.support.server import Server
 from transom.messages import FORMATS
 from transom.messages.plain import as_plain_text
 from transom.tokens import vocabulary
-from transom.tokens.text import Tokenizer, from_vocabulary
+from transom.tokens.tokenizer import Tokenizer, from_vocabulary
 
 SINGLES, BULKS, BULK = 5000, 20, 5000
 

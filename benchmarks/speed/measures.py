@@ -25,7 +25,7 @@ from tests.support.postgres import sql
 from tests.support.server import Server
 from transom.messages import FORMATS
 from transom.tokens import vocabulary
-from transom.tokens.text import from_vocabulary
+from transom.tokens.tokenizer import from_vocabulary
 
 BUDGET, LARGE_BUDGET = 8_000, 128_000
 SHORT, MEDIUM = 100, 10_000

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from transom.cli.transfer.scanner import Fault, Scanner
+from transom.cli.transfer.scanner import FileError, Scanner
 from transom.messages import jsontext
 
 VALUES = st.recursive(
@@ -36,6 +36,6 @@ def test_values_and_lines_are_the_same_wherever_reads_end(values, step, encoding
 @pytest.mark.parametrize("step", [1, 7, 1000])
 @pytest.mark.parametrize("fault", [b'"caf\xe9"', b'{"a": tru}', b'"open', b"NaN", b"[" * 9999])
 def test_a_fault_is_on_the_same_line_wherever_reads_end(step, fault):
-    with pytest.raises(Fault) as raised:
+    with pytest.raises(FileError) as raised:
         scan(b'\xef\xbb\xbf[1,\r\n"\xc3\xa9",\r\n' + fault + b",\n4]", step)
     assert raised.value.line == 3

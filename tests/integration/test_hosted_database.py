@@ -24,7 +24,7 @@ from transom.api.routes import TABLES
 from transom.errors import SetupError, UnavailableError
 from transom.store import driver
 from transom.store.cluster import private_cluster
-from transom.store.cluster.account import Account
+from transom.store.cluster.os_user import OSUser
 from transom.store.database import Database
 from transom.store.migrate import migrate
 from transom.store.url import DatabaseURL
@@ -56,7 +56,7 @@ def certificate(sockets):
         check=True,
         capture_output=True,
     )
-    account = Account.for_cluster(sockets)
+    account = OSUser.for_cluster(sockets)
     for name in ("tls.key", "tls.crt"):
         os.chown(sockets.parent / name, account.uid, account.gid)
     return sockets.parent / "tls.crt"
@@ -78,7 +78,7 @@ def pooler(sockets, certificate):
         f"client_tls_key_file = {certificate.with_suffix('.key')}\n"
     )
     config.chmod(0o644)
-    options = Account.for_cluster(sockets).process_options()
+    options = OSUser.for_cluster(sockets).process_options()
     with subprocess.Popen([program, "--quiet", config], **options) as process:
         try:
             wait_until(lambda: is_open(port))

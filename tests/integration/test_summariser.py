@@ -14,7 +14,7 @@ from tests.support.api import Session, ok, user
 from tests.support.postgres import run, scratch_database, sql
 from tests.support.server import Server, wait_until
 from transom.store.migrate import migrate
-from transom.tokens.tools import count_tokens
+from transom.tokens.plain_text import count_tokens
 
 WORD = re.compile(r"w\d+w")
 INPUT_TOKENS = 1024

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from transom.cli.common import data_dir_option, migrated_database, read_settings, use_database
+from transom.cli.local import data_dir_option, migrated_database, read_settings, use_database
 from transom.cli.terminal import table
 
 if TYPE_CHECKING:

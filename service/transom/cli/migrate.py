@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from transom.cli.common import data_dir_option, migrated_database, read_settings
+from transom.cli.local import data_dir_option, migrated_database, read_settings
 
 
 @click.command()

@@ -7,7 +7,7 @@ import click
 from msgspec.structs import replace
 
 from transom.cli.address import Address
-from transom.cli.common import data_dir_option, migrated_database, read_settings, use_database
+from transom.cli.local import data_dir_option, migrated_database, read_settings, use_database
 from transom.cli.workers import run_workers
 from transom.settings import Settings
 

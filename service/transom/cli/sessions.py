@@ -79,7 +79,7 @@ def show(client: "Client", session_id: str, last: int | None, as_json: bool) -> 
 
 
 def _paragraph(record: dict[str, Any], session: dict[str, Any]) -> str:
-    from transom.cli.reading import paragraph
+    from transom.cli.message_display import paragraph
 
     notes = [record["id"], count(record["tokens"], "token"), *["pinned"] * record["pinned"]]
     return paragraph(record["message"], session["format"], notes)

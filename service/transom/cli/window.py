@@ -63,7 +63,7 @@ def window(client: "Client", session_id: str, as_json: bool, **query: Any) -> No
 
 
 def _print(answer: Raw, format: "FormatName") -> None:
-    from transom.cli.reading import paragraph
+    from transom.cli.message_display import paragraph
     from transom.messages import jsontext
 
     found = jsontext.decode(answer)

@@ -10,8 +10,8 @@ from transom.compose.carried import Excerpt
 from transom.compose.delimiters import escaped
 from transom.compose.target import Target
 from transom.context import FormatOptions, format_document, format_entity
-from transom.context.construction import Material, fit_material
-from transom.tokens.tools import ELLIPSIS, truncate_text
+from transom.context.construction import ContextInputs, construct_context
+from transom.tokens.plain_text import ELLIPSIS, truncate_text
 
 _LAYOUTS = (FormatOptions(), FormatOptions(section_headers=False))
 _MOST_SEARCHED = 2**28
@@ -46,14 +46,14 @@ class Prose(Struct, frozen=True):
 class FromGraph(Struct, frozen=True):
     """It gives up whole entities and relationships, as /context does."""
 
-    material: Material
+    material: ContextInputs
     size: int
     max_tokens: int | None = None
 
     def within(self, tokens: int, target: Target) -> Excerpt:
         budget = tokens = tokens if self.max_tokens is None else min(tokens, self.max_tokens)
         while True:
-            made = fit_material(self.material, max(0, budget), target.counter)
+            made = construct_context(self.material, max(0, budget), target.counter)
             text = escaped(made.content)
             count = made.token_count if text == made.content else target.counter.text(text)
             if count <= tokens:

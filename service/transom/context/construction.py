@@ -12,7 +12,7 @@ from transom.context.fitting import Part, fit
 from transom.context.formatting import DEFAULTS, FormatOptions
 from transom.context.graph import BatchResult, Relationship
 from transom.tokens.counter import Counter
-from transom.tokens.tools import ModelLike, counter_of
+from transom.tokens.plain_text import ModelLike, counter_of
 
 DEFAULT_MAX_TOKENS = 4000
 
@@ -39,7 +39,7 @@ class ConstructedContext(Struct, kw_only=True):
     constructed_at: datetime
 
 
-class Material(Struct, frozen=True):
+class ContextInputs(Struct, frozen=True):
     """All that a context may draw on. It can be fitted to any number of budgets."""
 
     batch: BatchResult
@@ -57,7 +57,9 @@ def context_from_batch(
     options: FormatOptions = DEFAULTS,
     model: ModelLike = None,
 ) -> ConstructedContext:
-    return fit_material(Material(batch, documents or {}, options), max_tokens, counter_of(model))
+    return construct_context(
+        ContextInputs(batch, documents or {}, options), max_tokens, counter_of(model)
+    )
 
 
 def context_from_parts(
@@ -70,12 +72,16 @@ def context_from_parts(
     model: ModelLike = None,
 ) -> ConstructedContext:
     batch = BatchResult(entities=dict(entities or {}), relationships=list(relationships))
-    return fit_material(Material(batch, documents or {}, options), max_tokens, counter_of(model))
+    return construct_context(
+        ContextInputs(batch, documents or {}, options), max_tokens, counter_of(model)
+    )
 
 
-def fit_material(material: Material, max_tokens: int, counter: Counter) -> ConstructedContext:
+def construct_context(
+    inputs: ContextInputs, max_tokens: int, counter: Counter
+) -> ConstructedContext:
     content, tokens, choices = fit(
-        _parts(material), not_negative("`max_tokens`", max_tokens), counter
+        _parts(inputs), not_negative("`max_tokens`", max_tokens), counter
     )
     sources: list[Source] = []
     omitted: list[Source] = []
@@ -88,15 +94,15 @@ def fit_material(material: Material, max_tokens: int, counter: Counter) -> Const
         token_count=tokens,
         entities=[source.id for source in sources if source.type == "graph_entity"],
         sources=sources,
-        omitted=omitted + material.unread,
-        truncated=not whole or material.batch.truncated or bool(material.unread),
+        omitted=omitted + inputs.unread,
+        truncated=not whole or inputs.batch.truncated or bool(inputs.unread),
         constructed_at=datetime.now(UTC),
     )
 
 
-def _parts(material: Material) -> list[Part]:
+def _parts(inputs: ContextInputs) -> list[Part]:
     """One for each type of source, then the ids that were not found."""
-    batch, documents, options = material.batch, material.documents, material.options
+    batch, documents, options = inputs.batch, inputs.documents, inputs.options
     entities = Part(
         formatting.in_order(batch.entities, options.entity_order),
         lambda id: formatting.format_entity(id, batch.entities[id], options),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from transom.context.formatting import GAP
 from transom.tokens import truncate_text
 from transom.tokens.counter import Counter
-from transom.tokens.tools import count_within
+from transom.tokens.plain_text import count_within
 
 LONGEST_TOKEN = 128
 """In bytes, in the vocabularies that tiktoken has."""

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Protocol, runtime_checkable
 
 from transom.context.graph import BatchResult, Expansion, GraphClient, Relationship
-from transom.context.walk import Walk, WalkLimits
+from transom.context.walk import GraphWalk, WalkLimits
 from transom.errors import InvalidRequestError
 
 
@@ -14,9 +14,9 @@ from transom.errors import InvalidRequestError
 class SetwiseClient(Protocol):
     """A client that answers for many ids at once, and so is not asked about each."""
 
-    async def complete_walk(self, walk: Walk) -> None: ...
+    async def complete_walk(self, walk: GraphWalk) -> None: ...
 
-    async def complete_batch(self, walk: Walk) -> BatchResult: ...
+    async def complete_batch(self, walk: GraphWalk) -> BatchResult: ...
 
 
 async def batch_query(
@@ -32,7 +32,7 @@ async def batch_query(
 
     An id whose query raises goes into `errors`, and the others go on.
     """
-    walk = Walk(entity_ids, depth, limits)
+    walk = GraphWalk(entity_ids, depth, limits)
     if not include_relationships:
         walk.frontier = []
     if isinstance(client, SetwiseClient):
@@ -69,7 +69,7 @@ async def expand_entities(
     limits: WalkLimits | None = None,
 ) -> Expansion:
     """These ids and all within `depth` hops of them, either way. A failed query is raised."""
-    walk = Walk(entity_ids, depth, limits)
+    walk = GraphWalk(entity_ids, depth, limits)
     if isinstance(client, SetwiseClient):
         await client.complete_walk(walk)
     while walk.frontier:
@@ -110,7 +110,7 @@ async def _for_each(
     return {id: failures[id] for id in ids if id in failures}
 
 
-def _replay(walk: Walk, found: set[Relationship]) -> None:
+def _replay(walk: GraphWalk, found: set[Relationship]) -> None:
     """Walk over what a client gave, for the same order and limits as with any other."""
     touching = defaultdict(list)
     for each in found:

@@ -16,7 +16,7 @@ class WalkLimits(Struct, frozen=True):
     relationships: int = 100_000
 
 
-class Walk:
+class GraphWalk:
     """While there is a `frontier`: `take` the relationships that touch it, then `advance`."""
 
     def __init__(self, ids: Iterable[str], depth: int, limits: WalkLimits | None = None) -> None:

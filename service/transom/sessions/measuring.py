@@ -10,7 +10,7 @@ from transom.sessions.service import Service, compute
 from transom.sessions.shapes import ModelName, Request
 from transom.tokens import Truncation
 from transom.tokens.counter import Counter
-from transom.tokens.text import is_cut_cleanly
+from transom.tokens.tokenizer import is_cut_cleanly
 from transom.window.policy import Natural
 
 MOST_SHARES = 1000

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from transom.context.graph import BatchResult, Relationship
-from transom.context.walk import Walk
+from transom.context.walk import GraphWalk
 from transom.errors import TooLargeError
 from transom.settings import Settings
 from transom.store.database import Database
@@ -41,23 +41,23 @@ class PostgresGraphClient:
         await self._database.close()
 
     async def query_entities(self, ids: Sequence[str]) -> dict[str, Any]:
-        batch = await self.complete_batch(Walk(ids, 0))
+        batch = await self.complete_batch(GraphWalk(ids, 0))
         if batch.truncated or batch.errors:
             raise TooLargeError(next(iter(batch.errors.values()), _PARTIAL))
         return batch.entities
 
     async def query_relationships(self, id: str, depth: int) -> list[Relationship]:
-        walk = Walk([id], depth)
+        walk = GraphWalk([id], depth)
         await self.complete_walk(walk)
         if walk.truncated:
             raise TooLargeError(_PARTIAL)
         return walk.relationships
 
-    async def complete_walk(self, walk: Walk) -> None:
+    async def complete_walk(self, walk: GraphWalk) -> None:
         async with self._reader() as reader:
             await reader.complete_walk(walk)
 
-    async def complete_batch(self, walk: Walk) -> BatchResult:
+    async def complete_batch(self, walk: GraphWalk) -> BatchResult:
         async with self._reader() as reader:
             batch = await reader.complete_batch(walk)
         for id, raw in list(batch.entities.items()):

@@ -15,7 +15,7 @@ from sqlalchemy import text
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from transom.context.graph import BatchResult, Relationship
-from transom.context.walk import Walk
+from transom.context.walk import GraphWalk
 from transom.store import graph_rows
 from transom.store.graph_rows import Kind
 from transom.store.hashing import digest
@@ -83,14 +83,14 @@ class GraphReader:
         graph_rows.found(await graph_rows.find(connection, graph), name)
         return cls(connection, graph, most_bytes)
 
-    async def complete_walk(self, walk: Walk) -> None:
+    async def complete_walk(self, walk: GraphWalk) -> None:
         """One statement for each hop, or two where it is crowded."""
         room = self._most_bytes
         while walk.frontier:
             room -= await self._hop(walk, room)
             await _run(walk.advance, walk.pending)
 
-    async def complete_batch(self, walk: Walk) -> BatchResult:
+    async def complete_batch(self, walk: GraphWalk) -> BatchResult:
         bodies = await self.bodies("entity", walk.start)
         await self.complete_walk(walk)
         excuse = f"A query reads at most {self._most_bytes} bytes of entities. Ask for fewer."
@@ -125,7 +125,7 @@ class GraphReader:
         )
         return {place: (body, size) for place, body, size in rows}
 
-    async def _hop(self, walk: Walk, room: int) -> int:
+    async def _hop(self, walk: GraphWalk, room: int) -> int:
         """Take what touches the frontier, and say how many bytes that was."""
         ends = await _run(lambda: list(map(digest, walk.frontier)), len(walk.frontier))
         # A relationship comes up once for each of its ends, so the second figure always settles
@@ -142,7 +142,7 @@ class GraphReader:
         return size
 
 
-def _take(walk: Walk, rows: Sequence[Any]) -> None:
+def _take(walk: GraphWalk, rows: Sequence[Any]) -> None:
     walk.take(Relationship(s.decode(), p.decode(), o.decode()) for s, p, o, _ in rows)
 
 

@@ -4,7 +4,7 @@ A window's count is additive: the request, each message and each batch of parall
 reasoning that the model no longer sees. So a message is counted once, whatever surrounds it.
 """
 
-from transom.tokens.tools import (
+from transom.tokens.plain_text import (
     Truncation,
     count_tokens,
     count_words,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import msgspec
 
-from transom.tokens import names
+from transom.tokens import model_names
 from transom.tokens.vocabulary import CL100K, O200K
 
 if TYPE_CHECKING:
@@ -57,10 +57,10 @@ class Model(msgspec.Struct, frozen=True, kw_only=True):
 def describe(name: str) -> Model:
     if len(name) > LONGEST_NAME:
         return Model(name=name)
-    bare = names.bare(name)
+    bare = model_names.bare(name)
     if bare.startswith("claude"):
         return _claude(name, bare)
-    if names.gpt_version(bare) or names.is_o_series(bare):
+    if model_names.gpt_version(bare) or model_names.is_o_series(bare):
         return _openai(name, bare)
     known, limit = _elsewhere(name.lower(), bare)
     return Model(name=name, known=known, counted_as=bare, input_limit=limit)
@@ -74,10 +74,10 @@ def vendors() -> "dict[str, Vendor]":
 
 
 def _openai(name: str, bare: str) -> Model:
-    listed = _listed("openai", bare, names.undated(bare))
+    listed = _listed("openai", bare, model_names.undated(bare))
     if listed is None:
         return Model(name=name, counted_as=bare)
-    version = names.gpt_version(bare) or (0, 0)
+    version = model_names.gpt_version(bare) or (0, 0)
     limit = listed.context_window
     if limit and version >= (5, 0) and limit > 2 * _OUTPUT_SHARE:
         limit -= _OUTPUT_SHARE
@@ -87,15 +87,15 @@ def _openai(name: str, bare: str) -> Model:
         known=True,
         provider="openai",
         counted_as=bare,
-        input_limit=_LIMITS.get(names.undated(bare), limit),
+        input_limit=_LIMITS.get(model_names.undated(bare), limit),
         tokenizer=(CL100K if old else O200K).name,
         keeps_old_reasoning=version >= (5, 6),
     )
 
 
 def _claude(name: str, bare: str) -> Model:
-    listed = _listed("anthropic", bare, names.undated(bare))
-    line, version = names.claude(bare)
+    listed = _listed("anthropic", bare, model_names.undated(bare))
+    line, version = model_names.claude(bare)
     return Model(
         name=name,
         known=listed is not None,

@@ -14,7 +14,7 @@ from transom.tokens.catalog import Model
 from transom.tokens.definitions import Definitions, as_json, read_definitions
 from transom.tokens.images import ImagePrice
 from transom.tokens.opaque import take_apart
-from transom.tokens.text import Tokenizer
+from transom.tokens.tokenizer import Tokenizer
 
 FORMULA_VERSION = 1
 """Raise this when a message's count changes for a reason that no formula's fields show."""

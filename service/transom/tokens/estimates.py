@@ -7,12 +7,12 @@ from typing import NamedTuple
 import msgspec
 
 from transom.messages.content import Call, Message, Reasoning, Result
-from transom.tokens import names
+from transom.tokens import model_names
 from transom.tokens.catalog import Model
 from transom.tokens.counter import Count, Counter
 from transom.tokens.definitions import Definitions, Schema, allowance, as_json
 from transom.tokens.images import LARGE_SQUARES, SQUARES, Dearest, ImagePrice
-from transom.tokens.text import Tokenizer, Weights
+from transom.tokens.tokenizer import Tokenizer, Weights
 
 _THINKING_BLOCK = 10
 _SIGNATURE = 300
@@ -103,24 +103,24 @@ _PREAMBLES = {
     (0, 0): (346, 313),
 }
 _OWN_PREAMBLES = {
-    names.Claude("sonnet", (5, 0)): (354, 474),
-    names.Claude("haiku", (3, 5)): (264, 355),
-    names.Claude("haiku", (3, 0)): (264, 340),
-    names.Claude("opus", (3, 0)): (530, 281),
+    model_names.Claude("sonnet", (5, 0)): (354, 474),
+    model_names.Claude("haiku", (3, 5)): (264, 355),
+    model_names.Claude("haiku", (3, 0)): (264, 340),
+    model_names.Claude("opus", (3, 0)): (530, 281),
 }
 
 
 def counter_for(model: Model, o200k: Tokenizer) -> Counter:
     if model.provider != "anthropic":
         return EstimateCounter(model, _OTHER.scale(o200k), Overheads())
-    claude = names.claude(model.counted_as)
+    claude = model_names.claude(model.counted_as)
     weights, images = (
         (_CLAUDE_4_7, LARGE_SQUARES) if claude.version >= (4, 7) else (_CLAUDE, SQUARES)
     )
     return EstimateCounter(model, weights.scale(o200k), _claude_overheads(claude), images)
 
 
-def _claude_overheads(claude: names.Claude) -> Overheads:
+def _claude_overheads(claude: model_names.Claude) -> Overheads:
     usual = next(pair for since, pair in _PREAMBLES.items() if claude.version >= since)
     # A window request does not say whether thinking is on, so its prompt is always allowed for.
     request = 36 if (3, 7) <= claude.version < (4, 7) else 16

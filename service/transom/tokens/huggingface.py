@@ -14,8 +14,8 @@ from typing import Any, NamedTuple, NoReturn
 
 from transom.errors import SetupError
 from transom.tokens.estimates import Overheads
-from transom.tokens.models_file import Entry
-from transom.tokens.text import Tokenizer
+from transom.tokens.models_file import ModelEntry
+from transom.tokens.tokenizer import Tokenizer
 
 _SEAM = 2
 """A text may tokenize differently beside the template's own characters than it does alone."""
@@ -37,7 +37,7 @@ class OpenModel(NamedTuple):
     overheads: Overheads
 
 
-def load_open_model(entry: Entry, base: Path, *, offline: bool) -> OpenModel:
+def load_open_model(entry: ModelEntry, base: Path, *, offline: bool) -> OpenModel:
     """`base` is the folder that the entry's relative paths start from."""
     try:
         return _load(entry, base, offline)
@@ -49,7 +49,7 @@ def load_open_model(entry: Entry, base: Path, *, offline: bool) -> OpenModel:
         raise SetupError(f"The tokenizer {entry.tokenizer} cannot be loaded: {error}") from None
 
 
-def _load(entry: Entry, base: Path, offline: bool) -> OpenModel:
+def _load(entry: ModelEntry, base: Path, offline: bool) -> OpenModel:
     def read(filename: str) -> str | None:
         return _read(entry, base, filename, offline)
 
@@ -85,7 +85,7 @@ def _encoder(definition: str) -> Callable[..., int]:
     return encode
 
 
-def _read(entry: Entry, base: Path, filename: str, offline: bool) -> str | None:
+def _read(entry: ModelEntry, base: Path, filename: str, offline: bool) -> str | None:
     source = entry.tokenizer or ""
     if (folder := base / source).is_dir():
         return (folder / filename).read_text("utf-8") if (folder / filename).exists() else None

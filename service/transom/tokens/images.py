@@ -3,7 +3,7 @@
 from math import ceil
 from typing import NamedTuple, Protocol
 
-from transom.tokens import names
+from transom.tokens import model_names
 from transom.tokens.dimensions import Size
 
 
@@ -76,7 +76,7 @@ _OPENAI: dict[str, ImagePrice] = {
     "codex-mini": Patches(1.72, 1_536),
     "o": Tiles(75, 150),
 }
-_OPENAI_SINCE: dict[names.Version, ImagePrice] = {
+_OPENAI_SINCE: dict[model_names.Version, ImagePrice] = {
     (5, 6): Patches(1.2, 2_500, 30_000, original_by_default=True),
     (5, 5): Patches(1.2, 2_500, 10_000, original_by_default=True),
     (5, 4): Patches(1.2, 2_500, 10_000),
@@ -90,7 +90,7 @@ def openai_price(name: str) -> ImagePrice:
     for start, price in _OPENAI.items():
         if name.startswith(start):
             return price
-    version = names.gpt_version(name) or (0, 0)
+    version = model_names.gpt_version(name) or (0, 0)
     return next(price for since, price in _OPENAI_SINCE.items() if version >= since)
 
 

@@ -9,12 +9,12 @@ import structlog
 
 from transom.messages.content import FormatName
 from transom.settings import Settings
-from transom.tokens import catalog, estimates, names, openai, vocabulary
+from transom.tokens import catalog, estimates, model_names, openai, vocabulary
 from transom.tokens.catalog import Model
 from transom.tokens.counter import Counter
 from transom.tokens.huggingface import OpenModel, load_open_model
 from transom.tokens.models_file import read_entries
-from transom.tokens.text import NO_VOCABULARY, Tokenizer, from_vocabulary
+from transom.tokens.tokenizer import NO_VOCABULARY, Tokenizer, from_vocabulary
 from transom.tokens.vocabulary import O200K, VOCABULARIES
 
 _CACHED_NAMES = 512
@@ -76,8 +76,8 @@ class Models:
     def _entry_key(self, name: str) -> str | None:
         if not self._entries or len(name) > catalog.LONGEST_NAME:
             return None
-        lower, bare = name.lower(), names.bare(name)
-        spellings = (lower, lower.partition("/")[2], bare, names.undated(bare))
+        lower, bare = name.lower(), model_names.bare(name)
+        spellings = (lower, lower.partition("/")[2], bare, model_names.undated(bare))
         return next((spelling for spelling in spellings if spelling in self._entries), None)
 
     def _load_vocabularies(self) -> None:

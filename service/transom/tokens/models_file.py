@@ -12,7 +12,7 @@ from transom.tokens.catalog import Model, describe
 _FACTS = ("input_limit", "keeps_old_reasoning", "binds_thinking", "system_in_messages")
 
 
-class Entry(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class ModelEntry(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     like: str | None = None
     input_limit: Annotated[int, msgspec.Meta(gt=0, lt=2**31)] | None = None
     keeps_old_reasoning: bool | None = None
@@ -33,7 +33,7 @@ class _File(msgspec.Struct, forbid_unknown_fields=True):
     models: dict[str, object] = {}
 
 
-def read_entries(path: Path) -> dict[str, Entry]:
+def read_entries(path: Path) -> dict[str, ModelEntry]:
     """The file's entries, by lower-case name."""
     try:
         tables = msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), _File).models
@@ -44,9 +44,9 @@ def read_entries(path: Path) -> dict[str, Entry]:
     }
 
 
-def _entry(table: object, place: str) -> Entry:
+def _entry(table: object, place: str) -> ModelEntry:
     try:
-        entry = msgspec.convert(table, Entry)
+        entry = msgspec.convert(table, ModelEntry)
     except msgspec.ValidationError as error:
         raise SetupError(f"{place}: {error}. A name with a dot in it needs quotes.") from None
     if entry.like and not describe(entry.like).known:

@@ -5,12 +5,12 @@ from math import ceil
 from typing import NamedTuple
 
 from transom.messages.content import Call, FormatName, Message, Reasoning, Result, Text
-from transom.tokens import names, typescript
+from transom.tokens import model_names, typescript
 from transom.tokens.catalog import Model
 from transom.tokens.counter import Count, Counter
 from transom.tokens.definitions import Definitions, allowance, as_json
 from transom.tokens.images import openai_price
-from transom.tokens.text import Tokenizer, is_cut_cleanly
+from transom.tokens.tokenizer import Tokenizer, is_cut_cleanly
 
 _MESSAGE = 4
 _MARGIN = 15
@@ -47,10 +47,10 @@ _FRAMINGS = {
 class OpenAICounter(Counter):
     def __init__(self, model: Model, tokenizer: Tokenizer, format: FormatName) -> None:
         name = model.counted_as
-        version = names.gpt_version(name) or (0, 0)
+        version = model_names.gpt_version(name) or (0, 0)
         self._modern = version >= (5, 0)
         self._framing = _FRAMINGS[format == "openai_responses", self._modern]
-        self._reply = 2 if self._modern or names.is_o_series(name) else 3
+        self._reply = 2 if self._modern or model_names.is_o_series(name) else 3
         self._doubt = _doubt(name, version)
         super().__init__(model, tokenizer, openai_price(name), (self._framing, self._doubt))
         self.text_exact = tokenizer.has_vocabulary and not self._doubt
@@ -107,7 +107,7 @@ class OpenAICounter(Counter):
         return _MESSAGE + max(summary, ceil((reasoning.sealed - _SEALED_ENVELOPE) / 4))
 
 
-def _doubt(name: str, version: names.Version) -> int:
+def _doubt(name: str, version: model_names.Version) -> int:
     """A margin on each message, for models that frame it differently or have no recordings."""
     if name.startswith(("o1-mini", "o1-preview")):
         return 7

@@ -12,7 +12,7 @@ from tests.unit.window.test_properties import MODELS, oracle_for
 from transom.compose.carried import Load, Offer
 from transom.compose.materials import FromGraph, Prose
 from transom.context import BatchResult, FormatOptions, Relationship, context_from_parts
-from transom.context.construction import Material
+from transom.context.construction import ContextInputs
 from transom.window.sizes import MOST_BYTES
 
 every_format = pytest.mark.parametrize("format", FORMATS)
@@ -29,7 +29,7 @@ texts = st.builds(
 
 def from_graph(text):
     batch = BatchResult(entities={"a": text, "b": 1}, relationships=[Relationship("a", "is", "b")])
-    return FromGraph(Material(batch, {"doc": text}), 0)
+    return FromGraph(ContextInputs(batch, {"doc": text}), 0)
 
 
 def offers(name, stored):

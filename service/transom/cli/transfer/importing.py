@@ -10,10 +10,10 @@ from msgspec import Struct
 
 from transom.cli.terminal import count, one_line, progress_bar, warn
 from transom.cli.transfer.conversation import Conversation
-from transom.cli.transfer.dialects import Json
+from transom.cli.transfer.envelopes import Json
 from transom.cli.transfer.layouts import conversations
-from transom.cli.transfer.plan import Plan
-from transom.cli.transfer.scanner import Fault, Scanner
+from transom.cli.transfer.plan import ImportPlan
+from transom.cli.transfer.scanner import FileError, Scanner
 from transom.cli.transfer.upload import Upload
 from transom.client import Client
 from transom.errors import InvalidRequestError
@@ -68,7 +68,7 @@ class Importer:
         try:
             with _opened(path) as read, closing(Sightings()) as seen:
                 self._read(Scanner(read, self._encoding), name, seen)
-        except Fault as fault:
+        except FileError as fault:
             raise click.ClickException(one_line(f"{name}, line {fault.line}: {fault}")) from None
         except OSError as error:
             raise click.ClickException(one_line(f"{name}: {error.strerror or error}.")) from None
@@ -80,12 +80,12 @@ class Importer:
                 try:
                     self._import(conversation, f"{name}, line {conversation.line}", seen)
                 except InvalidRequestError as error:
-                    raise Fault(conversation.line, error.detail) from None
+                    raise FileError(conversation.line, error.detail) from None
         if conversation is None:
             warn(f"{name} holds no conversation.")
 
     def _import(self, conversation: Conversation, place: str, seen: Sightings) -> None:
-        plan = Plan(conversation, self._defaults)
+        plan = ImportPlan(conversation, self._defaults)
         session_id = self._name(conversation, self._session_id or plan.given_id, seen)
         upload = Upload(self._client, plan, session_id)
         result = upload.run()
@@ -106,7 +106,7 @@ class Importer:
         if seen.add(f"id {given!r}") > seen.add(f"{fingerprint} {given!r}"):
             advice = "--id is for a file of one." if self._session_id else "Each needs its own."
             problem = f"An earlier conversation has the id {given!r:.80} too. {advice}"
-            raise Fault(conversation.line, problem)
+            raise FileError(conversation.line, problem)
         return given
 
 

@@ -4,8 +4,8 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 
 from transom.cli.transfer.conversation import Conversation
-from transom.cli.transfer.dialects import Json, is_message, keys_of
-from transom.cli.transfer.scanner import Fault, Scanner
+from transom.cli.transfer.envelopes import Json, is_message, keys_of
+from transom.cli.transfer.scanner import FileError, Scanner
 
 _LISTS = ("messages", "conversations", "conversation")
 _OWNERS = ("session_id", "conversation_id", "thread_id")
@@ -57,15 +57,15 @@ def _read_object(scanner: Scanner, row: Conversation) -> Json | None:
     """Fill in `row`, unless the object turns out to be a message. That is returned."""
     if scanner.peek() != "{":
         scanner.value()
-        raise Fault(row.line, "Expected a message or a conversation, which is a JSON object.")
+        raise FileError(row.line, "Expected a message or a conversation, which is a JSON object.")
     try:
         is_row = _read_fields(scanner, row)
-    except Fault as fault:
+    except FileError as fault:
         if fault.line == row.line:
             raise
-        raise Fault(fault.line, f"{fault} (The object begins on line {row.line}.)") from None
+        raise FileError(fault.line, f"{fault} (The object begins on line {row.line}.)") from None
     if not is_row and not is_message(row.fields):
-        raise Fault(
+        raise FileError(
             row.line,
             "Expected a message with `role`, or a conversation whose `messages` is a list. "
             f"This has {keys_of(row.fields)}.",
@@ -79,7 +79,7 @@ def _read_fields(scanner: Scanner, row: Conversation) -> bool:
         if key.lower() not in _LISTS or scanner.peek() != "[":
             row.fields[key] = scanner.value()
         elif is_row:
-            raise Fault(scanner.line, f"`{key}` is a second list of messages. Keep only one.")
+            raise FileError(scanner.line, f"`{key}` is a second list of messages. Keep only one.")
         else:
             is_row = True
             for _ in scanner.elements():

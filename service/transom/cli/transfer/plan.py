@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from msgspec import Raw, json
 
 from transom.cli.remote import path_of
-from transom.cli.transfer.conversation import Conversation, Placed
-from transom.cli.transfer.dialects import Json
-from transom.cli.transfer.scanner import Fault
+from transom.cli.transfer.conversation import Conversation, FileMessage
+from transom.cli.transfer.envelopes import Json
+from transom.cli.transfer.scanner import FileError
 from transom.client.wire import segment
 from transom.messages import FORMATS, jsontext
 
@@ -28,14 +28,14 @@ _BATCH_BYTES = 2**20
 _MOST_METADATA_BYTES = 16 * 2**10
 
 
-class Step(NamedTuple):
+class Write(NamedTuple):
     method: str
     path: str
     body: Any
-    messages: tuple[Placed, ...] = ()
+    messages: tuple[FileMessage, ...] = ()
 
 
-class Plan:
+class ImportPlan:
     def __init__(self, conversation: Conversation, defaults: Json) -> None:
         self.line = conversation.line
         self._conversation = conversation
@@ -48,30 +48,30 @@ class Plan:
         self._carried = self._take_carried()
         prompt = _take(rest, _PROMPTS, str | list)
         system = json.encode({"message": {"role": "system", "content": prompt}})
-        self._prompt = [Placed(self.line, system)] if prompt else []
+        self._prompt = [FileMessage(self.line, system)] if prompt else []
         self._settings = self._take_settings(defaults)
         self._late_settings = self._defer_settings()
         self.left_out = self._keep_rest_as_metadata()
 
-    def messages(self) -> Iterator[Placed]:
+    def messages(self) -> Iterator[FileMessage]:
         return chain(self._prompt, self._conversation.messages())
 
-    def steps(self, session_id: str) -> Iterator[Step]:
+    def writes(self, session_id: str) -> Iterator[Write]:
         batches, path = self._batches(), path_of(session_id)
         first = next(batches, ())
         new = {"id": session_id, **self._settings, "messages": _raw(first)}
-        yield Step("POST", "/v1/sessions", new, first)
+        yield Write("POST", "/v1/sessions", new, first)
         for batch in batches:
-            yield Step("POST", f"{path}/messages", _raw(batch), batch)
+            yield Write("POST", f"{path}/messages", _raw(batch), batch)
         for name, section in self._carried.get("context", {}).items():
-            yield Step("PUT", f"{path}/context/{segment('A section name', name)}", section)
+            yield Write("PUT", f"{path}/context/{segment('A section name', name)}", section)
         if "summary" in self._carried:
-            yield Step("PUT", f"{path}/summary", self._carried["summary"])
+            yield Write("PUT", f"{path}/summary", self._carried["summary"])
         if self._late_settings:
-            yield Step("PATCH", path, self._late_settings)
+            yield Write("PATCH", path, self._late_settings)
 
-    def _batches(self) -> Iterator[tuple[Placed, ...]]:
-        batch: list[Placed] = []
+    def _batches(self) -> Iterator[tuple[FileMessage, ...]]:
+        batch: list[FileMessage] = []
         size = 0
         for message in self.messages():
             size += len(message.envelope)
@@ -85,7 +85,7 @@ class Plan:
     def _take_id(self) -> str | None:
         given = _take(self._rest, _IDS, object)
         if isinstance(given, dict | list | bool):
-            raise Fault(self.line, "A conversation's id must be a string or a number.")
+            raise FileError(self.line, "A conversation's id must be a string or a number.")
         return None if given in (None, "") else jsontext.as_text(given)
 
     def _take_carried(self) -> Json:
@@ -93,7 +93,7 @@ class Plan:
         if (edition := self._rest.pop(EXPORT_MARK, None)) is None:
             return {}
         if edition != 1:
-            raise Fault(self.line, "This export is from a newer Transom. Upgrade to import it.")
+            raise FileError(self.line, "This export is from a newer Transom. Upgrade to import it.")
         found = {name: _take(self._rest, (name,), dict) for name in ("context", "summary")}
         return {name: value for name, value in found.items() if value}
 
@@ -107,11 +107,13 @@ class Plan:
             **{name: rest.pop(name, None) for name in ("max_stored_messages", "ttl_seconds")},
         }
         if settings["format"] == "anthropic" and not settings["model"]:
-            raise Fault(self.line, "These are Anthropic's messages. Name their model with --model.")
+            raise FileError(
+                self.line, "These are Anthropic's messages. Name their model with --model."
+            )
         return settings
 
     def _defer_settings(self) -> Json:
-        """Set at the start, a cap would evict and a summariser would write between the steps."""
+        """Set at the start, a cap would evict and a summariser would write between the writes."""
         late, settings = {}, self._settings
         cap, length = settings["max_stored_messages"], len(self._prompt) + self._conversation.length
         if isinstance(cap, int) and 0 < cap < length:
@@ -141,5 +143,5 @@ def _take(fields: Json, names: tuple[str, ...], kind: Any) -> Any:
     return None if name is None else fields.pop(name)
 
 
-def _raw(batch: tuple[Placed, ...]) -> list[Raw]:
+def _raw(batch: tuple[FileMessage, ...]) -> list[Raw]:
     return [Raw(message.envelope) for message in batch]

@@ -30,7 +30,7 @@ _MISTAKES = {
 }
 
 
-class Fault(Exception):
+class FileError(Exception):
     """What is wrong with a file, and where."""
 
     def __init__(self, line: int, problem: str) -> None:
@@ -120,15 +120,15 @@ class Scanner:
         self._at += 1
         return mark
 
-    def _expected(self, what: str) -> Fault:
+    def _expected(self, what: str) -> FileError:
         self.peek()
         return self._not_json(f"expecting {what}", self._at)
 
-    def _not_json(self, problem: str, at: int) -> Fault:
+    def _not_json(self, problem: str, at: int) -> FileError:
         line, near = self.line + self._text.count("\n", self._at, at), self._text[at : at + 20]
         where = repr(near.partition("\n")[0] or near[0]) if near else "the end of the file"
         hints = [hint for sign, hint in _MISTAKES.items() if re.match(sign, near)]
-        return Fault(line, " ".join([f"This is not JSON: {problem} at {where}.", *hints]))
+        return FileError(line, " ".join([f"This is not JSON: {problem} at {where}.", *hints]))
 
     def _parse(self) -> tuple[Any, int] | None:
         """None if more must be read to tell."""
@@ -141,16 +141,16 @@ class Scanner:
             problem = error.msg.removesuffix(" at").removesuffix(" starting").lower()
             raise self._not_json(problem, error.pos) from None
         except ValueError as error:
-            raise Fault(self.line, f"{error}.") from None
+            raise FileError(self.line, f"{error}.") from None
         except RecursionError:
-            raise Fault(self.line, "This value is nested too deeply.") from None
+            raise FileError(self.line, "This value is nested too deeply.") from None
         return (value, end) if self._ended or end <= edge else None
 
     def _read_more(self) -> None:
         """Each read doubles what is held, so that a long value is parsed only a few times."""
         line, held = self.line, self._text[self._at :]
         if len(held) > _LONGEST_VALUE:
-            raise Fault(line, "This value is over 32 MiB, or a string in it is never closed.")
+            raise FileError(line, "This value is over 32 MiB, or a string in it is never closed.")
         data = self._read(min(max(_CHUNK, len(held)), _LONGEST_VALUE // 4))
         self._ended = not data
         try:
@@ -160,9 +160,11 @@ class Scanner:
         self._text = held + self._newlines.decode(text, final=self._ended)
         self._unread, self._at, self._counted = b"", 0, 0
 
-    def _undecodable(self, error: UnicodeError, line: int) -> Fault:
+    def _undecodable(self, error: UnicodeError, line: int) -> FileError:
         if isinstance(error, UnicodeDecodeError):
             before = error.object[: error.start].decode(self._encoding, errors="replace")
             line += self._newlines.decode(before, final=True).count("\n")
         name = self._encoding.removesuffix("-sig").upper()
-        return Fault(line, f"This is not {name} text. Name its encoding, as in --encoding cp1252.")
+        return FileError(
+            line, f"This is not {name} text. Name its encoding, as in --encoding cp1252."
+        )

@@ -11,9 +11,9 @@ from msgspec import Raw
 
 from transom.cli.remote import fields_of, path_of, raw_items
 from transom.cli.terminal import warn
-from transom.cli.transfer.conversation import Placed
-from transom.cli.transfer.plan import Plan, Step
-from transom.cli.transfer.scanner import Fault
+from transom.cli.transfer.conversation import FileMessage
+from transom.cli.transfer.plan import ImportPlan, Write
+from transom.cli.transfer.scanner import FileError
 from transom.client import Client
 from transom.client.answers import Tagged
 from transom.errors import (
@@ -33,7 +33,7 @@ _POSITION = re.compile(r"^The message at position \d+")
 
 
 class Upload:
-    def __init__(self, client: Client, plan: Plan, session_id: str) -> None:
+    def __init__(self, client: Client, plan: ImportPlan, session_id: str) -> None:
         self.messages_sent = 0
         self._client = client
         self._plan = plan
@@ -43,18 +43,18 @@ class Upload:
 
     def run(self) -> Result:
         try:
-            return self._send(self._plan.steps(self._id))
+            return self._send(self._plan.writes(self._id))
         except SessionExistsError:
             return self._resume()
 
     def _resume(self) -> Result:
         session = self._client.get_session(self._id)
         matched, complete = self._compare()
-        steps = self._plan.steps(self._id)
-        sent = sum(len(step.messages) for step in islice(steps, session.version))
-        if (following := next(steps, None)) and sent == matched == session.message_count:
+        writes = self._plan.writes(self._id)
+        sent = sum(len(write.messages) for write in islice(writes, session.version))
+        if (following := next(writes, None)) and sent == matched == session.message_count:
             self._etag = session.etag
-            return self._send(chain([following], steps))
+            return self._send(chain([following], writes))
         return "unchanged" if complete else "differing"
 
     def _compare(self) -> tuple[int, bool]:
@@ -66,27 +66,27 @@ class Upload:
             matched += 1
         return matched, True
 
-    def _send(self, steps: Iterable[Step]) -> Result:
-        for step in steps:
+    def _send(self, writes: Iterable[Write]) -> Result:
+        for write in writes:
             try:
-                self._write(step)
+                self._write(write)
             except VersionConflictError:
                 return "differing"
             except (InvalidRequestError, InvalidJSONError, TooLargeError) as error:
                 self._take_back()
-                raise self._fault(step, error) from None
+                raise self._fault(write, error) from None
         return "imported"
 
-    def _write(self, step: Step) -> None:
-        request = step.method, step.path, step.body
+    def _write(self, write: Write) -> None:
+        request = write.method, write.path, write.body
         send = partial(self._client.request, *request, answer=Tagged, if_match=self._etag)
         try:
             answer = send()
         except GraphNotFoundError:
-            self._make_graph(step.body["graph"])
+            self._make_graph(write.body["graph"])
             answer = send()
         self._etag = answer.etag
-        self.messages_sent += len(step.messages)
+        self.messages_sent += len(write.messages)
 
     def _make_graph(self, name: str) -> None:
         """An export holds no graphs, and a section cannot name one that is missing."""
@@ -99,14 +99,14 @@ class Upload:
             with suppress(VersionConflictError):
                 self._client.delete_session(self._id, if_match=self._etag)
 
-    def _fault(self, step: Step, error: TransomError) -> Fault:
-        position = error.extra.get("position", 0 if len(step.messages) == 1 else None)
-        line = self._plan.line if position is None else step.messages[position].line
+    def _fault(self, write: Write, error: TransomError) -> FileError:
+        position = error.extra.get("position", 0 if len(write.messages) == 1 else None)
+        line = self._plan.line if position is None else write.messages[position].line
         number = self.messages_sent + (position or 0) + 1
-        return Fault(line, _POSITION.sub(f"Message {number}", error.detail))
+        return FileError(line, _POSITION.sub(f"Message {number}", error.detail))
 
 
-def _same(message: Placed, record: Raw | None) -> bool:
+def _same(message: FileMessage, record: Raw | None) -> bool:
     if record is None:
         return False
     ours, theirs = (fields_of(raw)["message"] for raw in (Raw(message.envelope), record))

@@ -7,14 +7,14 @@ from msgspec import Raw
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from transom.context import BatchResult, ConstructedContext, Expansion, FormatOptions, Source
-from transom.context.construction import Material, fit_material
+from transom.context.construction import ContextInputs, construct_context
 from transom.context.fitting import LONGEST_TOKEN
 from transom.context.formatting import in_order
-from transom.context.walk import Walk, WalkLimits
+from transom.context.walk import GraphWalk, WalkLimits
 from transom.sessions.graphs.shapes import ContextRequest, ExpandRequest, GraphQuery
 from transom.sessions.service import Caller, compute
 from transom.store.graph_reader import Bodies, GraphReader
-from transom.tokens.tools import ELLIPSIS
+from transom.tokens.plain_text import ELLIPSIS
 
 _WORK_PER_ID = 100
 """Handling one id or relationship takes about as long as counting this many bytes."""
@@ -38,7 +38,7 @@ async def construct(caller: Caller, graph: str, request: ContextRequest) -> Cons
     async with caller.service.database.snapshot() as connection:
         material = await fetch_material(caller, connection, graph, request, request.max_tokens)
     return await compute(
-        lambda: fit_material(material, request.max_tokens, counter), size_of(material)
+        lambda: construct_context(material, request.max_tokens, counter), size_of(material)
     )
 
 
@@ -48,8 +48,8 @@ async def fetch_material(
     graph: str,
     request: ContextRequest,
     ceiling: int | None = None,
-) -> Material:
-    """Read what `fit_material` needs. Nothing is read that could not fit in `ceiling` tokens."""
+) -> ContextInputs:
+    """Read what `construct_context` needs, except what could not fit in `ceiling` tokens."""
     reader = await _open(caller, connection, graph)
     walk = _walk(caller, request.entity_ids, request.depth * request.include_relationships)
     each = None if ceiling is None else LONGEST_TOKEN * (ceiling + 1)
@@ -59,14 +59,16 @@ async def fetch_material(
     return _material(request, entities, walk, documents)
 
 
-def size_of(material: Material) -> int:
+def size_of(material: ContextInputs) -> int:
     """How much work fitting it is, for `compute`."""
     batch = material.batch
     bodies = [*batch.entities.values(), *material.documents.values(), *batch.not_found]
     return sum(map(len, bodies)) + _WORK_PER_ID * (len(bodies) + len(batch.relationships))
 
 
-def _material(request: ContextRequest, entities: Bodies, walk: Walk, documents: Bodies) -> Material:
+def _material(
+    request: ContextRequest, entities: Bodies, walk: GraphWalk, documents: Bodies
+) -> ContextInputs:
     batch = BatchResult(
         entities={id: Raw(body) for id, body in entities.read.items()},
         relationships=walk.relationships,
@@ -82,12 +84,14 @@ def _material(request: ContextRequest, entities: Bodies, walk: Walk, documents: 
     )
     unread = [Source("graph_entity", id) for id in entities.unread]
     unread += [Source("document", id) for id in documents.unread]
-    return Material(batch, texts, options, unread)
+    return ContextInputs(batch, texts, options, unread)
 
 
-def _walk(caller: Caller, ids: list[str], depth: int) -> Walk:
+def _walk(caller: Caller, ids: list[str], depth: int) -> GraphWalk:
     settings = caller.service.settings
-    return Walk(ids, depth, WalkLimits(settings.max_walk_entities, settings.max_walk_relationships))
+    return GraphWalk(
+        ids, depth, WalkLimits(settings.max_walk_entities, settings.max_walk_relationships)
+    )
 
 
 async def _open(caller: Caller, connection: AsyncConnection, graph: str) -> GraphReader:

@@ -19,9 +19,9 @@ from functools import cached_property
 from pathlib import Path
 
 from transom.errors import SetupError
-from transom.store.cluster.account import Account
 from transom.store.cluster.binaries import find_binaries
 from transom.store.cluster.locks import is_locked, locked
+from transom.store.cluster.os_user import OSUser
 
 USER = "transom"
 PORT = 5432  # Only names the socket file.
@@ -41,7 +41,7 @@ class Postgres:
         self._directory = data_dir / "postgres"
         self._pid_file = self._directory / "postmaster.pid"
         self._log = data_dir / "postgres.log"
-        self._account = Account.for_cluster(self._directory)
+        self._account = OSUser.for_cluster(self._directory)
         self._cleanup = cleanup
 
     @cached_property

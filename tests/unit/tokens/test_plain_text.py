@@ -13,7 +13,7 @@ from transom.tokens import (
     tokens_from_words,
     truncate_text,
 )
-from transom.tokens.text import PIECE
+from transom.tokens.tokenizer import PIECE
 
 MODELS = st.sampled_from([None, "gpt-4", "claude-sonnet-4-5", "unheard-of"])
 

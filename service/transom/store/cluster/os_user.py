@@ -11,7 +11,7 @@ from transom.errors import SetupError
 
 
 @dataclass(frozen=True)
-class Account:
+class OSUser:
     uid: int
     gid: int
 

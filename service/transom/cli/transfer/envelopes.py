@@ -36,7 +36,7 @@ def format_of(message: Json) -> str | None:
     return next(filter(None, map(_FORMAT_OF_BLOCK.get, kinds)), None)
 
 
-class Translator:
+class EnvelopeReader:
     """Reads one conversation's messages in order. Raises `ValueError`, with the cause."""
 
     def __init__(self) -> None:

@@ -12,7 +12,7 @@ from transom.errors import InvalidRequestError
 from transom.settings import Settings
 from transom.tokens.counter import Counter
 from transom.tokens.models import default_models
-from transom.tokens.text import PIECE, pieces
+from transom.tokens.tokenizer import PIECE, pieces
 
 ModelLike: TypeAlias = str | Counter | None
 """A model's name, a counter, or None for the `TRANSOM_MODEL` setting."""

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tiktoken_ext import openai_public
 
 from transom.messages.content import Message, Text
-from transom.tokens import text, vocabulary
+from transom.tokens import vocabulary
 
 CHINESE = "请帮我查询明天从北京飞往上海的航班，并告诉我行李限额。"
 CODE = "def mean(xs: list[float]) -> float:\n    return sum(xs) / len(xs) if xs else 0.0\n\n"
@@ -39,13 +39,13 @@ def references(tmp_path_factory):
 @pytest.mark.parametrize("model", ["gpt-4o", "gpt-4"])
 @pytest.mark.parametrize("sample", [CHINESE, CODE, JSON.replace(" ", ""), ENGLISH, BASE64])
 def test_a_text_of_many_pieces_counts_as_tiktoken_does(models, references, model, sample):
-    long = sample * (4 * text.PIECE // len(sample))
+    long = sample * (4 * tokenizer.PIECE // len(sample))
     assert models.counter(model, "openai_chat").text(long) == len(references[model](long))
 
 
 @given(st.text("ab'sZé中1 \n\t\",./+，。\u0301\x1c", min_size=20))
 def test_a_cut_at_a_seam_never_changes_the_count(references, sample):
-    if seam := text._LAST_SEAM.match(sample):
+    if seam := tokenizer._LAST_SEAM.match(sample):
         for encode in references.values():
             assert encode(sample[: seam.end()]) + encode(sample[seam.end() :]) == encode(sample)
 
@@ -77,7 +77,7 @@ def test_a_long_text_is_counted_in_little_memory(claude):
 @pytest.mark.parametrize("sample", SAMPLES)
 def test_the_estimate_without_a_vocabulary_errs_high(references, sample):
     for encode in references.values():
-        assert text.NO_VOCABULARY.count(sample * 3) >= len(encode(sample * 3))
+        assert tokenizer.NO_VOCABULARY.count(sample * 3) >= len(encode(sample * 3))
 
 
 @pytest.mark.parametrize("model", ["claude-sonnet-4-5", "claude-opus-4-8", "unheard-of"])
