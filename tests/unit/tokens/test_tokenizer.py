@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tiktoken_ext import openai_public
 
 from transom.messages.content import Message, Text
-from transom.tokens import vocabulary
+from transom.tokens import tokenizer, vocabulary
 
 CHINESE = "请帮我查询明天从北京飞往上海的航班，并告诉我行李限额。"
 CODE = "def mean(xs: list[float]) -> float:\n    return sum(xs) / len(xs) if xs else 0.0\n\n"
