@@ -1,11 +1,11 @@
 """Measures plain text, and cuts it to a budget."""
 
 import re
-import unicodedata
 from bisect import bisect_left
 from functools import cache
 from typing import TypeAlias
 
+import regex
 from msgspec import Struct
 
 from transom.errors import InvalidRequestError
@@ -19,12 +19,12 @@ ModelLike: TypeAlias = str | Counter | None
 
 ELLIPSIS = "..."
 
-_NEAR = 40
-"""How many characters a cut may give up to end on a whole word."""
+_MOST_GIVEN_UP = 40
+"""How many characters a cut may move back to end on a whole word or grapheme cluster."""
 _LAST_WORD_END = re.compile(r".*\S(?=\s)", re.DOTALL)
-_JOINER = "\u200d"
-# Joiners, Hangul vowels and finals, skin tones and emoji tags.
-_ATTACHED = re.compile("[\u200c\u200d\u1160-\u11ff\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]")
+# \X is one grapheme cluster: what a reader sees as one character. Unicode's rules start a new one
+# at some Burmese vowel signs and after the joiner in a Sinhala conjunct, so those are added to it.
+_CLUSTER = regex.compile(r"\X(?:(?:(?=\p{M})|(?<=\u200d))\X)*")
 _FLAG_LETTERS = "".join(map(chr, range(0x1F1E6, 0x1F200)))
 
 
@@ -116,18 +116,22 @@ def _longest_start(text: str, room: int, counter: Counter) -> int:
 
 
 def _tidy_end(text: str, end: int) -> int:
+    """Move a cut back to the end of a word, or else of a grapheme cluster, if one is near."""
     end = min(end, len(text) - 1)
-    nearest = max(0, end - _NEAR)
-    if word := _LAST_WORD_END.match(text, nearest, end + 1):
+    earliest = max(0, end - _MOST_GIVEN_UP)
+    if word := _LAST_WORD_END.match(text, earliest, end + 1):
         return word.end()
-    return next((at for at in range(end, nearest - 1, -1) if _between_characters(text, at)), end)
+    boundary = _cluster_start(text, end)
+    return boundary if boundary >= earliest else end
 
 
-def _between_characters(text: str, at: int) -> bool:
-    """As a reader sees them: an accent stays with its letter, and an emoji in one piece."""
-    if at == 0:
-        return True
-    if text[at] in _FLAG_LETTERS:
-        return (at - len(text[:at].rstrip(_FLAG_LETTERS))) % 2 == 0
-    is_mark = unicodedata.category(text[at]).startswith("M")
-    return not (is_mark or text[at - 1] == _JOINER or _ATTACHED.match(text, at))
+def _cluster_start(text: str, at: int) -> int:
+    """Where the grapheme cluster that holds `text[at]` starts.
+
+    Only a short slice is searched, because `regex` takes quadratic time on a long run of flags.
+    A cluster that starts before the slice is reported as starting with it.
+    """
+    start = max(0, at - 2 * _MOST_GIVEN_UP)
+    # A flag is a pair of letters, so the slice must not begin with the second of a pair.
+    start -= (start - len(text[:start].rstrip(_FLAG_LETTERS))) % 2
+    return at + 1 - len(_CLUSTER.findall(text[start : at + 1])[-1])

@@ -54,9 +54,24 @@ def test_a_cut_falls_after_the_last_whole_word_that_fits():
     assert truncate_text(text, 0) == truncate_text(text, -5) == Truncation("", 0, True)
 
 
-@pytest.mark.parametrize(
-    "character", ["👨‍👩‍👧", "🇫🇷", "👍🏽", "e\u0301", "कि", "退", "\u1112\u1161\u11ab"]
-)
+CHARACTERS = {
+    "family": "👨‍👩‍👧",
+    "flag": "🇫🇷",
+    "skin tone": "👍🏽",
+    "accent": "e\u0301",
+    "Chinese": "退",
+    "Hangul": "\u1112\u1161\u11ab",
+    "Devanagari vowel": "कि",
+    "Devanagari conjunct": "क्षि",
+    "Devanagari conjunct of three": "स्त्री",
+    "Thai vowel": "ลำ",
+    "Thai tone and vowel": "ค่ำ",
+    "Burmese vowel": "ကား",
+    "Sinhala conjunct": "ක්\u200dර",
+}
+
+
+@pytest.mark.parametrize("character", CHARACTERS.values(), ids=CHARACTERS)
 def test_a_cut_never_falls_inside_a_character(character):
     for budget in range(1, 40):
         kept = truncate_text(character * 200, budget).text.removesuffix("...")
@@ -64,7 +79,14 @@ def test_a_cut_never_falls_inside_a_character(character):
     assert kept
 
 
-@pytest.mark.parametrize("unit", ["word ", "x", "退款", " "])
+@pytest.mark.parametrize("lead", ["", "x"])
+def test_flags_stay_whole_however_long_their_run(lead):
+    for budget in range(20_000, 20_004):
+        kept = truncate_text(lead + "🇫🇷" * 500_000, budget).text.removesuffix("...")
+        assert kept.endswith("🇫🇷")
+
+
+@pytest.mark.parametrize("unit", ["word ", "x", "退款", " ", "\u0301"])
 @pytest.mark.parametrize("budget", [50, 5000])
 def test_a_long_text_is_cut_close_to_its_budget(unit, budget):
     cut = truncate_text(unit * 1_000_000, budget)
