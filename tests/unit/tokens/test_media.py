@@ -46,6 +46,22 @@ def test_dimensions_are_read_from_the_header(format, options):
     assert dimensions(base64.encodebytes(data).decode()) == (641, 479)
 
 
+def test_a_gif_may_be_wider_than_a_signed_short():
+    assert dimensions(encoded(picture((40_000, 2), "GIF", "L"))) == (40_000, 2)
+
+
+def test_a_webps_scaling_hint_is_not_part_of_its_width():
+    data = bytearray(picture((640, 480), "WEBP"))
+    data[27] |= 0x40
+    assert dimensions(encoded(data)) == Image.open(io.BytesIO(data)).size == (640, 480)
+
+
+def test_a_jpeg_is_searched_for_its_size_only_so_far():
+    data, comment = picture((640, 480), "JPEG"), b"\xff\xfe\x00\x02"
+    assert dimensions(encoded(data[:2] + comment * 900 + data[2:])) == (640, 480)
+    assert dimensions(encoded(data[:2] + comment * 1_000 + data[2:])) is None
+
+
 @pytest.mark.parametrize(
     ("model", "size", "detail", "tokens"),
     [
