@@ -1,10 +1,10 @@
 """What callers pass. A field that is left out is not sent; `None` is sent as null."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypedDict
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict
 
-if TYPE_CHECKING:
-    from transom.client.answers import ConstructedContext
+from transom.client.answers import ConstructedContext
+from transom.client.answers import Format as Format
 
 
 class Dumpable(Protocol):
@@ -13,7 +13,6 @@ class Dumpable(Protocol):
     def model_dump(self) -> dict[str, Any]: ...
 
 
-Format: TypeAlias = Literal["openai_chat", "openai_responses", "anthropic"]
 Json: TypeAlias = Mapping[str, Any]
 Message: TypeAlias = Json | Dumpable
 """The provider's own object, or that in an envelope with `pinned`, `metadata` or `tokens`."""
@@ -90,7 +89,7 @@ class WindowOptions(Policy, total=False):
     tools: Sequence[Message] | None
     tool_choice: Any
     response_format: Any
-    context: "Mapping[str, Json | ConstructedContext] | None"
+    context: Mapping[str, Json | ConstructedContext] | None
 
 
 class SessionWindowOptions(WindowOptions, Guards, total=False):

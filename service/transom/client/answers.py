@@ -1,0 +1,255 @@
+"""What the server answers. A field that a newer server adds is ignored.
+
+Messages are plain dicts, typed `Any` so that each provider's SDK takes them as its own.
+"""
+
+from datetime import datetime
+from typing import Any, Generic, Literal, TypeAlias, TypeVar
+
+from msgspec import Struct
+
+Format: TypeAlias = Literal["openai_chat", "openai_responses", "anthropic"]
+T = TypeVar("T")
+
+
+class Tagged(Struct, kw_only=True):
+    etag: str | None = None
+    """The session's ETag, for `if_match`. None on the items of a list."""
+
+
+class Notice(Struct, kw_only=True):
+    code: str
+    detail: str
+    message_id: str | None = None
+    call_id: str | None = None
+
+
+class Session(Tagged, kw_only=True):
+    id: str
+    model: str
+    format: Format
+    policy: dict[str, Any]
+    max_stored_messages: int | None
+    ttl_seconds: int | None
+    metadata: dict[str, Any]
+    message_count: int
+    token_count: int
+    version: int
+    created_at: datetime
+    updated_at: datetime
+    expires_at: datetime | None
+    summary_error: Notice | None = None
+    warnings: list[Notice] = []
+
+
+class Record(Tagged, kw_only=True):
+    id: str
+    message: Any
+    """None only where a retry repeats the answer about a message that has been removed."""
+    tokens: int
+    tokens_given: bool = False
+    """Whether `tokens` is the caller's own count."""
+    pinned: bool
+    metadata: dict[str, Any]
+    created_at: datetime
+    warnings: list[Notice] = []
+
+
+class Hit(Record, kw_only=True):
+    session_id: str
+    snippet: str
+
+
+class Written(Tagged, kw_only=True):
+    data: list[Record]
+    version: int
+    warnings: list[Notice]
+
+
+class SystemPrompt(Tagged, kw_only=True):
+    content: str
+    warnings: list[Notice] = []
+
+
+class Summary(Tagged, kw_only=True):
+    text: str
+    through: str
+
+
+class Section(Tagged, kw_only=True):
+    """Either `content` and its `sources`, or a `graph` and what to take from it."""
+
+    content: str | None = None
+    sources: list[dict[str, Any]] | None = None
+    graph: str | None = None
+    entity_ids: list[str] | None = None
+    include_relationships: bool | None = None
+    depth: int | None = None
+    document_ids: list[str] | None = None
+    pretty_print: bool | None = None
+    section_headers: bool | None = None
+    include_metadata: bool | None = None
+    entity_order: list[str] | None = None
+    max_tokens: int | None = None
+    weight: float | None = None
+
+
+class Sections(Tagged, kw_only=True):
+    data: dict[str, Section]
+
+
+class Erased(Struct, kw_only=True):
+    deleted: int
+
+
+class Page(Struct, Generic[T], kw_only=True):
+    data: list[T]
+    has_more: bool
+    next: str | None = None
+
+
+class Dropped(Struct, kw_only=True):
+    messages: int
+    tokens: int
+
+
+class WindowRecord(Struct, kw_only=True):
+    id: str | None
+    tokens: int
+    metadata: dict[str, Any]
+    reason: str
+    changes: list[str]
+    message_ids: list[str]
+    section: str | None = None
+
+
+class SectionReport(Struct, kw_only=True):
+    token_count: int
+    truncated: bool
+    sources: list[Any] = []
+
+
+class SummaryReport(Struct, kw_only=True):
+    through: str | None
+    token_count: int
+    truncated: bool
+
+
+class Usage(Struct, kw_only=True):
+    system: int
+    summary: int
+    context: int
+    history: int
+    request: int
+
+
+class Window(Tagged, kw_only=True):
+    messages: list[Any]
+    system: Any = None
+    """Set only in Anthropic output."""
+    message_ids: list[str]
+    token_count: int
+    max_tokens: int | None
+    exact: bool
+    dropped: Dropped
+    warnings: list[Notice]
+    version: int | None = None
+    records: list[WindowRecord] = []
+    """Parallel to `messages`, if asked for with `include="records"`."""
+    context: dict[str, SectionReport] = {}
+    summary: SummaryReport | None = None
+    usage: Usage | None = None
+
+
+class Model(Struct, kw_only=True):
+    name: str
+    known: bool
+    provider: str
+    counted_as: str
+    input_limit: int | None
+    tokenizer: str
+    keeps_old_reasoning: bool
+    binds_thinking: bool
+    system_in_messages: bool
+
+
+class Health(Struct, kw_only=True):
+    status: str
+
+
+class Access(Struct, kw_only=True):
+    tenant: str
+    read_only: bool
+    key_required: bool
+
+
+class TokenCount(Struct, kw_only=True):
+    tokens: int
+    exact: bool
+    fits: bool | None = None
+    estimate: int
+    words: int
+    tokens_from_words: int
+
+
+class Truncation(Struct, kw_only=True):
+    text: str
+    token_count: int
+    truncated: bool
+
+
+class Budget(Struct, kw_only=True):
+    allocations: dict[str, int]
+    remaining: int
+
+
+class Relationship(Struct, kw_only=True):
+    subject: str
+    predicate: str
+    object: str
+
+
+class Graph(Struct, kw_only=True):
+    name: str
+    entities: int
+    relationships: int
+    documents: int
+    warnings: list[Notice] = []
+
+
+class Entity(Struct, kw_only=True):
+    id: str
+    value: Any
+
+
+class Document(Struct, kw_only=True):
+    id: str
+    text: str
+
+
+class GraphResult(Struct, kw_only=True):
+    entities: dict[str, Any]
+    relationships: list[Relationship]
+    not_found: list[str]
+    errors: dict[str, str]
+    truncated: bool = False
+
+
+class Expansion(Struct, kw_only=True):
+    entity_ids: list[str]
+    truncated: bool = False
+
+
+class Source(Struct, kw_only=True):
+    type: str
+    id: str
+
+
+class ConstructedContext(Struct, kw_only=True):
+    content: str
+    token_count: int
+    entities: list[str]
+    sources: list[Source]
+    omitted: list[Source]
+    constructed_at: datetime
+    truncated: bool = False
