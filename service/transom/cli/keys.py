@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from transom.cli.local import data_dir_option, migrated_database, read_settings, use_database
+from transom.cli.local import (
+    data_dir_option,
+    describe_database,
+    migrated_database,
+    read_settings,
+    use_database,
+)
 from transom.cli.terminal import table
 
 if TYPE_CHECKING:
@@ -33,15 +39,14 @@ def create(tenant: str, read_only: bool, name: str, data_dir: Path | None) -> No
     From the first key on, the database is served without one only with --no-auth.
     """
     from transom.sessions import keys
-    from transom.store.locate import data_directory
 
     settings = read_settings(data_dir=data_dir)
     with migrated_database(settings) as url:
         make = partial(keys.create, tenant=tenant, read_only=read_only, name=name)
         click.echo(use_database(url, make))
-    if settings.database_url is None:  # A server with another --data-dir would stay open.
-        folder = click.format_filename(data_directory(settings))
-        click.echo(f"The key is for the private cluster in {folder}.", err=True)
+    if settings.database_url is None:
+        # Name the cluster, because a server with another --data-dir would still ask for no key.
+        click.echo(f"The key is for {describe_database(settings)}.", err=True)
 
 
 @keys_command.command("list")

@@ -55,3 +55,13 @@ def use_database(url: str, work: Callable[["Database"], Awaitable[T]]) -> T:
             await database.close()
 
     return asyncio.run(run())
+
+
+def describe_database(settings: Settings) -> str:
+    """Say where the data is, in words that fit into a sentence."""
+    from transom.store.locate import data_directory
+    from transom.store.url import DatabaseURL
+
+    if settings.database_url:
+        return f"Postgres at {DatabaseURL.parse(settings.database_url)}"
+    return f"a private Postgres cluster in {click.format_filename(data_directory(settings))}"

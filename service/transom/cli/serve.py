@@ -7,7 +7,13 @@ import click
 from msgspec.structs import replace
 
 from transom.cli.address import Address
-from transom.cli.local import data_dir_option, migrated_database, read_settings, use_database
+from transom.cli.local import (
+    data_dir_option,
+    describe_database,
+    migrated_database,
+    read_settings,
+    use_database,
+)
 from transom.cli.workers import run_workers
 from transom.settings import Settings
 
@@ -44,7 +50,7 @@ def _greet(address: Address, settings: Settings, *, keyed: bool) -> None:
         f"Transom is ready at {address.url}\n"
         f"Inspector: {address.url}/ui/\n"
         f"API reference: {address.url}/docs\n"
-        f"Data: {_describe_database(settings)}\n"
+        f"Data: {describe_database(settings)}\n"
         f"Access: {_describe_access(address, settings, keyed=keyed)}\n\n"
         f"  curl {address.url}/v1/sessions {key}-H 'Content-Type: application/json' "
         """-d '{"system_prompt": "Be brief."}'\n"""
@@ -59,12 +65,3 @@ def _describe_access(address: Address, settings: Settings, *, keyed: bool) -> st
     if address.ip.is_loopback:
         return "open to this machine, until `transom keys create` makes the first key"
     return "a key is required, and there is none. Run `transom keys create`, or set TRANSOM_API_KEY"
-
-
-def _describe_database(settings: Settings) -> str:
-    from transom.store.locate import data_directory
-    from transom.store.url import DatabaseURL
-
-    if settings.database_url:
-        return f"Postgres at {DatabaseURL.parse(settings.database_url)}"
-    return f"a private Postgres cluster in {click.format_filename(data_directory(settings))}"
