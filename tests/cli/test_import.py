@@ -1,8 +1,16 @@
 import json
+import subprocess
+import sys
 
 import pytest
 from langchain_core.load import dumpd
-from langchain_core.messages import AIMessage, HumanMessage, ToolMessage, messages_to_dict
+from langchain_core.messages import (
+    AIMessage,
+    HumanMessage,
+    ToolMessage,
+    convert_to_openai_data_block,
+    messages_to_dict,
+)
 
 from tests.support.api import assistant, call, chat, result, system, user
 from tests.support.data import recorded
@@ -92,6 +100,44 @@ def test_langchains_dumps_read_back_as_the_same_messages(load, client, name, dum
     load(json.dumps(dump(messages)), "--id", name)
     assert TransomChatMessageHistory(name, client=client).messages == messages
     assert client.window(name).warnings == []
+
+
+URL, PNG = "https://example.com/a.png", {"type": "image", "mime_type": "image/png"}
+IMAGES = [
+    {"type": "image", "url": URL},
+    {"type": "image", "url": URL, "extras": {"detail": "low"}},
+    {**PNG, "base64": "AAAA"},
+    {**PNG, "source_type": "base64", "data": "AAAA"},
+]
+
+
+def test_the_importer_and_the_adapter_store_images_as_langchain_converts_them(load, client, name):
+    message = HumanMessage(IMAGES, id="1")
+    load(messages_to_dict([message]), "--id", name)
+    history = TransomChatMessageHistory(name, client=client)
+    history.add_messages([message])
+    converted = user([convert_to_openai_data_block(image) for image in IMAGES])
+    assert [record.message for record in client.list_messages(name)] == [converted, converted]
+    assert history.messages == [message, message]
+
+
+def test_loosely_spelled_images_in_a_langchain_dump_stay_images(load, client, name):
+    content = [{"type": "image_url", "image_url": URL}, {**PNG, "data": "AAAA"}]
+    load([{"type": "human", "content": content}], "--id", name)
+    blocks = client.get_message(name, 0).message["content"]
+    assert [block["image_url"]["url"] for block in blocks] == [URL, "data:image/png;base64,AAAA"]
+
+
+def test_a_langchain_text_block_without_text_is_refused(run):
+    dump = json.dumps([{"type": "human", "content": [{"type": "text", "text": 7}]}])
+    assert "line 1: The `text` of" in run("import", "-", input=dump, status=1).stderr
+
+
+def test_the_importer_loads_no_langchain():
+    program = "import sys, transom.cli.transfer.importing; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert "transom.cli.transfer.langchain" in loaded
+    assert not [module for module in loaded if module.startswith("langchain")]
 
 
 def test_the_format_is_told_from_the_messages(load, run, client, name):

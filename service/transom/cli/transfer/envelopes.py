@@ -4,7 +4,6 @@ from collections import deque
 from typing import Any, TypeAlias
 
 from transom.cli.transfer import langchain
-from transom.cli.transfer.calls import tool_call
 from transom.messages import jsontext
 
 Json: TypeAlias = dict[str, Any]
@@ -77,7 +76,9 @@ class EnvelopeReader:
         for call in _called(text):
             self._calls += 1
             self._unanswered.append(call_id := f"call_{self._calls}")
-            calls.append(tool_call(call_id, call["name"], call.get("arguments")))
+            arguments = jsontext.as_text(call.get("arguments") or {})
+            function = {"name": call["name"], "arguments": arguments}
+            calls.append({"id": call_id, "type": "function", "function": function})
         return calls
 
 

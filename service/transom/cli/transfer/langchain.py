@@ -5,14 +5,12 @@ What a Chat Completions message has no place for goes where `transom.client.lang
 
 from typing import Any, TypeAlias
 
-from transom.cli.transfer.calls import tool_call
+from transom.client import langchain_format
 from transom.messages import jsontext
 
 Json: TypeAlias = dict[str, Any]
 
 _TYPES = ("human", "ai", "system", "tool", "function", "chat")
-_CALL_BLOCKS = ("tool_call", "invalid_tool_call", "tool_use", "function_call")
-_MOST_METADATA_BYTES = 250 * 1024
 
 
 def fields_of(value: Json) -> Json | None:
@@ -38,15 +36,15 @@ def envelope(fields: Json, role: str) -> Json:
     message = {"role": role, "content": _content(fields["content"])}
     message |= {name: fields[name] for name in ("name", "tool_call_id") if fields.get(name)}
     message |= _calls(fields)
-    rest = {name: value for name, value in fields.items() if _adds(name, value, message)}
+    extras = {name: value for name, value in fields.items() if _is_extra(name, value, message)}
     if fields["type"] == "chat":
-        rest |= {"type": "chat", "role": fields["role"]}
-    if len(jsontext.encode(rest)) > _MOST_METADATA_BYTES:
-        return {"message": message | {"langchain": rest}}
-    return {"message": message, "metadata": {"langchain": rest} if rest else {}}
+        extras |= {"type": "chat", "role": fields["role"]}
+    if not extras:
+        return {"message": message, "metadata": {}}
+    return langchain_format.envelope(message, extras)
 
 
-def _adds(name: str, value: Any, message: Json) -> bool:
+def _is_extra(name: str, value: Any, message: Json) -> bool:
     if name in ("type", "tool_calls", "invalid_tool_calls") or message.get(name) == value:
         return False
     return value not in (None, {}, []) and (name, value) not in (
@@ -60,29 +58,31 @@ def _calls(fields: Json) -> Json:
     if not all(isinstance(calls, list) and {*map(type, calls)} <= {dict} for calls in lists):
         raise ValueError("`tool_calls` must be a list of objects.")
     if calls := lists[0] + lists[1]:
-        made = [tool_call(c.get("id") or "call", c.get("name"), c.get("args")) for c in calls]
-        return {"tool_calls": made}
+        return {"tool_calls": list(map(_call, calls))}
     # Early versions kept the provider's calls here, and nowhere else.
     extra = kwargs if isinstance(kwargs := fields.get("additional_kwargs"), dict) else {}
     return {name: extra[name] for name in ("tool_calls", "function_call") if extra.get(name)}
 
 
+def _call(call: Json) -> Json:
+    arguments = jsontext.as_text(call.get("args") or {})
+    return langchain_format.chat_tool_call(call.get("id"), call.get("name"), arguments)
+
+
 def _content(content: Any) -> Any:
     if not isinstance(content, list):
         return content
-    blocks = [b if isinstance(b, dict) else {"type": "text", "text": b} for b in content]
-    return [_block(block) for block in blocks if block.get("type") not in _CALL_BLOCKS] or ""
+    return langchain_format.chat_content(map(_standard_block, content))
 
 
-def _block(block: Json) -> Json:
+def _standard_block(block: Any) -> Json:
+    """Check a block from a file, and respell the loose forms of an image that files may hold."""
+    block = block if isinstance(block, dict) else {"type": "text", "text": block}
     match block:
-        case {"type": "text", "text": text}:
-            return {"type": "text", "text": text}
-        case {"type": "image_url", "image_url": dict()}:
-            return block
-        case {"type": "image_url", "image_url": url} | {"type": "image", "url": url}:
-            return {"type": "image_url", "image_url": {"url": url}}
-        case {"type": "image", "mime_type": kind, **rest} if rest.keys() & {"base64", "data"}:
-            url = f"data:{kind};base64,{rest.get('base64') or rest.get('data')}"
-            return {"type": "image_url", "image_url": {"url": url}}
-    return {"type": "non_standard", "value": block}
+        case {"type": "text", "text": text} if not isinstance(text, str):
+            raise ValueError("The `text` of a text block must be a string.")
+        case {"type": "image_url", "image_url": url} if not isinstance(url, dict):
+            return {"type": "image", "url": url}
+        case {"type": "image", "mime_type": _, "data": data} if not block.get("base64"):
+            return {**block, "base64": data}
+    return dict(block)
