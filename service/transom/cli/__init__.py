@@ -1,4 +1,9 @@
-"""The `transom` command. Each subcommand is a module of this package."""
+"""The `transom` command. Start with `main` below, which lists the subcommands.
+
+`serve`, `migrate` and `keys` open the database themselves, through `local.py`. `sessions`,
+`window`, `import` and `export` talk to a server, through `remote.py`. Slow imports are made inside
+functions, so that `--help` stays quick.
+"""
 
 import signal
 import sys
@@ -16,8 +21,11 @@ from transom.errors import TransomError
 
 
 class _Commands(click.Group):
+    """Prints Transom's errors as one line, and exits cleanly on SIGTERM."""
+
     def invoke(self, ctx: click.Context) -> Any:
-        # Unwinding, where the default is to die on the spot, lets the private cluster stop.
+        # By default SIGTERM ends Python at once. Raising SystemExit instead runs the clean-up that
+        # stops the private cluster.
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         try:
             return super().invoke(ctx)

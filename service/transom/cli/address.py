@@ -20,7 +20,7 @@ class Address:
 
     @classmethod
     def resolve(cls, host: str, port: int) -> Self:
-        """Granian takes no names. One that has both kinds of address gets its IPv4 one."""
+        """Look up `host`, since Granian takes only IP addresses. IPv4 is preferred to IPv6."""
         try:
             found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
         except (OSError, UnicodeError):
@@ -44,13 +44,14 @@ class Address:
             raise self._refusal(error) from None
         with ExitStack() as held:
             if sys.platform == "linux":
-                # This bind admits Granian's, but not the check above. It fails only while
-                # another program's closed connections linger on the port.
+                # While this socket is held, Granian can bind but a second Transom's check above
+                # fails. The bind fails only while another program's closed connections linger.
                 with suppress(OSError):
                     held.enter_context(self._bind(socket.SO_REUSEPORT))
             yield
 
     def answers(self) -> bool:
+        """Whether a server at this address passes its health check."""
         connection = HTTPConnection(self._authority, timeout=1)
         try:
             connection.request("GET", "/healthz")

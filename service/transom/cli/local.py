@@ -1,4 +1,4 @@
-"""What the commands share: their settings and their database."""
+"""Settings and database access for the commands that open the database themselves."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
@@ -45,6 +45,7 @@ def migrated_database(settings: Settings) -> Iterator[str]:
 
 
 def use_database(url: str, work: Callable[["Database"], Awaitable[T]]) -> T:
+    """Connect, run `work` to its end in a new event loop, and disconnect."""
     from transom.store.database import Database
 
     async def run() -> T:

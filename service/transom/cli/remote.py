@@ -1,4 +1,4 @@
-"""What the commands that talk to a server share."""
+"""Options and requests for the commands that talk to a running server."""
 
 from collections.abc import Callable, Iterator
 from functools import wraps
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 import click
-from msgspec import Raw, Struct, json
+from msgspec import Raw, Struct
 
 from transom.cli.terminal import one_line
 from transom.errors import TransomError, UnavailableError
@@ -57,13 +57,14 @@ def _explain(error: TransomError, url: str) -> str:
 
 
 def path_of(session_id: str, rest: str = "") -> str:
+    """`session_path`, imported late because the client is slow to load for --help."""
     from transom.client.wire import session_path
 
     return session_path(session_id, rest)
 
 
 def raw_items(client: "Client", path: str, **query: Any) -> Iterator[Raw]:
-    """A list's items as the server wrote them. Parsing would respell their numbers."""
+    """Every item of a paged list, unparsed, since parsing would change how numbers are spelled."""
     query = {"limit": 1000} | query
     while True:
         page = client.request("GET", path, query=query, answer=_RawPage)
@@ -71,7 +72,3 @@ def raw_items(client: "Client", path: str, **query: Any) -> Iterator[Raw]:
         if page.next is None:
             return
         query["after"] = page.next
-
-
-def fields_of(raw: Raw) -> dict[str, Raw]:
-    return json.decode(raw, type=dict[str, Raw])

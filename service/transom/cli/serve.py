@@ -32,18 +32,18 @@ def serve(**options: Any) -> None:
     settings = read_settings(**options)
     address = Address.resolve(settings.host, settings.port)
     with address.reserved(), migrated_database(settings) as url:
-        greet = partial(_greet, address, settings, keyed=_is_keyed(url, settings))
+        on_ready = partial(_print_banner, address, settings, keyed=_has_had_keys(url, settings))
         resolved = replace(settings, database_url=url, host=str(address.ip))
-        run_workers(resolved, address, on_ready=greet)
+        run_workers(resolved, address, on_ready=on_ready)
 
 
-def _is_keyed(url: str, settings: Settings) -> bool:
+def _has_had_keys(url: str, settings: Settings) -> bool:
     from transom.sessions import keys
 
     return use_database(url, partial(keys.ever_any, counting_ours=settings.api_key is not None))
 
 
-def _greet(address: Address, settings: Settings, *, keyed: bool) -> None:
+def _print_banner(address: Address, settings: Settings, *, keyed: bool) -> None:
     is_open = settings.no_auth or (address.ip.is_loopback and not keyed)
     key = "" if is_open else '-H "Authorization: Bearer $TRANSOM_API_KEY" '
     click.echo(

@@ -29,7 +29,8 @@ _GRACE_SECONDS = 20
 
 def run_workers(settings: Settings, address: Address, on_ready: Callable[[], None]) -> None:
     """Serve until SIGTERM or SIGINT. `on_ready` is called once a request has been answered."""
-    # A forked worker would inherit this process's threads' locks and its hold on the cluster.
+    # Workers are spawned, because a forked one would inherit locks held by this process's threads,
+    # and the file lock that keeps the private cluster running.
     multiprocessing.set_start_method("spawn", force=True)
     failures, report = multiprocessing.Pipe(duplex=False)
     threading.Thread(target=_await_start, args=(address, failures, on_ready), daemon=True).start()
@@ -45,7 +46,7 @@ def run_workers(settings: Settings, address: Address, on_ready: Callable[[], Non
 
 @contextmanager
 def _shared_metrics(settings: Settings) -> Iterator[None]:
-    """Workers add up their metrics through files, which must start empty."""
+    """Give several workers a new, empty folder through which to add up their metrics."""
     os.environ.pop(_METRICS_FOLDER, None)
     with ExitStack() as held:
         if settings.workers > 1:
@@ -71,6 +72,7 @@ def _granian(settings: Settings, address: Address) -> MPServer:
 
 
 def _await_start(address: Address, failures: Connection, on_ready: Callable[[], None]) -> None:
+    """Call `on_ready` once the server answers, or stop it if a worker reports a failure first."""
     while not failures.poll(0.05):
         if address.answers():
             on_ready()
@@ -79,9 +81,10 @@ def _await_start(address: Address, failures: Connection, on_ready: Callable[[], 
 
 
 def _load_app(settings: Settings, report: Connection) -> Callable[..., Any]:
-    """Runs in each worker."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Until Granian takes it; the parent acts on it.
-    threading.Thread(target=_leave_with_parent, daemon=True).start()
+    """Make the application, in a worker. A failure is sent to the parent through `report`."""
+    # The parent handles Ctrl-C. Ignore it here until Granian installs its own handler.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
     from transom import logs
     from transom.api.app import create_app
 
@@ -90,7 +93,8 @@ def _load_app(settings: Settings, report: Connection) -> Callable[..., Any]:
         app = create_app(settings)
     except TransomError as error:
         report.send(error.detail)
-        time.sleep(_GRACE_SECONDS)  # The parent ends this worker, where an exit would respawn it.
+        # Wait for the parent to end this worker. Granian would respawn one that exited.
+        time.sleep(_GRACE_SECONDS)
         sys.exit(1)
     # A large window makes thousands of short-lived objects and no cycles. Left as it is, the
     # collector would answer that by walking every loaded module, and stall a request.
@@ -99,7 +103,8 @@ def _load_app(settings: Settings, report: Connection) -> Callable[..., Any]:
     return app
 
 
-def _leave_with_parent() -> None:
+def _exit_with_parent() -> None:
+    """Stop this worker if its parent dies, so that no orphan keeps the port."""
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()

@@ -13,11 +13,15 @@ T = TypeVar("T")
 
 
 class Tagged(Struct, kw_only=True):
+    """An answer that comes with the session's ETag."""
+
     etag: str | None = None
     """The session's ETag, for `if_match`. None on the items of a list."""
 
 
 class Notice(Struct, kw_only=True):
+    """A warning. `code` is for programs, and `detail` is for people."""
+
     code: str
     detail: str
     message_id: str | None = None
@@ -43,9 +47,11 @@ class Session(Tagged, kw_only=True):
 
 
 class Record(Tagged, kw_only=True):
+    """A stored message, with what Transom keeps beside it."""
+
     id: str
     message: Any
-    """None only where a retry repeats the answer about a message that has been removed."""
+    """The provider's message. It is None only in a retry's answer, if it has since been removed."""
     tokens: int
     tokens_given: bool = False
     """Whether `tokens` is the caller's own count."""
@@ -56,11 +62,15 @@ class Record(Tagged, kw_only=True):
 
 
 class Hit(Record, kw_only=True):
+    """A record that a search found."""
+
     session_id: str
     snippet: str
 
 
 class Written(Tagged, kw_only=True):
+    """The records that a write stored, and the session's version after it."""
+
     data: list[Record]
     version: int
     warnings: list[Notice]
@@ -99,6 +109,8 @@ class Sections(Tagged, kw_only=True):
 
 
 class Erased(Struct, kw_only=True):
+    """How many sessions were erased."""
+
     deleted: int
 
 
@@ -109,11 +121,15 @@ class Page(Struct, Generic[T], kw_only=True):
 
 
 class Dropped(Struct, kw_only=True):
+    """How much of the history a window leaves out."""
+
     messages: int
     tokens: int
 
 
 class WindowRecord(Struct, kw_only=True):
+    """Where one of a window's messages came from, why it is there, and how it was changed."""
+
     id: str | None
     tokens: int
     metadata: dict[str, Any]
@@ -136,6 +152,8 @@ class SummaryReport(Struct, kw_only=True):
 
 
 class Usage(Struct, kw_only=True):
+    """A window's tokens, by what they are spent on."""
+
     system: int
     summary: int
     context: int
@@ -144,6 +162,8 @@ class Usage(Struct, kw_only=True):
 
 
 class Window(Tagged, kw_only=True):
+    """What to send to the model now."""
+
     messages: list[Any]
     system: Any = None
     """Set only in Anthropic output."""
@@ -162,6 +182,8 @@ class Window(Tagged, kw_only=True):
 
 
 class Model(Struct, kw_only=True):
+    """What Transom assumes about a model."""
+
     name: str
     known: bool
     provider: str
@@ -178,6 +200,8 @@ class Health(Struct, kw_only=True):
 
 
 class Access(Struct, kw_only=True):
+    """What the client's key allows."""
+
     tenant: str
     read_only: bool
     key_required: bool

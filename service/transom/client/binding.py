@@ -1,7 +1,8 @@
-"""How one definition serves both clients.
+"""Lets one definition of a method serve both `Client` and `AsyncClient`.
 
-An operation is a method that only describes its request. Read from a `Blocking` client it sends
-that request, and from an `Awaiting` one it is a coroutine function. Type checkers follow both.
+A method marked `@operation` only returns a `Request`. Called on a `Blocking` client, it sends that
+request and returns the answer. On an `Awaiting` client it is a coroutine function that does the
+same. The overloads let type checkers follow both.
 """
 
 from abc import ABC, abstractmethod
@@ -18,16 +19,22 @@ T = TypeVar("T")
 
 
 class Blocking(ABC):
+    """A client whose operations return their answers."""
+
     @abstractmethod
     def _send(self, request: Request[T]) -> T: ...
 
 
 class Awaiting(ABC):
+    """A client whose operations are awaited."""
+
     @abstractmethod
     async def _send(self, request: Request[T]) -> T: ...
 
 
 class operation(Generic[P, T]):
+    """Turns a method that returns a `Request` into one that sends it."""
+
     def __init__(self, describe: Callable[Concatenate[Any, P], Request[T]]) -> None:
         self._describe = describe
 
@@ -75,7 +82,7 @@ def _items(client: Blocking, request: Request[Page[T]] | None) -> Iterator[T]:
     while request is not None:
         page = client._send(request)
         yield from page.data
-        request = _following(request, page)
+        request = _next_page(request, page)
 
 
 async def _aitems(client: Awaiting, request: Request[Page[T]] | None) -> AsyncIterator[T]:
@@ -83,8 +90,8 @@ async def _aitems(client: Awaiting, request: Request[Page[T]] | None) -> AsyncIt
         page = await client._send(request)
         for item in page.data:
             yield item
-        request = _following(request, page)
+        request = _next_page(request, page)
 
 
-def _following(request: Request[Page[T]], page: Page[T]) -> Request[Page[T]] | None:
+def _next_page(request: Request[Page[T]], page: Page[T]) -> Request[Page[T]] | None:
     return replace(request, query={**request.query, "after": page.next}) if page.has_more else None

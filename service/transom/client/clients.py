@@ -39,7 +39,7 @@ class Client(Operations, Blocking):
     ) -> None:
         self._http = httpx.Client(transport=transport, **_settings(base_url, api_key, timeout))
         self._max_retries = max_retries
-        # The classes that this one stands in for are never closed by their users.
+        # Close when collected too, since the framework adapters make clients and never close them.
         self._close = weakref.finalize(self, self._http.close)
 
     def __enter__(self) -> Self:
@@ -104,6 +104,7 @@ class AsyncClient(Operations, Awaiting):
 
 
 def _settings(base_url: str | None, api_key: str | None, timeout: float | None) -> dict[str, Any]:
+    """The arguments for an httpx client."""
     url = _parse(base_url or os.environ.get("TRANSOM_URL") or _DEFAULT_URL)
     key = (os.environ.get("TRANSOM_API_KEY", "") if api_key is None else api_key).strip()
     if not (key.isascii() and key.isprintable()):
@@ -122,7 +123,7 @@ def _settings(base_url: str | None, api_key: str | None, timeout: float | None) 
 def _parse(base_url: str) -> httpx.URL:
     advice = f"`base_url` (or TRANSOM_URL) must be a URL such as {_DEFAULT_URL}."
     try:
-        # OpenAI's SDK is given the same server with `/v1`, so people will bring that here.
+        # Accept a trailing `/v1`, since that is the URL that OpenAI's SDK needs for this server.
         url = httpx.URL(base_url.strip().rstrip("/").removesuffix("/v1"))
     except httpx.InvalidURL:
         raise SetupError(advice) from None
@@ -133,5 +134,8 @@ def _parse(base_url: str) -> httpx.URL:
 
 @cache
 def _certificates() -> ssl.SSLContext:
-    """Loading them takes longer than a request does, and people make a client for each chat."""
+    """Load the trusted certificates once.
+
+    That takes longer than a request does, and some programs make a client for each chat.
+    """
     return httpx.create_ssl_context()

@@ -1,4 +1,4 @@
-"""A stored stand-in for the `MessageHistory` of llmflows."""
+"""A replacement for llmflows' `MessageHistory` that keeps its messages in Transom."""
 
 import operator
 from collections.abc import Iterator, Mapping
@@ -19,7 +19,7 @@ class MessageHistory:
     """A system prompt and a conversation, kept in the session `session_id`.
 
     The session is made if it is missing, and under a new id if none is given. `max_messages` caps
-    what is stored, the system prompt included. Left at 0, it spares a reopened session's cap.
+    what is stored, the system prompt included. At 0, an existing session keeps its own cap.
     """
 
     def __init__(

@@ -22,16 +22,22 @@ Ref: TypeAlias = int | str
 
 
 class Once(TypedDict, total=False):
+    """The keyword that makes a write safe to repeat."""
+
     idempotency_key: str | None
-    """The client makes one up for each call. Give one to be safe across your own retries too."""
+    """The client makes one for each call. Give your own to make your own retries safe too."""
 
 
 class Guards(Once, total=False):
+    """The keywords that every write to a session takes."""
+
     if_match: str | None
     """An earlier answer's `etag`. The write fails if the session has changed since."""
 
 
 class Policy(TypedDict, total=False):
+    """The fields that decide how a window is fitted."""
+
     strategy: str | None
     max_tokens: int | None
     reserve_tokens: int | None

@@ -1,4 +1,4 @@
-"""When to send a request again. Every write has an idempotency key, so any request may be."""
+"""Decides when to send a request again. Any may be, since every write has an idempotency key."""
 
 import random
 import time
@@ -8,14 +8,14 @@ import httpx
 
 from transom.errors import InvalidRequestError, UnavailableError
 
-_PASSING = frozenset({408, 429, 502, 503, 504})
+_TRANSIENT_STATUSES = frozenset({408, 429, 502, 503, 504})
 _FIRST_PAUSE = 0.25
 _LONGEST_PAUSE = 8.0
 _LONGEST_RETRY_AFTER = 60.0
 
 
 class Retries:
-    """The attempts at one request."""
+    """Counts the retries of one request, and says how long to wait before each."""
 
     def __init__(self, request: httpx.Request, most: int) -> None:
         self._request = request
@@ -24,7 +24,7 @@ class Retries:
 
     def after_answer(self, response: httpx.Response) -> float | None:
         """The seconds to wait before the next attempt, or None if this answer stands."""
-        if response.status_code not in _PASSING or self._made >= self._most:
+        if response.status_code not in _TRANSIENT_STATUSES or self._made >= self._most:
             return None
         asked = _retry_after(response.headers.get("retry-after", ""))
         return None if asked > _LONGEST_RETRY_AFTER else asked + self._pause()
@@ -43,6 +43,7 @@ class Retries:
         ) from error
 
     def _pause(self) -> float:
+        """Count a retry, and return an exponential back-off with jitter."""
         self._made += 1
         longest = min(_FIRST_PAUSE * 2.0 ** min(self._made - 1, 16), _LONGEST_PAUSE)
         return random.uniform(longest / 2, longest)

@@ -1,4 +1,4 @@
-"""A request as data, and its answer from bytes. There is no I/O here."""
+"""Encodes requests, and decodes their answers and errors. There is no I/O here."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -30,6 +30,8 @@ _BY_STATUS: dict[int, type[TransomError]] = {
 
 @dataclass(frozen=True)
 class Request(Generic[T]):
+    """A description of one request. `answer` is the type that its response is decoded as."""
+
     method: str
     path: str
     answer: type[T]
@@ -65,7 +67,10 @@ def write(
     body: Any = None,
     query: Mapping[str, Any] | None = None,
 ) -> Request[T]:
-    """A request with an idempotency key. What `options` holds besides guards joins the body."""
+    """A request with an idempotency key.
+
+    The guards among `options` become headers, and the other options become fields of the body.
+    """
     given = {name: options[name] for name in _GUARDS if options.get(name) is not None}
     guards = {"idempotency_key": uuid4().hex} | given
     headers = {_GUARDS[name]: value for name, value in guards.items()}
@@ -76,13 +81,13 @@ def write(
     return Request(method, path, answer, body, query or {}, headers)
 
 
-def whole(body: Any) -> msgspec.Raw:
-    """A body of the caller's, which a mistyped keyword must not join."""
+def encoded_body(body: Any) -> msgspec.Raw:
+    """Encode a body of the caller's, so that `write` cannot add a mistyped keyword to it."""
     return msgspec.Raw(encode(body))
 
 
-def segment(what: str, name: object, *, slashes: bool = False) -> str:
-    """A name as part of a path. One that could make the path mean another is refused."""
+def path_segment(what: str, name: object, *, slashes: bool = False) -> str:
+    """Escape a name for a URL's path. A name that would change the path's meaning is refused."""
     if not isinstance(name, str) or name in ("", ".", "..") or ("/" in name and not slashes):
         rule = "not empty, `.` or `..`" + ("" if slashes else ", with no `/`")
         raise InvalidRequestError(f"{what} must be a string, {rule}. It is {name!r:.80}.")
@@ -90,11 +95,11 @@ def segment(what: str, name: object, *, slashes: bool = False) -> str:
 
 
 def session_path(session_id: str, rest: str = "") -> str:
-    return "/v1/sessions/" + segment("A session's id", session_id) + rest
+    return "/v1/sessions/" + path_segment("A session's id", session_id) + rest
 
 
-def listed(messages: Any) -> list[Any]:
-    """One message or many, as a list. Dicts and pydantic models are iterable, yet are one."""
+def as_list(messages: Any) -> list[Any]:
+    """One message or many, as a list. A dict or a pydantic model is one, though it is iterable."""
     one = isinstance(messages, Mapping | str | bytes) or hasattr(messages, "model_dump")
     return list(messages) if isinstance(messages, Iterable) and not one else [messages]
 
@@ -112,6 +117,7 @@ def encode(body: Any) -> bytes:
 
 
 def _plain(value: Any) -> Any:
+    """Convert a value that the JSON encoder does not know to one that it does."""
     if hasattr(value, "model_dump"):
         # As the SDKs do when they are handed their own objects.
         return value.model_dump(mode="json", by_alias=True, exclude_unset=True, warnings=False)
@@ -137,7 +143,10 @@ def _decode(response: httpx.Response, kind: type[T]) -> T:
 
 
 def _error(response: httpx.Response) -> TransomError:
-    """`extra` always holds `status`, and `code` if the answer is Transom's and not a proxy's."""
+    """The exception for a failed response.
+
+    Its `extra` always holds `status`. It holds `code` if the response is Transom's, not a proxy's.
+    """
     try:
         problem = msgspec.json.decode(response.content, type=dict[str, Any])
     except (ValueError, msgspec.MsgspecError):

@@ -1,4 +1,9 @@
-"""Constructed context: fetch what an agent needs in batches, format it and fit it to a budget."""
+"""Builds context for a model out of a graph's entities, relationships and documents.
+
+There are three stages. `queries.py` fetches from any `GraphClient`, `formatting.py` writes the
+results as text, and `fitting.py` chooses what fits in a token budget. Start with `construction.py`,
+which joins the last two. The package does no I/O of its own.
+"""
 
 from transom.context.budget import BudgetAllocation
 from transom.context.construction import (

@@ -8,7 +8,7 @@ from transom.errors import InvalidRequestError
 
 
 class BudgetAllocation:
-    """The shares never come to more than `total`."""
+    """Hands out shares of `total` tokens to named sections. They never add up to more."""
 
     def __init__(self, total: int) -> None:
         self.total = not_negative("A budget's total", total)
@@ -24,7 +24,10 @@ class BudgetAllocation:
         return dict(self._shares)
 
     def allocate(self, section: str, requested: int) -> int:
-        """Grant as much as remains, in place of any earlier share, and say how much that is."""
+        """Grant `requested` tokens, or all that remain if that is less, and return the amount.
+
+        This replaces any earlier share of the section's.
+        """
         not_negative(f"The request for {section!r:.80}", requested)
         earlier = self._shares.get(section, 0)
         granted = self._shares[section] = min(requested, self.remaining + earlier)
@@ -32,7 +35,7 @@ class BudgetAllocation:
         return granted
 
     def allocate_proportionally(self, weights: Mapping[str, float]) -> dict[str, int]:
-        """Share out all that remains, to the last token, in place of these sections' shares."""
+        """Divide all that remains by weight, replacing any earlier shares of these sections."""
         exact = _exact(weights)
         for section in exact:
             self.allocate(section, 0)
@@ -58,7 +61,10 @@ def _exact(weights: Mapping[str, float]) -> dict[str, Fraction]:
 
 
 def _apportion(tokens: int, weights: dict[str, Fraction]) -> dict[str, int]:
-    """Round down, then hand what is left to the largest remainders, the earlier first."""
+    """Round each share down, then give the spare tokens to the largest remainders.
+
+    Of equal remainders, the earlier section's wins.
+    """
     whole = sum(weights.values())
     quotas = {section: tokens * weight / whole for section, weight in weights.items()}
     shares = {section: int(quota) for section, quota in quotas.items()}

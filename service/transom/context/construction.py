@@ -1,4 +1,4 @@
-"""A constructed context: text within a budget, and an account of where it came from."""
+"""Constructs a context: text that fits a budget, and a list of what it holds and omits."""
 
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from transom.context import formatting
 from transom.context.budget import not_negative
-from transom.context.fitting import Part, fit
+from transom.context.fitting import BlockGroup, fit
 from transom.context.formatting import DEFAULTS, FormatOptions
 from transom.context.graph import BatchResult, Relationship
 from transom.tokens.counter import Counter
@@ -40,13 +40,13 @@ class ConstructedContext(Struct, kw_only=True):
 
 
 class ContextInputs(Struct, frozen=True):
-    """All that a context may draw on. It can be fitted to any number of budgets."""
+    """All that a context may draw on. It is fetched once, and can be fitted to any budget."""
 
     batch: BatchResult
     documents: Mapping[str, str] = {}
     options: FormatOptions = DEFAULTS
     unread: list[Source] = []
-    """What exists, but was too large to fetch."""
+    """Sources that exist but were too large to fetch. They are reported as omitted."""
 
 
 def context_from_batch(
@@ -57,6 +57,7 @@ def context_from_batch(
     options: FormatOptions = DEFAULTS,
     model: ModelLike = None,
 ) -> ConstructedContext:
+    """Write out the result of `batch_query`, and any documents, within `max_tokens`."""
     return construct_context(
         ContextInputs(batch, documents or {}, options), max_tokens, counter_of(model)
     )
@@ -71,6 +72,7 @@ def context_from_parts(
     options: FormatOptions = DEFAULTS,
     model: ModelLike = None,
 ) -> ConstructedContext:
+    """Like `context_from_batch`, for entities and relationships that the caller already has."""
     batch = BatchResult(entities=dict(entities or {}), relationships=list(relationships))
     return construct_context(
         ContextInputs(batch, documents or {}, options), max_tokens, counter_of(model)
@@ -81,14 +83,14 @@ def construct_context(
     inputs: ContextInputs, max_tokens: int, counter: Counter
 ) -> ConstructedContext:
     content, tokens, choices = fit(
-        _parts(inputs), not_negative("`max_tokens`", max_tokens), counter
+        _block_groups(inputs), not_negative("`max_tokens`", max_tokens), counter
     )
     sources: list[Source] = []
     omitted: list[Source] = []
     for type, choice in zip(_TYPES, choices, strict=False):
-        for id in choice.part.ids:
+        for id in choice.group.ids:
             (sources if id in choice.blocks else omitted).append(Source(type, id))
-    whole = all(len(c.blocks) == len(c.part.ids) and c.shortened is None for c in choices)
+    whole = all(len(c.blocks) == len(c.group.ids) and c.shortened is None for c in choices)
     return ConstructedContext(
         content=content,
         token_count=tokens,
@@ -100,28 +102,28 @@ def construct_context(
     )
 
 
-def _parts(inputs: ContextInputs) -> list[Part]:
-    """One for each type of source, then the ids that were not found."""
+def _block_groups(inputs: ContextInputs) -> list[BlockGroup]:
+    """One group for each of `_TYPES`, in that order, then one for the ids that were not found."""
     batch, documents, options = inputs.batch, inputs.documents, inputs.options
-    entities = Part(
+    entities = BlockGroup(
         formatting.in_order(batch.entities, options.entity_order),
         lambda id: formatting.format_entity(id, batch.entities[id], options),
         weight=4,
     )
-    relationships = Part(
+    relationships = BlockGroup(
         list(dict.fromkeys(map(formatting.arrow, batch.relationships))),
         lambda arrow: f"- {arrow}",
         weight=2,
         heading=formatting.list_heading("Relationships", options),
         separator="\n",
     )
-    texts = Part(
+    texts = BlockGroup(
         list(documents),
         lambda id: formatting.format_document(id, documents[id], options),
         weight=4,
-        divisible=True,
+        can_shorten=True,
     )
-    missing = Part(
+    missing = BlockGroup(
         list(dict.fromkeys(batch.not_found)) if options.include_metadata else [],
         formatting.not_found_line,
         weight=1,

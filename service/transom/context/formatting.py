@@ -1,4 +1,7 @@
-"""Entities, relationships and documents as text, in which no id or value can pass for a heading."""
+"""Writes entities, relationships and documents as text for a model.
+
+Ids and values are users' data, so they are escaped wherever they could be read as a heading.
+"""
 
 import json
 import re
@@ -20,7 +23,7 @@ _AMBIGUOUS = re.compile(r'[\x00-\x1f\x7f-\x9f\u2028\u2029]|-\[|\]->|^[\s"]|\s$')
 _SPACES = rf"[^\S{_BREAKS}]*+"
 _TITLE = rf"#(?<!##)#*+{_SPACES}(?i:entity:|document:|relationships\b|not found\b)"
 _OWN_TITLE = re.compile(_TITLE)
-"""Quick to search for, as it begins with a literal, where the next is tried at every character."""
+"""A quick test of whether a text needs `_OWN_HEADING`, whose lookbehind makes it slow."""
 _OWN_HEADING = re.compile(rf"(?<![^{_BREAKS}])({_SPACES})(?={_TITLE})")
 _JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"')
 
@@ -31,7 +34,7 @@ class FormatOptions(Struct, frozen=True, kw_only=True):
     include_metadata: bool = False
     """List the ids that were not found."""
     entity_order: Sequence[str] | None = None
-    """These come first, and the rest by id."""
+    """The ids of the entities that come first. The rest follow, sorted by id."""
 
 
 DEFAULTS = FormatOptions()
@@ -54,13 +57,13 @@ def format_relationships(
 
 
 def format_document(id: str, text: str, options: FormatOptions = DEFAULTS) -> str:
-    """A line that would read as one of Transom's own headings gets a backslash in front."""
+    """A document under its heading. A line that looks like such a heading gets a backslash."""
     safe = _OWN_HEADING.sub(r"\1\\", text) if _OWN_TITLE.search(text) else text
     return f"{_heading('Document', id, options)}\n{safe}"
 
 
 def format_batch(batch: BatchResult, options: FormatOptions = DEFAULTS) -> str:
-    """All of it, however long. `context_from_batch` holds it to a budget."""
+    """The whole batch, however long. Use `context_from_batch` to hold it to a budget."""
     parts = [
         format_entities(batch.entities, options),
         format_relationships(batch.relationships, options),
@@ -71,11 +74,13 @@ def format_batch(batch: BatchResult, options: FormatOptions = DEFAULTS) -> str:
 
 
 def in_order(ids: Iterable[str], first: Sequence[str] | None) -> list[str]:
+    """The ids that are in `first`, in that order, and then the rest sorted."""
     present = set(ids)
     return list(dict.fromkeys([*(id for id in first or () if id in present), *sorted(present)]))
 
 
 def arrow(relationship: Relationship) -> str:
+    """A relationship as `subject -[predicate]-> object`."""
     subject, object = _name(relationship.subject), _name(relationship.object)
     return f"{subject} -[{_name(relationship.predicate)}]-> {object}"
 
@@ -108,12 +113,12 @@ def _quoted(id: str) -> str:
 
 
 def _without_breaks(text: str) -> str:
-    """JSON leaves three line breaks unescaped."""
+    """Escape the three Unicode line breaks that JSON allows inside a string."""
     return _UNICODE_BREAK.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def _json(id: str, value: Any, options: FormatOptions) -> str:
-    """Laid out without being parsed, so that key order and the spelling of numbers stay."""
+    """Lay out a value without parsing it, so that its key order and number spellings stay."""
     text = msgspec.json.format(_encoded(id, value), indent=-1)
     if options.pretty_print and len(text) <= _LARGEST_INDENTED:
         indented = msgspec.json.format(text, indent=2)
@@ -128,6 +133,6 @@ def _encoded(id: str, value: Any) -> bytes:
     except (TypeError, ValueError, RecursionError) as error:
         raise InvalidRequestError(f"The entity {id!r:.80} is not JSON: {error}.") from None
     if isinstance(value, Raw) and b"\\u" in text:
-        # A letter costs a model several times as much as an escape as it does written out.
+        # Undo \u escapes, which cost several times as many tokens as the letters themselves.
         return _JSON_STRING.sub(lambda s: msgspec.json.encode(msgspec.json.decode(s[0])), text)
     return text

@@ -1,4 +1,4 @@
-"""What a graph holds, and what it takes to be one."""
+"""The types for a graph's contents, and the protocol through which a graph is queried."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Protocol, TypeAlias
@@ -37,6 +37,8 @@ class Expansion(Struct):
 
 
 class GraphClient(Protocol):
+    """What `batch_query` and `expand_entities` need of a graph. Implement it to use your own."""
+
     async def query_entities(self, ids: Sequence[str], /) -> Mapping[str, Any]:
         """The value of each of these entities that exists."""
 

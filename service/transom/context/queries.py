@@ -12,7 +12,10 @@ from transom.errors import InvalidRequestError
 
 @runtime_checkable
 class SetwiseClient(Protocol):
-    """A client that answers for many ids at once, and so is not asked about each."""
+    """A client that can query many ids at once, as the Postgres one does.
+
+    It is handed the whole walk, where a plain `GraphClient` is asked about one id at a time.
+    """
 
     async def complete_walk(self, walk: GraphWalk) -> None: ...
 
@@ -79,6 +82,7 @@ async def expand_entities(
 
 
 async def _touching(client: GraphClient, ids: Sequence[str], at_once: int) -> set[Relationship]:
+    """The relationships that have one of `ids` at either end."""
     found: set[Relationship] = set()
 
     async def ask(id: str) -> None:
@@ -111,7 +115,10 @@ async def _for_each(
 
 
 def _replay(walk: GraphWalk, found: set[Relationship]) -> None:
-    """Walk over what a client gave, for the same order and limits as with any other."""
+    """Run the walk over relationships that are already fetched.
+
+    This gives them the same order and limits as a `SetwiseClient` would.
+    """
     touching = defaultdict(list)
     for each in found:
         touching[each.subject].append(each)
@@ -119,6 +126,6 @@ def _replay(walk: GraphWalk, found: set[Relationship]) -> None:
     while walk.frontier:
         walk.take(sorted(each for id in walk.frontier for each in touching[id]))
         walk.advance()
-    # A client may count hops in its own way.
+    # Keep any that the walk did not reach, since a client may count hops in its own way.
     walk.take(sorted(found))
     walk.advance()

@@ -1,4 +1,4 @@
-"""A breadth-first walk that does no I/O: its driver fetches what touches the frontier."""
+"""A breadth-first walk over a graph. It does no I/O: its caller fetches the relationships."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -12,12 +12,18 @@ GREATEST_DEPTH = 10
 
 
 class WalkLimits(Struct, frozen=True):
+    """The most entities and relationships that one walk collects before it stops."""
+
     entities: int = 10_000
     relationships: int = 100_000
 
 
 class GraphWalk:
-    """While there is a `frontier`: `take` the relationships that touch it, then `advance`."""
+    """The state of a walk of at most `depth` hops from `ids`.
+
+    While `frontier` is not empty, the caller fetches the relationships that touch those ids, passes
+    them to `take`, and calls `advance`.
+    """
 
     def __init__(self, ids: Iterable[str], depth: int, limits: WalkLimits | None = None) -> None:
         if not 0 <= depth <= GREATEST_DEPTH:
@@ -62,6 +68,7 @@ class GraphWalk:
             self._new_ids |= ends
 
     def advance(self) -> None:
+        """End this hop. The ids that it reached become the frontier, unless the walk is over."""
         reached = sorted(self._new_ids)
         self.entity_ids += reached
         self.relationships += sorted(self._new, key=lambda r: (r.subject, r.predicate, r.object))

@@ -1,4 +1,8 @@
-"""The web inspector: static files, which use the public API as any other client would."""
+"""Serves the web inspector, a page for reading and editing sessions.
+
+The page is the files in `static/`, starting with `index.html`. It uses the public API as any other
+client would, so this module only serves those files.
+"""
 
 from collections.abc import Iterator
 from hashlib import sha256
@@ -20,7 +24,7 @@ _MEDIA_TYPES = {
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
-_POLICY = (
+_CONTENT_SECURITY_POLICY = (
     "default-src 'none'",
     "script-src 'self'",
     "style-src 'self'",
@@ -33,7 +37,7 @@ _POLICY = (
     "trusted-types 'none'",
 )
 _HEADERS = {
-    "Content-Security-Policy": "; ".join(_POLICY),
+    "Content-Security-Policy": "; ".join(_CONTENT_SECURITY_POLICY),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-cache",
@@ -47,7 +51,7 @@ class _File(NamedTuple):
 
 
 def handlers() -> list[HTTPRouteHandler]:
-    """The files are read once, so no request names a path on disk."""
+    """The inspector's routes. Its files are read here, once, so no request names a path on disk."""
     files = dict(_read_files())
 
     @route(["/", "/ui", "/ui/{name:path}"], http_method=["GET", "HEAD"])

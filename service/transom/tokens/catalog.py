@@ -19,7 +19,7 @@ Provider: TypeAlias = Literal["openai", "anthropic", "other"]
 ESTIMATE = "estimate"
 LONGEST_NAME = 512
 
-# Where genai-prices has no figure, or one above what the API takes.
+# Input limits for models for which genai-prices has no figure, or one above what the API takes.
 _LIMITS = {
     "gpt-3.5-turbo-0301": 4_096,
     "gpt-3.5-turbo-0613": 4_096,
@@ -31,8 +31,8 @@ _LIMITS = {
     "claude-2-0": 100_000,
     "claude-v2": 100_000,
 }
-# From gpt-5 on, this much of a long context is for output alone.
-_OUTPUT_SHARE = 128_000
+# From gpt-5 on, this many tokens of a long context window cannot be used for input.
+_RESERVED_FOR_OUTPUT = 128_000
 
 
 class Model(msgspec.Struct, frozen=True, kw_only=True):
@@ -55,6 +55,7 @@ class Model(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def describe(name: str) -> Model:
+    """The facts about a model. An unknown name gets cautious defaults, never an error."""
     if len(name) > LONGEST_NAME:
         return Model(name=name)
     bare = model_names.bare(name)
@@ -62,7 +63,7 @@ def describe(name: str) -> Model:
         return _claude(name, bare)
     if model_names.gpt_version(bare) or model_names.is_o_series(bare):
         return _openai(name, bare)
-    known, limit = _elsewhere(name.lower(), bare)
+    known, limit = _other_vendors(name.lower(), bare)
     return Model(name=name, known=known, counted_as=bare, input_limit=limit)
 
 
@@ -79,8 +80,8 @@ def _openai(name: str, bare: str) -> Model:
         return Model(name=name, counted_as=bare)
     version = model_names.gpt_version(bare) or (0, 0)
     limit = listed.context_window
-    if limit and version >= (5, 0) and limit > 2 * _OUTPUT_SHARE:
-        limit -= _OUTPUT_SHARE
+    if limit and version >= (5, 0) and limit > 2 * _RESERVED_FOR_OUTPUT:
+        limit -= _RESERVED_FOR_OUTPUT
     old = bare == "gpt-4" or bare.startswith(("gpt-3", "gpt-4-"))
     return Model(
         name=name,
@@ -111,11 +112,15 @@ def _claude(name: str, bare: str) -> Model:
 
 
 def _listed(vendor: str, *spellings: str) -> "ModelInfo | None":
+    """The vendor's entry in genai-prices for the first of these spellings that it has."""
     return next(filter(None, map(vendors()[vendor].find_model, spellings)), None)
 
 
-def _elsewhere(name: str, bare: str) -> tuple[bool, int | None]:
-    """Whether anyone lists the model, and its limit: its own vendor's, else its hosts' median."""
+def _other_vendors(name: str, bare: str) -> tuple[bool, int | None]:
+    """Whether genai-prices lists the model at all, and its input limit.
+
+    The limit is the one that its own vendor gives, or else the median among those that host it.
+    """
     prefix, _, rest = name.partition("/")
     own = [
         vendor

@@ -1,4 +1,7 @@
-"""What every provider's counter shares."""
+"""The base class of the counters, which add up a message's parts and its provider's framing.
+
+Framing is the tokens that a provider puts around content, such as a message's role.
+"""
 
 import hashlib
 from abc import ABC, abstractmethod
@@ -23,6 +26,8 @@ _OPAQUE_FRAMING = 20
 
 
 class Count(Struct, frozen=True):
+    """A number of tokens. Unless it is `exact`, it is an estimate that errs high."""
+
     tokens: int
     exact: bool
     reasoning: int = 0
@@ -30,23 +35,30 @@ class Count(Struct, frozen=True):
 
 
 class Counter(ABC):
-    """Counts for one model. Safe to share between threads."""
+    """Counts tokens for one model. It is safe to share between threads.
+
+    `formula` is whatever else decides a message's count in a subclass. It goes into `stamp`.
+    """
 
     def __init__(
         self, model: Model, tokenizer: Tokenizer, images: ImagePrice, formula: object
     ) -> None:
         self.model = model
         self.stamp = _stamp(FORMULA_VERSION, tokenizer.name, images, formula)
-        """Equal for counters that give every message the same count, in any process."""
+        """A hash of all that decides a message's count.
+
+        It is stored with each count, so that any process can tell whether the count still holds.
+        """
         self.has_vocabulary = tokenizer.has_vocabulary
         self.text_exact = False
+        """Whether `text` gives the provider's own count rather than an estimate."""
         self.text = tokenizer.count
-        """Plain text as this model counts it."""
+        """A function that counts plain text."""
         self._images = images
 
     @abstractmethod
     def message(self, message: Message) -> Count:
-        """One message, whatever surrounds it."""
+        """What one message costs. This does not depend on the messages around it."""
 
     @abstractmethod
     def batch(self, calls: int, results: Iterable[Result]) -> int:
@@ -60,7 +72,7 @@ class Counter(ABC):
         tool_choice: Any = None,
         response_format: Any = None,
     ) -> Count:
-        """All that is in no message. The definitions may be in any provider's shape."""
+        """What a request costs beyond its messages. Definitions may be in any provider's shape."""
         return self._request(has_system, read_definitions(tools, tool_choice, response_format))
 
     @abstractmethod
@@ -75,7 +87,7 @@ class Counter(ABC):
     @abstractmethod
     def _reasoning(self, reasoning: Reasoning) -> int: ...
 
-    def _tally(self, message: Message, framing: int, *, exact: bool = False) -> Count:
+    def _sum_parts(self, message: Message, framing: int, *, exact: bool = False) -> Count:
         tokens, reasoning = framing, 0
         if message.name:
             tokens += 1 + self.text(message.name)
@@ -102,6 +114,7 @@ class Counter(ABC):
                 return self._opaque(part)
 
     def _opaque(self, part: Opaque) -> int:
+        """Estimate a block of unknown type from its JSON and from the base64 inside it."""
         rest, attachments, sealed = take_apart(part.value)
         # Four characters of base64 hold three bytes, and a token is seldom shorter than that.
         hidden = ceil(sealed / 4) + sum(map(self._part, attachments))
@@ -109,5 +122,10 @@ class Counter(ABC):
 
 
 def _stamp(*facts: object) -> int:
+    """Hash the facts to 32 bits that are never all zero.
+
+    The hash is of their reprs, so renaming a class or a field among them changes the stamp, and
+    every stored message is then counted again.
+    """
     digest = hashlib.blake2b(repr(facts).encode(), digest_size=4).digest()
     return int.from_bytes(digest, signed=True) or 1

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from transom.messages import jsontext
 
 MAX_DEPTH = 64
-"""How far into a caller's JSON any walk goes. What lies deeper is counted as its text."""
+"""How many levels of a caller's JSON are looked into. Anything deeper is counted as text."""
 
-# What a provider adds to the prompt for a tool of its own is not published. These are allowances.
+# Providers do not publish what a built-in tool adds to the prompt. These are allowances in tokens,
+# by the start of the tool's type.
 _BUILT_IN = {
     "web_search": 4_500,
     "computer": 2_500,
@@ -21,7 +22,7 @@ _OTHER_BUILT_IN = 1_500
 
 
 class Schema(NamedTuple):
-    """A function, or the shape of the answer."""
+    """A named JSON Schema: a function's parameters, or the shape that the answer must have."""
 
     name: str
     description: str
@@ -29,10 +30,13 @@ class Schema(NamedTuple):
 
 
 class Definitions(NamedTuple):
+    """A request's tools and response format, in a form that is the same for every provider."""
+
     functions: list[Schema]
     others: list[Any]
     """Built-in tools, and whatever else is not a function."""
     forced: bool
+    """Whether `tool_choice` makes the model call a tool."""
     choice: str
     """What `tool_choice` names, if it names anything."""
     output: Schema | None
@@ -63,6 +67,7 @@ def allowance(tool: Any) -> int:
 
 
 def as_json(value: Any) -> str:
+    """`value` as JSON, or as some other text if it cannot be JSON. This never raises."""
     try:
         return jsontext.encode(value).decode(errors="replace")
     except (TypeError, ValueError):  # Only a Python caller can pass what JSON cannot hold.
@@ -119,5 +124,6 @@ def _output(response_format: Any) -> Schema | None:
 
 
 def _inner(holder: dict[str, Any], key: str) -> dict[str, Any]:
+    """The object under `key`, or `holder` itself, since providers differ in what they nest."""
     value = holder.get(key)
     return value if isinstance(value, dict) else holder

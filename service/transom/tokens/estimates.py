@@ -20,7 +20,7 @@ _ARGUMENTS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
 class Overheads(NamedTuple):
-    """Tokens around the content. The defaults are for a model of which nothing is known."""
+    """The tokens that a provider adds around content. The defaults are for an unknown model."""
 
     request: tuple[int, int] = (40, 40)
     """Without a system message, and with one."""
@@ -36,6 +36,8 @@ class Overheads(NamedTuple):
 
 
 class EstimateCounter(Counter):
+    """Adds fixed `Overheads` to the counts of a tokenizer. Its counts are never marked exact."""
+
     def __init__(
         self,
         model: Model,
@@ -48,7 +50,7 @@ class EstimateCounter(Counter):
         self._overheads = overheads
 
     def message(self, message: Message) -> Count:
-        return self._tally(message, self._overheads.message)
+        return self._sum_parts(message, self._overheads.message)
 
     def batch(self, calls: int, results: Iterable[Result]) -> int:
         return self._overheads.batch if calls > 1 else 0
@@ -69,19 +71,20 @@ class EstimateCounter(Counter):
         return self.text(as_json(fields))
 
     def _call(self, call: Call) -> int:
-        framing = self._overheads.call + self._overheads.argument * _arguments(call.arguments)
+        framing = self._overheads.call + self._overheads.argument * _count_arguments(call.arguments)
         return framing + self.text(call.name) + self.text(call.arguments)
 
     def _result(self, result: Result) -> int:
         return self._overheads.result
 
     def _reasoning(self, reasoning: Reasoning) -> int:
-        # The signature holds the whole thought, of which the text may be a summary or nothing.
+        # The signature is the whole thought, encrypted. The text may be only a summary of it, or
+        # empty, so the signature's length is a second estimate.
         hidden = ceil((reasoning.sealed - _SIGNATURE) / 3)
         return _THINKING_BLOCK + max(hidden, self.text(reasoning.text))
 
 
-def _arguments(arguments: str) -> int:
+def _count_arguments(arguments: str) -> int:
     try:
         return len(_ARGUMENTS.decode(arguments))
     except (msgspec.DecodeError, ValueError, RecursionError):
@@ -92,8 +95,8 @@ _OTHER = Weights(1.35, symbol=0.35, cipher=0.7, non_ascii=0.8)
 _CLAUDE = Weights(1.25, symbol=0.25, cipher=0.15, non_ascii=0.5)
 _CLAUDE_4_7 = Weights(1.6, symbol=0.4, cipher=0.3, non_ascii=0.5)
 
-# From Anthropic's pricing page, by the first version that has them. No recording has tools from
-# version 5 on, so those get the dearest.
+# The size of the tool-use prompt, from Anthropic's pricing page, keyed by the first version that
+# has it. No recorded request has tools from version 5 on, so those get the highest figures.
 _PREAMBLES = {
     (5, 0): (675, 804),
     (4, 8): (290, 410),
@@ -111,6 +114,7 @@ _OWN_PREAMBLES = {
 
 
 def counter_for(model: Model, o200k: Tokenizer) -> Counter:
+    """The counter for a model whose vocabulary is not public. It scales up `o200k`'s counts."""
     if model.provider != "anthropic":
         return EstimateCounter(model, _OTHER.scale(o200k), Overheads())
     claude = model_names.claude(model.counted_as)

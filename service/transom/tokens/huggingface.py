@@ -17,7 +17,7 @@ from transom.tokens.estimates import Overheads
 from transom.tokens.models_file import ModelEntry
 from transom.tokens.tokenizer import Tokenizer
 
-_SEAM = 2
+_BOUNDARY_MARGIN = 2
 """A text may tokenize differently beside the template's own characters than it does alone."""
 
 _SYSTEM, _USER, _ASSISTANT = ({"role": r, "content": "x"} for r in ("system", "user", "assistant"))
@@ -33,19 +33,21 @@ Render = Callable[..., str]
 
 
 class OpenModel(NamedTuple):
+    """What an `EstimateCounter` needs to count for an open-weight model."""
+
     tokenizer: Tokenizer
     overheads: Overheads
 
 
 def load_open_model(entry: ModelEntry, base: Path, *, offline: bool) -> OpenModel:
-    """`base` is the folder that the entry's relative paths start from."""
+    """Load an entry's tokenizer and measure its template. Relative paths start from `base`."""
     try:
         return _load(entry, base, offline)
     except ImportError as error:
         raise SetupError(
             f"The tokenizer {entry.tokenizer} needs `pip install 'transom[huggingface]'`: {error}."
         ) from None
-    except Exception as error:  # The hub, the tokenizer and the template each have their own.
+    except Exception as error:  # The hub, tokenizers and Jinja have no error class in common.
         raise SetupError(f"The tokenizer {entry.tokenizer} cannot be loaded: {error}") from None
 
 
@@ -60,7 +62,9 @@ def _load(entry: ModelEntry, base: Path, offline: bool) -> OpenModel:
     if entry.chat_template:
         template = (base / entry.chat_template).read_text("utf-8")
     else:
-        template = _default(config.get("chat_template")) or read("chat_template.jinja") or ""
+        template = (
+            _default_template(config.get("chat_template")) or read("chat_template.jinja") or ""
+        )
     overheads = _measure(_renderer(template, config), encode) if template else Overheads()
     name = hashlib.sha256(definition.encode()).hexdigest()
     return OpenModel(Tokenizer(name, partial(encode, plain=True)), overheads)
@@ -72,7 +76,7 @@ def _encoder(definition: str) -> Callable[..., int]:
     compiled = tokenizers.Tokenizer.from_str(definition).compile()
 
     def encode(text: str, *, plain: bool = False) -> int:
-        """With `plain`, a special token's text is counted as any other, which is never less."""
+        """With `plain`, special tokens are counted as ordinary text, which never costs less."""
         encoding = compiled.encode(
             text.encode(errors="replace").decode(),
             add_special_tokens=False,
@@ -86,6 +90,10 @@ def _encoder(definition: str) -> Callable[..., int]:
 
 
 def _read(entry: ModelEntry, base: Path, filename: str, offline: bool) -> str | None:
+    """One of the tokenizer's files, from a folder or from the hub.
+
+    None if there is no such file.
+    """
     source = entry.tokenizer or ""
     if (folder := base / source).is_dir():
         return (folder / filename).read_text("utf-8") if (folder / filename).exists() else None
@@ -99,7 +107,7 @@ def _read(entry: ModelEntry, base: Path, filename: str, offline: bool) -> str | 
     return Path(path).read_text("utf-8")
 
 
-def _default(template: Any) -> str | None:
+def _default_template(template: Any) -> str | None:
     if isinstance(template, list):
         return next((str(t["template"]) for t in template if t["name"] == "default"), None)
     return str(template) if template else None
@@ -127,6 +135,8 @@ def _renderer(source: str, config: dict[str, Any]) -> Render:
 
 
 def _measure(render: Render, encode: Callable[[str], int]) -> Overheads:
+    """Find the template's overheads by rendering tiny conversations and comparing their sizes."""
+
     def size(*messages: Any, **extra: Any) -> int:
         return encode(render(messages=list(messages), **extra))
 
@@ -139,9 +149,9 @@ def _measure(render: Render, encode: Callable[[str], int]) -> Overheads:
     alone, usual = size(_USER), Overheads()
     pair = size(_USER, _ASSISTANT, _USER) - alone - 2 * encode("x")
     later_system = growth(_USER, _ASSISTANT, _SYSTEM, _USER) - pair - 3 * encode("x")
-    message = max(pair - pair // 2, later_system) + _SEAM
-    request = alone - encode("x") - pair // 2 + _SEAM
-    with_system = max(0, request + growth(_SYSTEM, _USER) - message + _SEAM)
+    message = max(pair - pair // 2, later_system) + _BOUNDARY_MARGIN
+    request = alone - encode("x") - pair // 2 + _BOUNDARY_MARGIN
+    with_system = max(0, request + growth(_SYSTEM, _USER) - message + _BOUNDARY_MARGIN)
     preamble = max(growth(_USER, tools=_TOOLS), usual.preamble[0])
     return usual._replace(
         request=(request, with_system),

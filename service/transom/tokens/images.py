@@ -1,4 +1,7 @@
-"""What an image of a given size costs. An unknown size costs the model's maximum."""
+"""What an image of a given size costs. An unknown size costs the model's maximum.
+
+The reprs of these classes go into counters' stamps, so their names and fields must not change.
+"""
 
 from math import ceil
 from typing import NamedTuple, Protocol
@@ -12,6 +15,8 @@ class ImagePrice(Protocol):
 
 
 class Tiles(NamedTuple):
+    """OpenAI's older price: a base, plus so much for each 512-pixel tile of the scaled image."""
+
     base: int
     tile: int
 
@@ -20,10 +25,12 @@ class Tiles(NamedTuple):
             return self.base
         short, long = sorted(size or (768, 2048))
         scale = min(1, 2048 / long, 768 / short)
-        return self.base + self.tile * _cover(short * scale, 512) * _cover(long * scale, 512)
+        return self.base + self.tile * _cells(short * scale, 512) * _cells(long * scale, 512)
 
 
 class Patches(NamedTuple):
+    """OpenAI's newer price: the image's 32-pixel patches, at most `budget`, times `multiplier`."""
+
     multiplier: float
     budget: int
     original: int | None = None
@@ -34,12 +41,15 @@ class Patches(NamedTuple):
         full = detail == "original" or (self.original_by_default and detail not in ("low", "high"))
         patches = self.original if full and self.original else self.budget
         if size:
-            patches = min(patches, _cover(size[0], 32) * _cover(size[1], 32))
-        return _cover(patches * self.multiplier, 1) + 2
+            patches = min(patches, _cells(size[0], 32) * _cells(size[1], 32))
+        return _cells(patches * self.multiplier, 1) + 2
 
 
 class Squares(NamedTuple):
-    """Claude's price, with 5% and a few tokens on top: recorded requests run that much higher."""
+    """Claude's price: the scaled image's 28-pixel squares, at most `budget`.
+
+    Five per cent and a few tokens are added, because recorded requests cost that much more.
+    """
 
     longest_edge: int
     budget: int
@@ -48,12 +58,15 @@ class Squares(NamedTuple):
         squares = self.budget
         if size:
             scale = min(1, self.longest_edge / max(size))
-            squares = min(squares, _cover(size[0] * scale, 28) * _cover(size[1] * scale, 28))
+            squares = min(squares, _cells(size[0] * scale, 28) * _cells(size[1] * scale, 28))
         return ceil(squares * 1.05) + 4
 
 
 class Dearest(NamedTuple):
-    """For a model whose price is unknown. Some charge a flat rate however small the image."""
+    """The price for an unknown model: Claude's highest, and at least `floor`.
+
+    The floor is there because some providers charge a flat rate however small the image.
+    """
 
     floor: int = 1_200
 
@@ -64,7 +77,7 @@ class Dearest(NamedTuple):
 SQUARES = Squares(1_568, 1_568)
 LARGE_SQUARES = Squares(2_576, 4_784)
 
-# The first that starts the name applies.
+# By the start of the model's name. The first match applies.
 _OPENAI: dict[str, ImagePrice] = {
     "gpt-4o-mini": Tiles(2_833, 5_667),
     "gpt-4.1-mini": Patches(1.62, 6_144),
@@ -76,6 +89,7 @@ _OPENAI: dict[str, ImagePrice] = {
     "codex-mini": Patches(1.72, 1_536),
     "o": Tiles(75, 150),
 }
+# For other names, by the first GPT version that has the price.
 _OPENAI_SINCE: dict[model_names.Version, ImagePrice] = {
     (5, 6): Patches(1.2, 2_500, 30_000, original_by_default=True),
     (5, 5): Patches(1.2, 2_500, 10_000, original_by_default=True),
@@ -94,6 +108,7 @@ def openai_price(name: str) -> ImagePrice:
     return next(price for since, price in _OPENAI_SINCE.items() if version >= since)
 
 
-def _cover(length: float, side: int) -> int:
+def _cells(length: float, side: int) -> int:
+    """How many cells of size `side` it takes to cover `length`."""
     # Rounded first, so that the error in a float such as 1024.0000001 costs nothing.
     return max(1, ceil(round(length / side, 6)))

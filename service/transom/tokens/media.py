@@ -15,7 +15,9 @@ PAGE_TEXT = 1_500
 PAGE_PICTURE = (1_275, 1_650)
 """Providers show the model each page twice, as text and as a picture: here US Letter, 150 dpi."""
 UNSEEN_PAGES = 10
+"""The length assumed for a document that is given only by its URL or id."""
 BYTES_PER_PAGE = 10_000
+"""Assumed for a document in which no pages can be found."""
 
 TOKENS_PER_SECOND = 32
 UNSEEN_SECONDS = 300
@@ -24,8 +26,8 @@ LOWEST_BYTE_RATE = 2_000
 _FILE_FRAMING = 50
 _PAGE = re.compile(rb"/Type\s{0,8}/Page(?![A-Za-z])")
 _OBJECT_STREAM = re.compile(rb"/ObjStm.{0,400}?stream\r?\n", re.DOTALL)
-_OBJECT_STREAMS = 2_000
-_INFLATED = 16 * 2**20
+_MOST_OBJECT_STREAMS = 2_000
+_MOST_INFLATED_BYTES = 16 * 2**20
 
 
 def price(media: Media, images: ImagePrice, count: Callable[[str], int]) -> int:
@@ -57,7 +59,7 @@ def _plain_text(data: bytes) -> str | None:
 
 
 def _seconds(data: bytes | None) -> float:
-    """A WAV file states its rate. Anything else is taken to be compressed as far as speech goes."""
+    """How long a sound lasts. A WAV file states its byte rate, and any other gets the lowest."""
     if not data:
         return UNSEEN_SECONDS
     rate = 0
@@ -74,9 +76,9 @@ def _pages(data: bytes | None) -> int:
 
 
 def _packed_objects(data: bytes) -> Iterator[bytes]:
-    """From PDF 1.5 on, page objects may lie in compressed streams."""
-    room = _INFLATED
-    for match in islice(_OBJECT_STREAM.finditer(data), _OBJECT_STREAMS):
+    """Inflate a PDF's object streams, in which pages may be listed from PDF 1.5 on."""
+    room = _MOST_INFLATED_BYTES
+    for match in islice(_OBJECT_STREAM.finditer(data), _MOST_OBJECT_STREAMS):
         stream = memoryview(data)[match.end() : match.end() + 2**18]
         try:
             objects = zlib.decompressobj().decompress(stream, room)

@@ -19,12 +19,14 @@ NEWEST: Version = (99, 0)
 
 
 class Claude(NamedTuple):
+    """What a Claude model's name says: its line, such as `sonnet`, and its version."""
+
     line: str
     version: Version
 
 
 def bare(name: str) -> str:
-    """The name as the model's maker has it: `us.anthropic.claude-x-v1:0` is `claude-x`."""
+    """The name without what a cloud or gateway adds: `us.anthropic.claude-x-v1:0` is `claude-x`."""
     name = _WRAPPING.sub("", name.strip().lower().rpartition("/")[2])
     name = _SUFFIX.sub("", name).replace("gpt-35", "gpt-3.5")
     return name.replace(".", "-") if name.startswith("claude") else name
@@ -44,7 +46,7 @@ def is_o_series(name: str) -> bool:
 
 
 def claude(name: str) -> Claude:
-    """A name with no version is taken for the newest, whose rules are the strictest."""
+    """Read a Claude's name. With no version it is taken as the newest, which is the strictest."""
     line, version = _CLAUDE_LINE.search(name), _CLAUDE_VERSION.search(name)
     return Claude(
         line[0] if line else "",

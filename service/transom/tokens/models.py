@@ -1,4 +1,4 @@
-"""The models that a process can count for."""
+"""The registry that gives the facts and the counter for a model's name."""
 
 import threading
 from functools import cache, lru_cache, partial
@@ -22,7 +22,10 @@ _log = structlog.get_logger()
 
 
 class Models:
-    """Gives facts and a counter for any name. Only `load` may reach the network."""
+    """Answers for any name, from the operator's models file or else from the catalog.
+
+    Only `load` may reach the network.
+    """
 
     def __init__(
         self,
@@ -74,6 +77,7 @@ class Models:
         return estimates.counter_for(model, self._tokenizer(O200K.name))
 
     def _entry_key(self, name: str) -> str | None:
+        """The spelling of `name` under which the models file lists it, if it does."""
         if not self._entries or len(name) > catalog.LONGEST_NAME:
             return None
         lower, bare = name.lower(), model_names.bare(name)
@@ -96,7 +100,7 @@ class Models:
         self._tokenizer(O200K.name)
 
     def _tokenizer(self, name: str) -> Tokenizer:
-        """Parsed on first use: most servers never meet a model that needs cl100k."""
+        """Parse a vocabulary on first use, since most servers never need cl100k."""
         with self._lock:
             if name not in self._tokenizers:
                 wanted = VOCABULARIES[name]

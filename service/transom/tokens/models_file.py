@@ -13,6 +13,8 @@ _FACTS = ("input_limit", "keeps_old_reasoning", "binds_thinking", "system_in_mes
 
 
 class ModelEntry(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """One `[models.NAME]` table of the file."""
+
     like: str | None = None
     input_limit: Annotated[int, msgspec.Meta(gt=0, lt=2**31)] | None = None
     keeps_old_reasoning: bool | None = None
@@ -23,6 +25,7 @@ class ModelEntry(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     chat_template: str | None = None
 
     def model(self, name: str) -> Model:
+        """The catalog's facts for `like`, or else for `name`, with this entry's overrides."""
         facts = {fact: value for fact in _FACTS if (value := getattr(self, fact)) is not None}
         if self.tokenizer:
             facts["tokenizer"] = self.tokenizer

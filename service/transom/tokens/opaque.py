@@ -15,19 +15,23 @@ _IMAGE_TYPES = ("image", "input_image", "image_url", "computer_screenshot")
 
 
 class Contents(NamedTuple):
+    """A block in three parts. `rest` is its JSON with the base64 strings emptied."""
+
     rest: Any
     attachments: list[Media]
     sealed: int
-    """Characters of base64 that are neither an image nor a PDF: encrypted text, as a rule."""
+    """The length of the base64 that is neither an image nor a file, and is usually encrypted."""
 
 
 def take_apart(value: Any) -> Contents:
-    sorter = _Sorter()
-    rest = sorter.visit(value, 0)
-    return Contents(rest, sorter.attachments, sorter.sealed)
+    extractor = _BlobExtractor()
+    rest = extractor.visit(value, 0)
+    return Contents(rest, extractor.attachments, extractor.sealed)
 
 
-class _Sorter:
+class _BlobExtractor:
+    """Walks a JSON value, and collects the base64 strings that it takes out."""
+
     def __init__(self) -> None:
         self.attachments: list[Media] = []
         self.sealed = 0

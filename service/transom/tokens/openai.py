@@ -1,4 +1,8 @@
-"""OpenAI's framing. Text is exact; the rest is inferred from reported usage and has a margin."""
+"""Counts for OpenAI's models.
+
+Plain text is counted exactly. The framing of everything else is not documented, so it is inferred
+from the usage that the API reported, and has a margin.
+"""
 
 from collections.abc import Iterable
 from math import ceil
@@ -17,14 +21,21 @@ _MARGIN = 15
 _MARGIN_SHARE = 0.02
 _NAMED_CHOICE = 7
 _SEALED_ENVELOPE = 900
-# Reasoning that the provider keeps to itself leaves only a summary, or nothing, to judge by.
+# Reasoning with no encrypted content stays with the provider, so its size has to be guessed: a
+# multiple of its summary's, and at least a fixed amount.
 _UNSEEN_REASONING = 500
 _SUMMARY_RATIO = 4
-# From gpt-5 on, an assistant's text costs this much more: seen in Responses, assumed in Chat.
+# From gpt-5 on, an assistant's text costs this much more. That was measured in the Responses API,
+# and is assumed for Chat Completions.
 _CHANNEL = 2
 
 
 class Framing(NamedTuple):
+    """The tokens that OpenAI adds around calls, results and definitions.
+
+    Its repr goes into counters' stamps, so its name and fields must not change.
+    """
+
     call: int
     result: int
     batch: int
@@ -51,9 +62,11 @@ class OpenAICounter(Counter):
         self._modern = version >= (5, 0)
         self._framing = _FRAMINGS[format == "openai_responses", self._modern]
         self._reply = 2 if self._modern or model_names.is_o_series(name) else 3
-        self._doubt = _doubt(name, version)
-        super().__init__(model, tokenizer, openai_price(name), (self._framing, self._doubt))
-        self.text_exact = tokenizer.has_vocabulary and not self._doubt
+        self._message_margin = _message_margin(name, version)
+        super().__init__(
+            model, tokenizer, openai_price(name), (self._framing, self._message_margin)
+        )
+        self.text_exact = tokenizer.has_vocabulary and not self._message_margin
 
     def message(self, message: Message) -> Count:
         parts = message.parts
@@ -61,9 +74,11 @@ class OpenAICounter(Counter):
             isinstance(part, Text) and is_cut_cleanly(part.text) for part in parts
         )
         if parts and all(isinstance(part, Call | Result | Reasoning) for part in parts):
-            return self._tally(message, 0)
+            return self._sum_parts(message, 0)
         channel = _CHANNEL if self._modern and message.role == "assistant" else 0
-        return self._tally(message, _MESSAGE + self._doubt + channel, exact=exact and not channel)
+        return self._sum_parts(
+            message, _MESSAGE + self._message_margin + channel, exact=exact and not channel
+        )
 
     def batch(self, calls: int, results: Iterable[Result]) -> int:
         if calls < 2:
@@ -87,14 +102,15 @@ class OpenAICounter(Counter):
         if not definitions.has_tools:
             return 0
         tokens = self._framing.tools[has_system]
-        tokens += self.text(typescript.namespace(definitions.functions, roomy=self._modern))
+        tokens += self.text(typescript.namespace(definitions.functions, multiline=self._modern))
         tokens += sum(allowance(tool) + self.text(as_json(tool)) for tool in definitions.others)
         if definitions.choice and not self._modern:
             tokens += _NAMED_CHOICE + self.text(definitions.choice)
         return tokens
 
     def _call(self, call: Call) -> int:
-        # The name heads the result too, which does not know it.
+        # The tool's name is also shown above its result. A result does not hold the name, so the
+        # call pays for both.
         return self._framing.call + 2 * self.text(call.name) + self.text(call.arguments)
 
     def _result(self, result: Result) -> int:
@@ -107,7 +123,7 @@ class OpenAICounter(Counter):
         return _MESSAGE + max(summary, ceil((reasoning.sealed - _SEALED_ENVELOPE) / 4))
 
 
-def _doubt(name: str, version: model_names.Version) -> int:
+def _message_margin(name: str, version: model_names.Version) -> int:
     """A margin on each message, for models that frame it differently or have no recordings."""
     if name.startswith(("o1-mini", "o1-preview")):
         return 7

@@ -40,11 +40,11 @@ def estimate_tokens(text: str) -> int:
 
 
 def count_words(text: str) -> int:
-    """Runs of characters between white space."""
-    # A piece at a time, as a list of all the words takes many times the text's memory.
+    """The number of runs of characters between white space."""
+    # Split a piece at a time, since a list of all the words takes many times the text's memory.
     starts = range(0, len(text), PIECE)
-    halved = sum(_in_word(text, at) for at in starts)
-    return sum(len(text[at : at + PIECE].split()) for at in starts) - halved
+    counted_twice = sum(_splits_word(text, at) for at in starts)
+    return sum(len(text[at : at + PIECE].split()) for at in starts) - counted_twice
 
 
 def tokens_from_words(words: int) -> int:
@@ -53,26 +53,32 @@ def tokens_from_words(words: int) -> int:
 
 
 def count_tokens(text: str, model: ModelLike = None) -> int:
+    """The tokens in `text` alone, without a message's framing."""
     return counter_of(model).text(text)
 
 
 def fits_budget(text: str, budget: int, model: ModelLike = None) -> bool:
+    """Whether `text` costs at most `budget` tokens. Counting stops once it is over."""
     if budget < 0:
         raise InvalidRequestError(f"A budget cannot be negative, and this is {budget}.")
     return count_within(text, budget, counter_of(model)) is not None
 
 
 def truncate_text(text: str, max_tokens: int, model: ModelLike = None) -> Truncation:
-    """`text` if it fits, or else its start and `...`. The cost follows what is kept."""
+    """`text` if it fits in `max_tokens`, or else its start followed by `...`.
+
+    The time that this takes depends on how much is kept, not on the length of `text`.
+    """
     counter = counter_of(model)
     if max_tokens > 0 and (tokens := count_within(text, max_tokens, counter)) is not None:
         return Truncation(text, tokens, False)
     room = max_tokens
     while room > 0:
-        short = text[: _tidy_end(text, _longest_start(text, room, counter))] + ELLIPSIS
+        short = text[: _tidy_end(text, _longest_prefix(text, room, counter))] + ELLIPSIS
         if (tokens := counter.text(short)) <= max_tokens:
             return Truncation(short, tokens, True)
-        # Rarely, a shorter text costs more. The step doubles, so that this ends soon.
+        # Moving the cut back can, rarely, make the text cost more. Try again with less room,
+        # doubling the reduction each time so that the loop ends soon.
         room -= max_tokens - room + 1
     return Truncation("", 0, bool(text))
 
@@ -98,11 +104,11 @@ def _default_model() -> str:
     return Settings.from_environment().model
 
 
-def _in_word(text: str, at: int) -> bool:
+def _splits_word(text: str, at: int) -> bool:
     return at > 0 and not text[at - 1].isspace() and not text[at].isspace()
 
 
-def _longest_start(text: str, room: int, counter: Counter) -> int:
+def _longest_prefix(text: str, room: int, counter: Counter) -> int:
     """How many characters fit before the ellipsis. Only the last piece is searched."""
     start = 0
     for piece, forced in pieces(text):

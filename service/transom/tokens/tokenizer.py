@@ -12,9 +12,10 @@ import tiktoken
 from transom.tokens.vocabulary import Vocabulary
 
 PIECE = 16_384
-"""Characters counted at a time. Far longer runs of one character make tiktoken panic."""
+"""How many characters are counted at a time. Far longer runs of one letter crash tiktoken."""
 
-# No token spans these places, so a cut there changes no count. `.*` finds the last one.
+# A seam is a place that no token spans, so a cut there changes no count. The leading `.*` makes
+# this find the last one.
 _LAST_SEAM = re.compile(r'.*(?:\S(?= )|[^\W_](?=[\n",./+，。、]))', re.DOTALL)
 _LOWER_AS_A = bytes.maketrans(string.ascii_lowercase.encode(), b"a" * 26)
 _SYMBOLS = (string.punctuation + "\n\t").encode()
@@ -22,7 +23,10 @@ _CIPHERS = (string.digits + string.ascii_uppercase).encode()
 
 
 class Tokenizer(NamedTuple):
-    """`name` changes whenever the counts would. `encode` counts a text of at most one piece."""
+    """Counts text of any length, given `encode`, which counts at most `PIECE` characters.
+
+    `name` goes into counters' stamps, so it must change whenever the counts would.
+    """
 
     name: str
     encode: Callable[[str], int]
@@ -49,7 +53,7 @@ class Weights(NamedTuple):
     multiplier: float
     symbol: float
     cipher: float
-    """For each digit or capital: what numbers, ids and hashes are made of."""
+    """The charge for each digit or capital letter, of which numbers, ids and hashes are made."""
     non_ascii: float
 
     def scale(self, base: Tokenizer) -> Tokenizer:
@@ -75,12 +79,16 @@ def from_vocabulary(vocabulary: Vocabulary, data: bytes) -> Tokenizer:
 
 
 def is_cut_cleanly(text: str) -> bool:
-    """False if a run with no seam had to be cut, at the cost of a spare token."""
+    """Whether `text` is counted exactly, because every cut between its pieces is at a seam."""
     return len(text) <= PIECE or not any(forced for _, forced in pieces(text))
 
 
 def pieces(text: str) -> Iterator[tuple[str, bool]]:
-    """What a long text is counted in, and whether each had to end where there was no seam."""
+    """Split `text` into pieces of at most `PIECE` characters.
+
+    Each comes with whether it had to be cut where there was no seam. Such a cut may split a token,
+    so callers add one token for it.
+    """
     start = 0
     while len(text) - start > PIECE:
         seam = _LAST_SEAM.match(text, start, start + PIECE)
@@ -95,7 +103,10 @@ def _occurrences(data: bytes, members: bytes) -> int:
 
 
 def _guess(text: str) -> int:
-    """A token for each byte, less the joins that even random lower-case text would get."""
+    """A high estimate that needs no vocabulary.
+
+    It is one token a byte, less the merges that even random lower-case text would get.
+    """
     data = text.encode("utf-8", "surrogatepass").translate(_LOWER_AS_A)
     return len(data) - data.count(b" a") - data.count(b"   ") - data.count(b"aa") * 4 // 5
 

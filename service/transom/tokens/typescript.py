@@ -8,7 +8,7 @@ from typing import Any
 from transom.tokens.definitions import MAX_DEPTH, Schema, as_json, as_text
 
 # Inlining references can grow a schema exponentially, so it stops after this many characters.
-_INLINED = 400_000
+_MOST_INLINED = 400_000
 # No recording shows whether these reach the model, so they are counted as if they did.
 _CONSTRAINTS = (
     *("format", "pattern", "minLength", "maxLength", "minItems", "maxItems", "examples"),
@@ -17,24 +17,28 @@ _CONSTRAINTS = (
 _UNSHOWN = ("required", "additionalProperties")
 
 
-def namespace(functions: list[Schema], *, roomy: bool) -> str:
-    """`roomy` is the layout from gpt-5 on: one property a line, and the schema's description."""
-    writer = _Writer(roomy)
+def namespace(functions: list[Schema], *, multiline: bool) -> str:
+    """The functions as one TypeScript namespace.
+
+    `multiline` is the layout from gpt-5 on, with one property a line and the schema's description.
+    """
+    writer = _TypeWriter(multiline)
     body = "".join(f"{writer.function(function)}\n\n" for function in functions)
     return f"# Tools\n\n## functions\n\nnamespace functions {{\n\n{body}}} // namespace functions"
 
 
 def response_format(output: Schema) -> str:
-    schema = as_json(_shown(output.schema, 0))
+    schema = as_json(_without_unshown(output.schema, 0))
     return f"# Response Formats\n\n## {output.name}\n\n{_comment(output.description)}{schema}"
 
 
-def _shown(value: Any, depth: int, *, names: bool = False) -> Any:
+def _without_unshown(value: Any, depth: int, *, names: bool = False) -> Any:
+    """Drop the keywords that the model is not shown. With `names`, the keys are property names."""
     if isinstance(value, list) and depth < MAX_DEPTH:
-        return [_shown(item, depth + 1) for item in value]
+        return [_without_unshown(item, depth + 1) for item in value]
     if isinstance(value, dict) and depth < MAX_DEPTH:
         return {
-            key: _shown(item, depth + 1, names=not names and key == "properties")
+            key: _without_unshown(item, depth + 1, names=not names and key == "properties")
             for key, item in value.items()
             if names or key not in _UNSHOWN
         }
@@ -47,6 +51,7 @@ def _comment(value: Any) -> str:
 
 
 def _notes(schema: Any) -> str:
+    """The comment lines that go above a property: its title, description and constraints."""
     if not isinstance(schema, dict):
         return ""
     title, description = _comment(schema.get("title")), _comment(schema.get("description"))
@@ -56,25 +61,27 @@ def _notes(schema: Any) -> str:
     return title + ("//\n" if title and description else "") + description + limits
 
 
-class _Writer:
-    def __init__(self, roomy: bool) -> None:
-        self._roomy = roomy
+class _TypeWriter:
+    """Writes JSON Schemas as TypeScript types, with their references inlined."""
+
+    def __init__(self, multiline: bool) -> None:
+        self._multiline = multiline
         self._root: Any = None
-        self._open: set[int] = set()
-        self._room = _INLINED
+        self._being_inlined: set[int] = set()
+        self._room = _MOST_INLINED
 
     def function(self, function: Schema) -> str:
         self._root = schema = function.schema
         head = f"{_comment(function.description)}type {function.name} = "
         if not schema or (_is_object(schema) and not schema.get("properties")):
             return f"{head}() => any;"
-        self._open = {id(schema)}
+        self._being_inlined = {id(schema)}
         return f"{head}(_: {self._heading(schema)}{self._type(schema, 0)}) => any;"
 
     def _heading(self, schema: Any) -> str:
         if not isinstance(schema, dict):
             return ""
-        return _notes(schema) if self._roomy else _comment(schema.get("title"))
+        return _notes(schema) if self._multiline else _comment(schema.get("title"))
 
     def _type(self, schema: Any, depth: int) -> str:
         if not isinstance(schema, dict) or depth > MAX_DEPTH:
@@ -122,7 +129,7 @@ class _Writer:
             self._property(f"{name}" if name in required else f"{name}?", value, depth + 1)
             for name, value in properties.items()
         ]
-        if self._roomy or any("//" in line for line in lines):
+        if self._multiline or any("//" in line for line in lines):
             block = "{\n" + "\n".join(lines) + "\n}"
             return block.replace("\n", "\n  ") if depth else block
         return "{ " + " ".join(lines).removesuffix(",") + " }"
@@ -135,12 +142,12 @@ class _Writer:
 
     def _reference(self, pointer: Any, depth: int) -> str:
         target = self._resolve(pointer)
-        if target is None or id(target) in self._open or self._room <= 0:
+        if target is None or id(target) in self._being_inlined or self._room <= 0:
             return "any"
         self._room -= len(as_json(target))
-        self._open.add(id(target))
+        self._being_inlined.add(id(target))
         text = self._option(target, depth + 1)
-        self._open.remove(id(target))
+        self._being_inlined.remove(id(target))
         return text
 
     def _resolve(self, pointer: Any) -> dict[str, Any] | None:

@@ -123,7 +123,7 @@ def test_forcing_a_call_and_built_in_tools_cost_more(claude):
 
 
 def test_a_function_is_rendered_as_typescript():
-    text = typescript.namespace([Schema("forecast", "Get the weather.", SCHEMA)], roomy=False)
+    text = typescript.namespace([Schema("forecast", "Get the weather.", SCHEMA)], multiline=False)
     assert (
         "// Get the weather.\ntype forecast = (_: {\n// Where\ncity: string,\n"
         "days?: number,\n}) => any;"

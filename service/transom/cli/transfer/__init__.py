@@ -1,4 +1,13 @@
-"""`transom import` and `transom export`. What does the work is imported late, for --help."""
+"""`transom import` and `transom export`. The export is all in `exporting.py`.
+
+For the import, start with `importing.py`, which takes each file through these modules:
+
+- `scanner.py` reads JSON of any size, one value at a time.
+- `layouts.py` finds the conversations in it, and collects each in a `Conversation`.
+- `envelopes.py` converts each message to what the API takes.
+- `plan.py` lists the writes that make a conversation into a session.
+- `upload.py` sends them, or resumes an import that was interrupted.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""One conversation from a file. Its messages wait on disk, as its id may come after them."""
+"""One conversation from a file."""
 
 import hashlib
 from collections.abc import Iterator
@@ -10,26 +10,37 @@ import msgspec
 from transom.cli.transfer.envelopes import EnvelopeReader, Json, format_of
 from transom.cli.transfer.scanner import FileError
 
-_IN_MEMORY = 4 * 2**20
+SESSION_KEYS = ("session_id", "conversation_id", "thread_id")
+"""The keys under which files name the session that a message or a conversation belongs to."""
+SPOOL_BYTES = 4 * 2**20
+"""How much of a conversation is held in memory before it goes to a temporary file."""
 _SORTED = msgspec.json.Encoder(order="sorted")
 
 
 class FileMessage(NamedTuple):
+    """A message's envelope as JSON, and the line of the file on which the message starts."""
+
     line: int
     envelope: bytes
 
 
 class Conversation:
+    """Collects a conversation's messages and fields as they are read.
+
+    Nothing can be sent until the end, since the id may come after the messages. So the messages
+    wait in a temporary file.
+    """
+
     def __init__(self, line: int) -> None:
         self.line = line
         self.fields: Json = {}
-        """All that its row holds besides the messages."""
+        """The fields of the conversation's JSON object, other than its messages."""
         self.length = 0
         self.format: str | None = None
-        """What its messages give away."""
+        """The format that its messages show, if any of them does."""
         self._reader = EnvelopeReader()
         self._digest = hashlib.sha256()
-        self._spool = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+        self._spool = SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115
 
     def add(self, line: int, value: Any) -> None:
         try:
@@ -51,7 +62,7 @@ class Conversation:
             yield FileMessage(int(line), envelope[:-1])
 
     def fingerprint(self) -> str:
-        """The same however the file is encoded, spaced or keyed."""
+        """A hash of the content, which ignores the file's encoding, spacing and key order."""
         digest = self._digest.copy()
         digest.update(_SORTED.encode(self.fields))
         return digest.hexdigest()[:24]

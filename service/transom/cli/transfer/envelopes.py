@@ -1,4 +1,8 @@
-"""The ways in which files write a message. Each is read into an envelope."""
+"""Converts a file's messages to envelopes, the form in which the API takes them.
+
+An envelope is a provider's message with its `pinned`, `metadata` and `tokens`. A file may hold
+envelopes, providers' own messages, ShareGPT's or LangChain's.
+"""
 
 from collections import deque
 from typing import Any, TypeAlias
@@ -23,6 +27,7 @@ _FORMAT_OF_BLOCK = {
 
 
 def is_message(value: Json) -> bool:
+    """Whether a JSON object has a key that marks a message in one of the known forms."""
     return not value.keys().isdisjoint(("role", "from", "type", "message"))
 
 
@@ -36,7 +41,7 @@ def format_of(message: Json) -> str | None:
 
 
 class EnvelopeReader:
-    """Reads one conversation's messages in order. Raises `ValueError`, with the cause."""
+    """Converts one conversation's messages, in order. A bad message raises `ValueError`."""
 
     def __init__(self) -> None:
         self._calls = 0
@@ -47,7 +52,7 @@ class EnvelopeReader:
             found = jsontext.encode(value)[:40].decode(errors="ignore")
             raise ValueError(f"A message must be a JSON object, not {found}.")
         if isinstance(value.get("message"), dict) and value.keys().isdisjoint(("role", "type")):
-            return self.envelope(value["message"]) | _wrapping(value)
+            return self.envelope(value["message"]) | _envelope_fields(value)
         if (fields := langchain.fields_of(value)) is not None:
             return langchain.envelope(fields, _role(langchain.role_of(fields)))
         if "role" in value:
@@ -60,7 +65,10 @@ class EnvelopeReader:
         raise ValueError(f"A message needs `role` and `content`. This has {keys_of(value)}.")
 
     def _sharegpt(self, speaker: Any, text: Any) -> Json:
-        """ShareGPT's calls have no ids, so results answer them in order."""
+        """Convert a ShareGPT turn.
+
+        Its calls have no ids, so results are paired with them in order.
+        """
         name = str(speaker).strip().lower()
         if name in _SHAREGPT_RESULTS and self._unanswered:
             call_id = self._unanswered.popleft()
@@ -68,12 +76,12 @@ class EnvelopeReader:
         self._unanswered.clear()
         if name == "function_call":
             return {"role": "assistant", "content": None, "tool_calls": self._tool_calls(text)}
-        # A window would leave out a result that has no call.
+        # A result with no call becomes a user message, since a window would leave it out.
         return {"role": "user" if name in _SHAREGPT_RESULTS else _role(speaker), "content": text}
 
     def _tool_calls(self, text: Any) -> list[Json]:
         calls = []
-        for call in _called(text):
+        for call in _parse_calls(text):
             self._calls += 1
             self._unanswered.append(call_id := f"call_{self._calls}")
             arguments = jsontext.as_text(call.get("arguments") or {})
@@ -83,10 +91,11 @@ class EnvelopeReader:
 
 
 def keys_of(value: Json) -> str:
+    """An object's first few keys, for an error message."""
     return ", ".join(f"`{key:.40}`" for key in list(value)[:8]) or "no keys"
 
 
-def _called(text: Any) -> list[Json]:
+def _parse_calls(text: Any) -> list[Json]:
     try:
         parsed = jsontext.decode(text) if isinstance(text, str) else text
     except (ValueError, RecursionError):
@@ -97,8 +106,12 @@ def _called(text: Any) -> list[Json]:
     return calls
 
 
-def _wrapping(value: Json) -> Json:
-    """A record from the API has Transom's own count, which must not be frozen as the caller's."""
+def _envelope_fields(value: Json) -> Json:
+    """The fields beside `message` that are imported.
+
+    In a record from the API, `tokens` is usually Transom's own count. That is dropped, since
+    sending it would store it as the caller's.
+    """
     is_callers = "created_at" not in value or value.get("tokens_given") is True
     names = ("pinned", "metadata", "tokens") if is_callers else ("pinned", "metadata")
     return {name: value[name] for name in names if value.get(name) is not None}

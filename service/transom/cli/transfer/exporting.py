@@ -14,12 +14,12 @@ from msgspec import Raw, Struct, json
 
 from transom.cli.remote import path_of, raw_items
 from transom.cli.terminal import json_line, one_line, progress_bar, warn
+from transom.cli.transfer.conversation import SPOOL_BYTES
 from transom.cli.transfer.plan import EXPORT_MARK
 from transom.client import Client
 from transom.errors import SessionNotFoundError, SummaryNotFoundError
 
 _SETTINGS = ("id", "model", "format", "policy", "max_stored_messages", "ttl_seconds", "metadata")
-_IN_MEMORY = 4 * 2**20
 
 
 class _Listed(Struct):
@@ -36,7 +36,10 @@ class _Record(Struct):
     tokens_given: bool = False
 
     def envelope(self) -> dict[str, Any]:
-        """Transom's own count stays behind: handed back as the caller's, it would be inexact."""
+        """The message as an import takes it, with `tokens` only if the caller gave that count.
+
+        Transom's own count would be imported as the caller's, and so be marked inexact.
+        """
         envelope = {"message": self.message, "pinned": self.pinned, "metadata": self.metadata}
         return envelope | {"tokens": self.tokens} if self.tokens_given else envelope
 
@@ -44,6 +47,7 @@ class _Record(Struct):
 def export(
     client: Client, ids: Sequence[str], filters: dict[str, str], file: IO[bytes], *, as_array: bool
 ) -> int:
+    """Write the sessions in `ids`, or else all that match `filters`, and return how many."""
     opening, separator, closing = (b"[", b",\n", b"]\n") if as_array else (b"", b"", b"")
     written = 0
     with progress_bar() as bar:
@@ -60,7 +64,7 @@ def export(
 
 @contextmanager
 def destination(path: str) -> Iterator[IO[bytes]]:
-    """A file is replaced only by a whole export, so a failure spares the last backup."""
+    """Open the output. A file is replaced only at the end, so a failure spares the last backup."""
     if path == "-":
         yield sys.stdout.buffer
         return
@@ -84,9 +88,10 @@ def _replacing(target: Path) -> Iterator[IO[bytes]]:
 
 
 def _all_ids(client: Client, filters: dict[str, str]) -> list[str]:
-    """Least recently written first, so that an import lists them in the same order."""
+    """The sessions' ids, least recently written first, so that an import keeps their order."""
     listed = {session.id: session.version for session in _listing(client, filters)}
-    # A session that was written meanwhile has moved to the front, behind the cursor.
+    # A session written during the listing moves to the front, where the cursor has already been. So
+    # list the front again, as far as the first session that has not changed.
     moved = takewhile(lambda s: listed.get(s.id) != s.version, _listing(client, filters))
     return list(reversed(dict.fromkeys([*(session.id for session in moved), *listed])))
 
@@ -96,9 +101,9 @@ def _listing(client: Client, filters: dict[str, str]) -> Iterator[_Listed]:
 
 
 def _rows(client: Client, ids: Iterable[str], *, named: bool) -> Iterator[IO[bytes]]:
-    """Each row is made aside, so that a session that goes meanwhile leaves no half a line."""
+    """Write each session to a temporary file, so that one deleted meanwhile leaves no half line."""
     for session_id in ids:
-        with SpooledTemporaryFile(_IN_MEMORY) as row:
+        with SpooledTemporaryFile(SPOOL_BYTES) as row:
             try:
                 _write_row(client, session_id, row)
             except SessionNotFoundError:
@@ -126,7 +131,7 @@ def _write_row(client: Client, session_id: str, row: IO[bytes]) -> None:
 
 
 def _summary(client: Client, session_id: str) -> tuple[str | None, str | None]:
-    """Its text, and the last message that it covers among those that have not been evicted."""
+    """The summary's text, and the id of the last stored message that it covers."""
     try:
         summary = client.get_summary(session_id)
     except SummaryNotFoundError:

@@ -25,7 +25,7 @@ class Totals(Struct):
     unchanged: int = 0
     """Sessions that already held the file's messages."""
     differing: int = 0
-    """Sessions that held others, and were left alone."""
+    """Sessions that already held other messages, and were left alone."""
 
     def __str__(self) -> str:
         done = f"Imported {count(self.imported, 'session')}, {count(self.messages, 'message')}."
@@ -33,14 +33,15 @@ class Totals(Struct):
         return done + there + (f" Left alone: {self.differing:,}." if self.differing else "")
 
 
-class Sightings:
-    """How often each name has come up in a file. On disk, since there may be many millions."""
+class NameCounts:
+    """Counts how often each name has come up in a file, on disk since there may be millions."""
 
     def __init__(self) -> None:
         self._store = sqlite3.connect("")
         self._store.execute("CREATE TABLE seen (name TEXT PRIMARY KEY, times INT) WITHOUT ROWID")
 
     def add(self, name: str) -> int:
+        """Count one more of `name`, and return how many there have been."""
         self._store.execute(
             "INSERT INTO seen VALUES (?, 1) ON CONFLICT (name) DO UPDATE SET times = times + 1",
             [name],
@@ -53,6 +54,8 @@ class Sightings:
 
 
 class Importer:
+    """One run of `transom import`. `read` imports a file, and adds to `totals`."""
+
     def __init__(
         self, client: Client, session_id: str | None, defaults: Json, encoding: str | None
     ) -> None:
@@ -66,14 +69,14 @@ class Importer:
     def read(self, path: str) -> None:
         name = "standard input" if path == "-" else path
         try:
-            with _opened(path) as read, closing(Sightings()) as seen:
+            with _opened(path) as read, closing(NameCounts()) as seen:
                 self._read(Scanner(read, self._encoding), name, seen)
         except FileError as fault:
             raise click.ClickException(one_line(f"{name}, line {fault.line}: {fault}")) from None
         except OSError as error:
             raise click.ClickException(one_line(f"{name}: {error.strerror or error}.")) from None
 
-    def _read(self, scanner: Scanner, name: str, seen: Sightings) -> None:
+    def _read(self, scanner: Scanner, name: str, seen: NameCounts) -> None:
         conversation = None
         with closing(conversations(scanner)) as found:
             for conversation in found:
@@ -84,9 +87,9 @@ class Importer:
         if conversation is None:
             warn(f"{name} holds no conversation.")
 
-    def _import(self, conversation: Conversation, place: str, seen: Sightings) -> None:
+    def _import(self, conversation: Conversation, place: str, seen: NameCounts) -> None:
         plan = ImportPlan(conversation, self._defaults)
-        session_id = self._name(conversation, self._session_id or plan.given_id, seen)
+        session_id = self._choose_id(conversation, self._session_id or plan.given_id, seen)
         upload = Upload(self._client, plan, session_id)
         result = upload.run()
         setattr(self.totals, result, getattr(self.totals, result) + 1)
@@ -97,8 +100,11 @@ class Importer:
             self._left_out.add(field)
             warn(f"{place}: `{field:.80}` does not fit in a session's metadata, and is left out.")
 
-    def _name(self, conversation: Conversation, given: str | None, seen: Sightings) -> str:
-        """With no id, a conversation is named by its content, and its twins are numbered."""
+    def _choose_id(self, conversation: Conversation, given: str | None, seen: NameCounts) -> str:
+        """The session's id: the given one, or else one made from the conversation's content.
+
+        Identical conversations with no id are numbered. Different ones with one id are an error.
+        """
         fingerprint = conversation.fingerprint()
         if given is None:
             times = seen.add(fingerprint)
@@ -112,7 +118,7 @@ class Importer:
 
 @contextmanager
 def _opened(path: str) -> Iterator[Callable[[int], bytes]]:
-    """A function that reads the file, and moves a bar along."""
+    """Yield a function that reads the file and advances a progress bar."""
     size = 0 if path == "-" else Path(path).stat().st_size
     with click.open_file(path, "rb") as file, progress_bar(in_bytes=True) as bar:
         task = bar.add_task(one_line(Path(path).name), total=size or None)

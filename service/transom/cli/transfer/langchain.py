@@ -1,6 +1,6 @@
-"""LangChain's dumps, read without LangChain.
+"""Reads the messages that LangChain dumps to JSON, without importing LangChain.
 
-What a Chat Completions message has no place for goes where `transom.client.langchain` looks for it.
+They are stored as `transom.client.langchain_format` describes, so the adapter reads them back.
 """
 
 from typing import Any, TypeAlias
@@ -14,7 +14,10 @@ _TYPES = ("human", "ai", "system", "tool", "function", "chat")
 
 
 def fields_of(value: Json) -> Json | None:
-    """A message's fields, from `messages_to_dict`, `dumpd` or `model_dump`. None if it is not."""
+    """The fields of a message from `messages_to_dict`, `dumpd` or `model_dump`.
+
+    The result is None if `value` is not LangChain's.
+    """
     kind, fields = value.get("type"), value
     if kind == "constructor" and isinstance(path := value.get("id"), list) and path:
         kind, fields = path[-1], value.get("kwargs", {})
@@ -45,6 +48,7 @@ def envelope(fields: Json, role: str) -> Json:
 
 
 def _is_extra(name: str, value: Any, message: Json) -> bool:
+    """Whether a field must be kept beside the message: it is not in it, and is not a default."""
     if name in ("type", "tool_calls", "invalid_tool_calls") or message.get(name) == value:
         return False
     return value not in (None, {}, []) and (name, value) not in (

@@ -1,20 +1,23 @@
-"""Finds the conversations in a file: rows, lists of messages, or runs of bare messages."""
+"""Finds the conversations in a file.
+
+A conversation is either a row, which is an object that holds a list of messages, or a run of bare
+messages. Both may stand at the top level of the file or inside arrays.
+"""
 
 from collections.abc import Generator, Iterator
 from contextlib import closing
 
-from transom.cli.transfer.conversation import Conversation
+from transom.cli.transfer.conversation import SESSION_KEYS, Conversation
 from transom.cli.transfer.envelopes import Json, is_message, keys_of
 from transom.cli.transfer.scanner import FileError, Scanner
 
-_LISTS = ("messages", "conversations", "conversation")
-_OWNERS = ("session_id", "conversation_id", "thread_id")
+_MESSAGE_LIST_KEYS = ("messages", "conversations", "conversation")
 _DEEPEST_LIST = 2
 
 
 def conversations(scanner: Scanner) -> Generator[Conversation, None, None]:
-    """Each is whole, and can be read until the next is asked for."""
-    return _among(scanner, _top_level(scanner), depth=0)
+    """Yield each conversation complete. It can be read only until the next one is asked for."""
+    return _conversations_in(scanner, _top_level(scanner), depth=0)
 
 
 def _top_level(scanner: Scanner) -> Iterator[None]:
@@ -22,27 +25,31 @@ def _top_level(scanner: Scanner) -> Iterator[None]:
         yield
 
 
-def _among(
+def _conversations_in(
     scanner: Scanner, values: Iterator[None], depth: int
 ) -> Generator[Conversation, None, None]:
-    """Bare messages are one conversation, unless they name different sessions."""
+    """Yield the conversations in one array, or at the top level.
+
+    `values` pauses before each value, which is then read from `scanner`. Successive bare messages
+    form one conversation, until one names a different session.
+    """
     run = Conversation(scanner.line)
     try:
         for _ in values:
             mark, line = scanner.peek(), scanner.line
             if mark == "[" and depth < _DEEPEST_LIST:
-                yield from _among(scanner, scanner.elements(), depth + 1)
+                yield from _conversations_in(scanner, scanner.elements(), depth + 1)
                 continue
             with closing(Conversation(line)) as row:
                 if (message := _read_object(scanner, row)) is None:
                     yield row
                     continue
-            owner = {name: message.pop(name) for name in _OWNERS if name in message}
-            if not run.length or owner != run.fields:
+            session = {name: message.pop(name) for name in SESSION_KEYS if name in message}
+            if not run.length or session != run.fields:
                 yield from _unless_empty(run)
                 run.close()
                 run = Conversation(line)
-                run.fields = owner
+                run.fields = session
             run.add(line, message)
         yield from _unless_empty(run)
     finally:
@@ -54,7 +61,7 @@ def _unless_empty(run: Conversation) -> list[Conversation]:
 
 
 def _read_object(scanner: Scanner, row: Conversation) -> Json | None:
-    """Fill in `row`, unless the object turns out to be a message. That is returned."""
+    """Read an object into `row`. If it turns out to be a bare message, return it instead."""
     if scanner.peek() != "{":
         scanner.value()
         raise FileError(row.line, "Expected a message or a conversation, which is a JSON object.")
@@ -74,9 +81,10 @@ def _read_object(scanner: Scanner, row: Conversation) -> Json | None:
 
 
 def _read_fields(scanner: Scanner, row: Conversation) -> bool:
+    """Read an object's fields into `row`, and return whether one was a list of messages."""
     is_row = False
     for key in scanner.keys():  # noqa: SIM118
-        if key.lower() not in _LISTS or scanner.peek() != "[":
+        if key.lower() not in _MESSAGE_LIST_KEYS or scanner.peek() != "[":
             row.fields[key] = scanner.value()
         elif is_row:
             raise FileError(scanner.line, f"`{key}` is a second list of messages. Keep only one.")

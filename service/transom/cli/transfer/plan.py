@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 from msgspec import Raw, json
 
 from transom.cli.remote import path_of
-from transom.cli.transfer.conversation import Conversation, FileMessage
+from transom.cli.transfer.conversation import SESSION_KEYS, Conversation, FileMessage
 from transom.cli.transfer.envelopes import Json
 from transom.cli.transfer.scanner import FileError
-from transom.client.wire import segment
+from transom.client.wire import path_segment
 from transom.messages import FORMATS, jsontext
 
 EXPORT_MARK = "transom_export"
 
-_IDS = ("session_id", "conversation_id", "thread_id", "id")
+_IDS = (*SESSION_KEYS, "id")
 _PROMPTS = ("system_prompt", "system")
 _OPTIONAL = (*_IDS, *_PROMPTS, "model", "format", "policy", "metadata", "context", "summary")
 """Fields for which null is the same as absence. Any other null is the user's data."""
@@ -29,6 +29,8 @@ _MOST_METADATA_BYTES = 16 * 2**10
 
 
 class Write(NamedTuple):
+    """One request of an import, and the messages that it carries."""
+
     method: str
     path: str
     body: Any
@@ -36,16 +38,21 @@ class Write(NamedTuple):
 
 
 class ImportPlan:
+    """Sorts a conversation's fields into a session's id, settings and metadata.
+
+    Each `_take` method removes the fields that it uses. Those that remain become metadata.
+    """
+
     def __init__(self, conversation: Conversation, defaults: Json) -> None:
         self.line = conversation.line
         self._conversation = conversation
-        self._rest = rest = {
+        self._unused_fields = rest = {
             name: value
             for name, value in conversation.fields.items()
             if value is not None or name not in _OPTIONAL
         }
         self.given_id = self._take_id()
-        self._carried = self._take_carried()
+        self._context_and_summary = self._take_context_and_summary()
         prompt = _take(rest, _PROMPTS, str | list)
         system = json.encode({"message": {"role": "system", "content": prompt}})
         self._prompt = [FileMessage(self.line, system)] if prompt else []
@@ -63,10 +70,10 @@ class ImportPlan:
         yield Write("POST", "/v1/sessions", new, first)
         for batch in batches:
             yield Write("POST", f"{path}/messages", _raw(batch), batch)
-        for name, section in self._carried.get("context", {}).items():
-            yield Write("PUT", f"{path}/context/{segment('A section name', name)}", section)
-        if "summary" in self._carried:
-            yield Write("PUT", f"{path}/summary", self._carried["summary"])
+        for name, section in self._context_and_summary.get("context", {}).items():
+            yield Write("PUT", f"{path}/context/{path_segment('A section name', name)}", section)
+        if "summary" in self._context_and_summary:
+            yield Write("PUT", f"{path}/summary", self._context_and_summary["summary"])
         if self._late_settings:
             yield Write("PATCH", path, self._late_settings)
 
@@ -83,22 +90,25 @@ class ImportPlan:
             yield tuple(batch)
 
     def _take_id(self) -> str | None:
-        given = _take(self._rest, _IDS, object)
+        given = _take(self._unused_fields, _IDS, object)
         if isinstance(given, dict | list | bool):
             raise FileError(self.line, "A conversation's id must be a string or a number.")
         return None if given in (None, "") else jsontext.as_text(given)
 
-    def _take_carried(self) -> Json:
-        """Others' files use these names for other things."""
-        if (edition := self._rest.pop(EXPORT_MARK, None)) is None:
+    def _take_context_and_summary(self) -> Json:
+        """Take these only from Transom's own exports.
+
+        Other files use the names for other things.
+        """
+        if (edition := self._unused_fields.pop(EXPORT_MARK, None)) is None:
             return {}
         if edition != 1:
             raise FileError(self.line, "This export is from a newer Transom. Upgrade to import it.")
-        found = {name: _take(self._rest, (name,), dict) for name in ("context", "summary")}
+        found = {name: _take(self._unused_fields, (name,), dict) for name in ("context", "summary")}
         return {name: value for name, value in found.items() if value}
 
     def _take_settings(self, defaults: Json) -> Json:
-        rest = self._rest
+        rest = self._unused_fields
         named = rest.pop("format") if str(rest.get("format")) in FORMATS else None
         settings = {
             "model": _take(rest, ("model",), str) or defaults["model"],
@@ -113,7 +123,10 @@ class ImportPlan:
         return settings
 
     def _defer_settings(self) -> Json:
-        """Set at the start, a cap would evict and a summariser would write between the writes."""
+        """Remove and return the settings that must wait until the messages are in.
+
+        A cap would evict messages during the import, and the summariser would write during it.
+        """
         late, settings = {}, self._settings
         cap, length = settings["max_stored_messages"], len(self._prompt) + self._conversation.length
         if isinstance(cap, int) and 0 < cap < length:
@@ -124,9 +137,9 @@ class ImportPlan:
         return late
 
     def _keep_rest_as_metadata(self) -> list[str]:
-        """Returns the names of the fields that metadata cannot take."""
+        """Move the unused fields into the metadata, and return the names of any left out."""
         metadata, left_out = self._settings["metadata"] or {}, []
-        for name, value in self._rest.items():
+        for name, value in self._unused_fields.items():
             more = metadata | {name: value}
             encoded = json.encode(more)
             if name in metadata or len(encoded) > _MOST_METADATA_BYTES or b"\\u0000" in encoded:

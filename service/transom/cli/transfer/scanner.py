@@ -18,11 +18,11 @@ from transom.messages import jsontext
 _CHUNK = 2**18
 _LONGEST_VALUE = 32 * 2**20
 _LONGEST_TOKEN = 16
-"""A fault this near the end of what has been read may be only a token cut in two."""
+"""A syntax error this near the end of what has been read may be only a token cut in two."""
 
-# Files that were joined have a byte-order mark in the middle.
+# A byte-order mark counts as space, since files that were joined have one in the middle.
 _SPACE = re.compile(r"[ \t\n\ufeff]*")
-_MISTAKES = {
+_HINTS = {
     r"[\]}]|,\s*[\]}]": "Is there a comma after the last item?",
     r"//|/\*|#": "JSON has no comments.",
     r"```": "Remove the Markdown fence.",
@@ -39,6 +39,7 @@ class FileError(Exception):
 
 
 def _number(text: str) -> Raw:
+    """Keep a number as its text, so that it is stored as the file spelled it."""
     return Raw(text.encode())
 
 
@@ -56,11 +57,13 @@ _DECODER = json.JSONDecoder(
 
 
 class Scanner:
+    """A cursor in a stream of JSON text. `line` is the line that it has reached."""
+
     def __init__(self, read: Callable[[int], bytes], encoding: str | None = None) -> None:
         self._read = read
         self._unread = read(4)
         self._encoding = encoding or json.detect_encoding(self._unread)
-        # A mark is space to this parser, and utf-8-sig would miscount where a bad byte is.
+        # Decode without -sig, which would miscount where a bad byte is. `_SPACE` skips the mark.
         self._decoder = codecs.getincrementaldecoder(self._encoding.removesuffix("-sig"))()
         self._newlines = io.IncrementalNewlineDecoder(None, translate=True)
         self._text, self._at, self._ended = "", 0, False
@@ -127,11 +130,11 @@ class Scanner:
     def _not_json(self, problem: str, at: int) -> FileError:
         line, near = self.line + self._text.count("\n", self._at, at), self._text[at : at + 20]
         where = repr(near.partition("\n")[0] or near[0]) if near else "the end of the file"
-        hints = [hint for sign, hint in _MISTAKES.items() if re.match(sign, near)]
+        hints = [hint for sign, hint in _HINTS.items() if re.match(sign, near)]
         return FileError(line, " ".join([f"This is not JSON: {problem} at {where}.", *hints]))
 
     def _parse(self) -> tuple[Any, int] | None:
-        """None if more must be read to tell."""
+        """The next value and where it ends, or None if more of the file must be read first."""
         edge = len(self._text) - _LONGEST_TOKEN
         try:
             value, end = _DECODER.raw_decode(self._text, self._at)

@@ -1,4 +1,4 @@
-"""Carries out a plan: from the start, from where it was interrupted, or not at all."""
+"""Sends the writes of an `ImportPlan`, or those that an interrupted import did not get to."""
 
 import re
 from collections.abc import Iterable
@@ -7,9 +7,9 @@ from functools import partial
 from itertools import chain, islice
 from typing import Literal, TypeAlias
 
-from msgspec import Raw
+from msgspec import Raw, json
 
-from transom.cli.remote import fields_of, path_of, raw_items
+from transom.cli.remote import path_of, raw_items
 from transom.cli.terminal import warn
 from transom.cli.transfer.conversation import FileMessage
 from transom.cli.transfer.plan import ImportPlan, Write
@@ -33,13 +33,15 @@ _POSITION = re.compile(r"^The message at position \d+")
 
 
 class Upload:
+    """Imports one conversation as the session `session_id`."""
+
     def __init__(self, client: Client, plan: ImportPlan, session_id: str) -> None:
         self.messages_sent = 0
         self._client = client
         self._plan = plan
         self._id = session_id
         self._etag: str | None = None
-        """The session as this import last left it. Nothing is written over any other state."""
+        """The ETag of this import's last write. If anyone else writes, the import stops."""
 
     def run(self) -> Result:
         try:
@@ -48,6 +50,7 @@ class Upload:
             return self._resume()
 
     def _resume(self) -> Result:
+        """Finish an existing session, if it holds exactly what this plan's first writes sent."""
         session = self._client.get_session(self._id)
         matched, complete = self._compare()
         writes = self._plan.writes(self._id)
@@ -73,8 +76,8 @@ class Upload:
             except VersionConflictError:
                 return "differing"
             except (InvalidRequestError, InvalidJSONError, TooLargeError) as error:
-                self._take_back()
-                raise self._fault(write, error) from None
+                self._delete_partial_session()
+                raise self._file_error(write, error) from None
         return "imported"
 
     def _write(self, write: Write) -> None:
@@ -89,17 +92,21 @@ class Upload:
         self.messages_sent += len(write.messages)
 
     def _make_graph(self, name: str) -> None:
-        """An export holds no graphs, and a section cannot name one that is missing."""
+        """Make an empty graph for a section to name, since an export does not include graphs."""
         self._client.upsert_graph(name)
         warn(f"A section names the graph {name!r}, which was missing. It has been made, empty.")
 
-    def _take_back(self) -> None:
-        """Once the file is put right it is another conversation, and this part would be litter."""
+    def _delete_partial_session(self) -> None:
+        """Delete what was imported before the server refused a write.
+
+        A corrected file has other content, so it could not resume this session.
+        """
         if self._etag is not None:
             with suppress(VersionConflictError):
                 self._client.delete_session(self._id, if_match=self._etag)
 
-    def _fault(self, write: Write, error: TransomError) -> FileError:
+    def _file_error(self, write: Write, error: TransomError) -> FileError:
+        """Restate the server's error with the file's line and the message's number in the file."""
         position = error.extra.get("position", 0 if len(write.messages) == 1 else None)
         line = self._plan.line if position is None else write.messages[position].line
         number = self.messages_sent + (position or 0) + 1
@@ -109,5 +116,6 @@ class Upload:
 def _same(message: FileMessage, record: Raw | None) -> bool:
     if record is None:
         return False
-    ours, theirs = (fields_of(raw)["message"] for raw in (Raw(message.envelope), record))
+    ours = json.decode(message.envelope, type=dict[str, Raw])["message"]
+    theirs = json.decode(record, type=dict[str, Raw])["message"]
     return ours == theirs or bool(jsontext.decode(ours) == jsontext.decode(theirs))

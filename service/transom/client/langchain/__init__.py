@@ -1,4 +1,8 @@
-"""For LangChain: an agent middleware that stores and fits, and a chat message history."""
+"""Adapters for LangChain.
+
+`middleware.py` stores an agent's messages and fits its model calls, and `history.py` is a chat
+message history. Both convert messages with `messages.py`.
+"""
 
 from transom.client.extras import require
 

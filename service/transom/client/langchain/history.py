@@ -1,3 +1,5 @@
+"""LangChain's chat message history, kept in a Transom session."""
+
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Unpack
@@ -12,9 +14,10 @@ from transom.errors import SessionNotFoundError
 
 
 class TransomChatMessageHistory(BaseChatMessageHistory):
-    """The messages of the session `session_id`, which the first write makes for `model`.
+    """The messages of the session `session_id`. The first write creates it, for `model`.
 
-    Given a policy as keywords, such as `max_tokens`, `messages` is that window and not the whole.
+    If a policy is given as keywords, such as `max_tokens`, then `messages` is the window under that
+    policy instead of the whole history.
     """
 
     def __init__(

@@ -35,6 +35,7 @@ _TYPES = {"assistant": "ai", "user": "human", "developer": "system"}
 
 
 def to_envelope(message: BaseMessage) -> Json:
+    """Convert a message for storing. Its extras are the fields that converting back would lose."""
     message = message_chunk_to_message(message)
     fields = _json(dict(message))
     body = _body(message, fields)
@@ -50,7 +51,7 @@ def from_record(record: Record) -> BaseMessage:
 
 
 def from_window(window: Window) -> list[Any]:
-    """Without the request's `instructions`, which the caller sends itself."""
+    """A window's messages, without the request's `instructions`, which the caller sends itself."""
     return [
         _restore(body, record.metadata, record.id)
         for body, record in zip(window.messages, window.records, strict=True)
@@ -64,6 +65,7 @@ def id_of(record: Record) -> str:
 
 
 def _restore(body: Json, metadata: Json, record_id: str | None) -> BaseMessage:
+    """Rebuild a LangChain message from a stored one and its extras."""
     extras = _extras(body, metadata)
     if "content" in extras and chat_content(extras["content"]) != body.get("content"):
         del extras["content"]  # It has been shortened, cleared or edited since.
@@ -82,6 +84,7 @@ def _message(fields: dict[str, Any]) -> BaseMessage:
 
 
 def _implied_fields(body: Json) -> dict[str, Any]:
+    """The LangChain fields that can be told from a Chat Completions message alone."""
     fields = {"type": _TYPES.get(body["role"], body["role"]), "content": body.get("content") or ""}
     fields |= {name: body[name] for name in ("name", "tool_call_id") if body.get(name) is not None}
     if body.get("tool_calls"):
@@ -111,7 +114,7 @@ def _call(call: Json) -> dict[str, Any]:
 
 
 def _holds_documents(artifact: Any) -> bool:
-    """As a retriever's tool returns them."""
+    """Whether a tool's artifact is a list of `Document`s, as a retriever's is."""
     return isinstance(artifact, list) and {type(item) for item in artifact} == {Document}
 
 

@@ -22,7 +22,7 @@ from transom.client.langchain.messages import from_window, id_of, to_envelope
 from transom.client.options import Json, Policy
 from transom.errors import InvalidRequestError, SessionNotFoundError
 
-# How many messages from other writers may follow this run's before it loses its place.
+# How many messages other writers may add after this run's last, with that one still found.
 _LOOK_BACK = 16
 _STRATEGIES = (AutoStrategy, ProviderStrategy, ToolStrategy)
 
@@ -98,7 +98,7 @@ class TransomMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         return str(thread_id)
 
     def _unstored(self, session_id: str, messages: Sequence[BaseMessage]) -> list[Json]:
-        """What follows the newest of `messages` that the session has."""
+        """Envelopes for the messages that follow the newest one that the session already has."""
         places = {message.id: n for n, message in enumerate(messages, 1)}
         records = self._client.list_messages(session_id, order="desc", page_size=_LOOK_BACK)
         stored = 0
@@ -114,7 +114,10 @@ def _model_name(request: ModelRequest[Any]) -> str | None:
 
 
 def _tools(request: ModelRequest[Any]) -> list[Json]:
-    """LangChain settles only later how to ask for structured output, so both ways are counted."""
+    """The tools to count, including any that LangChain may add to get structured output.
+
+    It chooses between tools and a response format only later, so both are counted.
+    """
     tools: list[Json] = [
         tool if isinstance(tool, dict) else convert_to_openai_tool(tool) for tool in request.tools
     ]

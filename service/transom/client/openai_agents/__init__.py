@@ -1,4 +1,7 @@
-"""For the OpenAI Agents SDK: a session that stores, and a filter that fits each model call."""
+"""Adapters for the OpenAI Agents SDK.
+
+`session.py` stores a run's items, and `input_filter.py` fits each model call to a budget.
+"""
 
 from transom.client.extras import require
 

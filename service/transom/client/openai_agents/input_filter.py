@@ -69,7 +69,11 @@ class TransomInputFilter:
 
 
 def _sendable(items: Sequence[Json]) -> list[Json]:
-    """The newest items that one request holds, after the older pins and the opener they need."""
+    """Cut `items` down to what one request to Transom can hold.
+
+    The newest are kept. So are the older ones that a window may need: system and developer
+    messages, and the first and last user messages.
+    """
     start, room = len(items), _MOST_BYTES
     while start and len(items) - start < _MOST_ITEMS:
         room -= len(encode(items[start - 1]))
@@ -88,7 +92,10 @@ def _model_name(agent: Agent[Any]) -> str:
 
 
 async def _tools(agent: Agent[Any], context: Any) -> list[Json]:
-    """Disabled tools are counted too, which errs high and runs none of the caller's code twice."""
+    """The agent's tools and handoffs, as definitions to count.
+
+    Disabled ones are included. That errs high, and avoids running the caller's checks twice.
+    """
     tools = [*agent.tools, *await agent.get_mcp_tools(RunContextWrapper(context))]
     handoffs = [to if isinstance(to, Handoff) else handoff(to) for to in agent.handoffs]
     return [

@@ -18,7 +18,7 @@ _LARGEST_PAGE = 1000
 
 
 class TransomSession:
-    """Keeps a run's items in the session `session_id`, which the first write makes for `model`."""
+    """Keeps a run's items in the session `session_id`. The first write creates it, for `model`."""
 
     def __init__(
         self,
@@ -69,7 +69,10 @@ class TransomSession:
         )
 
     def _pop(self) -> TResponseInputItem | None:
-        """Reads first, since the answer to a retried removal no longer has the message."""
+        """Read the last item, then delete it.
+
+        The answer to a retried deletion would not hold it.
+        """
         while True:
             try:
                 last = self._client.get_message(self.session_id, -1)

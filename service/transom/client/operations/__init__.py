@@ -1,4 +1,8 @@
-"""Every operation of the HTTP API, defined once for both clients."""
+"""Every operation of the HTTP API, defined once for both clients.
+
+Each module has the methods for one group of routes, and `Operations` below joins them. A method
+only describes its request. `binding.py` explains how that comes to be sent.
+"""
 
 from typing import Any, Unpack
 
@@ -10,7 +14,7 @@ from transom.client.operations.messages import MessageOperations
 from transom.client.operations.sessions import SessionOperations
 from transom.client.operations.windows import WindowOperations
 from transom.client.options import Guards, Json
-from transom.client.wire import Request, segment, write
+from transom.client.wire import Request, path_segment, write
 from transom.errors import InvalidRequestError
 
 
@@ -40,7 +44,9 @@ class Operations(
     @operation
     def get_model(self, name: str) -> Request[Model]:
         """What Transom assumes about a model."""
-        return Request("GET", "/v1/models/" + segment("A model's name", name, slashes=True), Model)
+        return Request(
+            "GET", "/v1/models/" + path_segment("A model's name", name, slashes=True), Model
+        )
 
     @operation
     def request(

@@ -1,3 +1,5 @@
+"""The client's methods for tokens, budgets and a session's sections of context."""
+
 from collections.abc import Sequence
 from types import NoneType
 from typing import Unpack
@@ -12,7 +14,7 @@ from transom.client.answers import (
 )
 from transom.client.binding import operation
 from transom.client.options import Guards, Json
-from transom.client.wire import Request, segment, session_path, whole, write
+from transom.client.wire import Request, encoded_body, path_segment, session_path, write
 
 
 class ContextOperations:
@@ -46,7 +48,7 @@ class ContextOperations:
         **guards: Unpack[Guards],
     ) -> Request[Section]:
         """Keep a section of context in every window: one with `content`, or with a `graph`."""
-        return write("PUT", _section_path(session_id, name), Section, guards, whole(section))
+        return write("PUT", _section_path(session_id, name), Section, guards, encoded_body(section))
 
     @operation
     def get_sections(self, session_id: str) -> Request[Sections]:
@@ -65,4 +67,4 @@ class ContextOperations:
 
 
 def _section_path(session_id: str, name: str) -> str:
-    return session_path(session_id, "/context/" + segment("A section's name", name))
+    return session_path(session_id, "/context/" + path_segment("A section's name", name))

@@ -1,3 +1,5 @@
+"""The client's methods for graphs and their contents."""
+
 from collections.abc import Mapping, Sequence
 from types import NoneType
 from typing import Unpack
@@ -13,7 +15,7 @@ from transom.client.answers import (
 )
 from transom.client.binding import operation
 from transom.client.options import ContextOptions, GraphQuery, Json, Once
-from transom.client.wire import Request, segment, write
+from transom.client.wire import Request, path_segment, write
 
 
 class GraphOperations:
@@ -107,8 +109,8 @@ class GraphOperations:
 
 
 def _item_path(graph: str, kind: str, id: str) -> str:
-    return _path(graph, f"/{kind}/" + segment("An id", id, slashes=True))
+    return _path(graph, f"/{kind}/" + path_segment("An id", id, slashes=True))
 
 
 def _path(graph: str, rest: str = "") -> str:
-    return "/v1/graphs/" + segment("A graph's name", graph) + rest
+    return "/v1/graphs/" + path_segment("A graph's name", graph) + rest

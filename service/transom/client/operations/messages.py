@@ -1,3 +1,5 @@
+"""The client's methods for a session's messages, its system prompt, and search."""
+
 from collections.abc import Iterable
 from types import NoneType
 from typing import Literal, Unpack
@@ -5,7 +7,7 @@ from typing import Literal, Unpack
 from transom.client.answers import Hit, Page, Record, SystemPrompt, Written
 from transom.client.binding import listing, operation
 from transom.client.options import Format, Guards, Message, MessagePatch, Prompt, Ref
-from transom.client.wire import Request, listed, segment, session_path, whole, write
+from transom.client.wire import Request, as_list, encoded_body, path_segment, session_path, write
 
 
 class MessageOperations:
@@ -25,7 +27,7 @@ class MessageOperations:
 
         With `create`, a missing session is made, with this `format` and `model`.
         """
-        body = {"messages": listed(messages), "rewind_to": rewind_to}
+        body = {"messages": as_list(messages), "rewind_to": rewind_to}
         query = {"create": create or None, "format": format, "model": model}
         return write("POST", session_path(session_id, "/messages"), Written, guards, body, query)
 
@@ -47,7 +49,7 @@ class MessageOperations:
         self, session_id: str, messages: Iterable[Message], **guards: Unpack[Guards]
     ) -> Request[Written]:
         """Replace the whole history."""
-        body = {"messages": listed(messages)}
+        body = {"messages": as_list(messages)}
         return write("PUT", session_path(session_id, "/messages"), Written, guards, body)
 
     @operation
@@ -68,7 +70,7 @@ class MessageOperations:
         self, session_id: str, ref: Ref, message: Message, **guards: Unpack[Guards]
     ) -> Request[Record]:
         """Replace one message in place. Its id stays."""
-        return write("PUT", _message_path(session_id, ref), Record, guards, whole(message))
+        return write("PUT", _message_path(session_id, ref), Record, guards, encoded_body(message))
 
     @operation
     def update_message(
@@ -108,11 +110,11 @@ class MessageOperations:
     ) -> Request[Page[Hit]]:
         """The messages that match `text`, in one session or in all."""
         if session_id is not None:
-            segment("A session's id", session_id)
+            path_segment("A session's id", session_id)
         query = {"q": text, "session_id": session_id, "limit": page_size}
         return Request("GET", "/v1/search", Page[Hit], query=query)
 
 
 def _message_path(session_id: str, ref: Ref) -> str:
-    name = f"{ref:d}" if isinstance(ref, int) else segment("A message's id", ref)
+    name = f"{ref:d}" if isinstance(ref, int) else path_segment("A message's id", ref)
     return session_path(session_id, f"/messages/{name}")

@@ -1,3 +1,5 @@
+"""The client's methods for sessions and their summaries."""
+
 from types import NoneType
 from typing import Unpack
 
@@ -71,5 +73,8 @@ class SessionOperations:
 
 
 def _filters(metadata: Json) -> dict[str, str]:
-    """Made text here, since a `None` would be left out of the query and so match everything."""
+    """Metadata filters as query parameters.
+
+    Values are made text here, since a `None` would be left out of the query and match everything.
+    """
     return {f"metadata.{key}": as_text(value) for key, value in metadata.items()}

@@ -1,10 +1,12 @@
+"""The client's methods for windows, with a session or without."""
+
 from collections.abc import Iterable
 from typing import Any, Unpack
 
 from transom.client.answers import Window
 from transom.client.binding import operation
 from transom.client.options import Format, Message, Ref, SessionWindowOptions, WindowOptions
-from transom.client.wire import Request, listed, session_path, write
+from transom.client.wire import Request, as_list, session_path, write
 
 
 class WindowOperations:
@@ -24,7 +26,7 @@ class WindowOperations:
         With `create`, a missing session is made, with this `format` and `model`.
         """
         path = session_path(session_id, "/window")
-        body: dict[str, Any] = {} if append is None else {"append": listed(append)}
+        body: dict[str, Any] = {} if append is None else {"append": as_list(append)}
         if rewind_to is not None:
             body["rewind_to"] = rewind_to
         if not (body or options or create):
@@ -41,5 +43,5 @@ class WindowOperations:
         **options: Unpack[WindowOptions],
     ) -> Request[Window]:
         """A window of these messages, with no session. Nothing is stored."""
-        body = {"messages": listed(messages), "format": format, **options}
+        body = {"messages": as_list(messages), "format": format, **options}
         return Request("POST", "/v1/window", Window, body)

@@ -1,4 +1,4 @@
-"""The account that Postgres runs as. It refuses to be root."""
+"""The operating system user that Postgres runs as. Postgres refuses to run as root."""
 
 import os
 import pwd
@@ -17,7 +17,10 @@ class OSUser:
 
     @classmethod
     def for_cluster(cls, directory: Path) -> Self:
-        """Ourselves; or, for root, the cluster's owner, else an unprivileged system account."""
+        """The current user, unless that is root.
+
+        Root uses the owner of the cluster's directory, or else `postgres` or `nobody`.
+        """
         if os.geteuid() != 0:
             return cls(os.geteuid(), os.getegid())
         if directory.exists() and (status := directory.stat()).st_uid != 0:
@@ -32,20 +35,24 @@ class OSUser:
         )
 
     @property
-    def borrowed(self) -> bool:
+    def is_another_user(self) -> bool:
+        """Whether this differs from the user that runs Transom, which is then root."""
         return self.uid != os.geteuid()
 
-    def take(self, directory: Path) -> None:
-        """Own a directory that root made, or restored from a backup."""
-        if self.borrowed and directory.stat().st_uid != self.uid:
+    def take_ownership(self, directory: Path) -> None:
+        """Give this user a directory that root made, or restored from a backup."""
+        if self.is_another_user and directory.stat().st_uid != self.uid:
             for path in (*directory.rglob("*"), directory):
                 os.chown(path, self.uid, self.gid, follow_symlinks=False)
 
     def process_options(self) -> dict[str, Any]:
-        """Arguments for `subprocess`. The caller's secrets, PG* variables and locale stay out."""
+        """Arguments for `subprocess` that run a program as this user.
+
+        The environment is nearly empty, so secrets, PG* variables and the locale do not reach it.
+        """
         kept = ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
         environment = {name: os.environ[name] for name in kept if name in os.environ}
         options: dict[str, Any] = {"cwd": "/", "env": {**environment, "LC_ALL": "C"}}
-        if self.borrowed:
+        if self.is_another_user:
             options.update(user=self.uid, group=self.gid, extra_groups=[])
         return options

@@ -2,7 +2,7 @@
 
 Every process of the server inherits a locked descriptor of the cluster's directory. The lock
 shows whether any of them is alive, which a process id in a file cannot. On Linux the descriptor
-also lets a borrowed account work in a directory whose parents are closed to it.
+also lets another user work in a directory whose parents that user may not enter.
 """
 
 import os
@@ -35,18 +35,21 @@ _STOP_SECONDS = 60.0
 
 
 class Postgres:
-    """The caller sees to it that one process at a time starts or stops a given cluster."""
+    """One cluster's server.
+
+    The caller makes sure that no two processes start or stop it at once.
+    """
 
     def __init__(self, data_dir: Path, cleanup: ExitStack) -> None:
         self._directory = data_dir / "postgres"
         self._pid_file = self._directory / "postmaster.pid"
         self._log = data_dir / "postgres.log"
-        self._account = OSUser.for_cluster(self._directory)
+        self._os_user = OSUser.for_cluster(self._directory)
         self._cleanup = cleanup
 
     @cached_property
     def socket_directory(self) -> Path:
-        """The cluster's directory, or a link to it if its path will not do as an address."""
+        """The cluster's directory, or a link to it if its path cannot be a socket's address."""
         path = os.fsencode(self._directory / _SOCKET)
         if len(path) <= _LONGEST_SOCKET_PATH and path.isascii() and b"," not in path:
             return self._directory
@@ -78,10 +81,10 @@ class Postgres:
 
     @cached_property
     def _binaries(self) -> Path:
-        return find_binaries(self._account, self._directory, self._cleanup)
+        return find_binaries(self._os_user, self._directory, self._cleanup)
 
     def _create(self) -> None:
-        """Build the cluster beside its place, so that an interruption leaves no half of one."""
+        """Run initdb in a temporary folder and rename it, so no half-made cluster is left."""
         for abandoned in self._directory.parent.glob(".initdb-*"):
             shutil.rmtree(abandoned, ignore_errors=True)
         draft = Path(tempfile.mkdtemp(prefix=".initdb-", dir=self._directory.parent))
@@ -100,9 +103,9 @@ class Postgres:
 
     def _spawn(self, program: str, directory: Path, *options: str) -> subprocess.Popen[bytes]:
         binary = self._binaries / program
-        self._account.take(directory)
+        self._os_user.take_ownership(directory)
         with locked(directory) as descriptor, self._log.open("ab") as log:
-            indirect = self._account.borrowed and DESCRIPTORS.is_dir()
+            indirect = self._os_user.is_another_user and DESCRIPTORS.is_dir()
             return subprocess.Popen(
                 [binary, "-D", DESCRIPTORS / str(descriptor) if indirect else directory, *options],
                 stdin=subprocess.DEVNULL,
@@ -110,11 +113,15 @@ class Postgres:
                 stderr=log,
                 pass_fds=[descriptor],
                 start_new_session=True,  # Ctrl-C must let requests finish before Postgres goes.
-                **self._account.process_options(),
+                **self._os_user.process_options(),
             )
 
     def _forget_dead_server(self) -> None:
-        """Postgres takes a zombie, or a stranger that got the old id, for a running server."""
+        """Remove the lock files of a server that has died.
+
+        Postgres would refuse to start if the process id in them now belongs to a zombie or to an
+        unrelated process.
+        """
         lines = self._pid_lines()
         if DESCRIPTORS.is_dir() and not (lines and _is_live_postgres(lines[0])):
             self._pid_file.unlink(missing_ok=True)

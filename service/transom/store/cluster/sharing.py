@@ -1,4 +1,8 @@
-"""Several commands on one cluster: the first to come starts it and the last to go stops it."""
+"""Lets several commands share one cluster. The first starts it, and the last to leave stops it.
+
+Two lock files do this. `control.lock` is held while the server is started or stopped. Every command
+holds a shared lock on `users.lock` for as long as it uses the cluster.
+"""
 
 import fcntl
 import os
@@ -35,9 +39,10 @@ def private_cluster(data_dir: Path) -> Iterator[str]:
 
 
 def _join(data_dir: Path, cleanup: ExitStack) -> Postgres:
-    # Without /proc, the account that root borrows has to walk the path like anyone else.
-    walked = os.geteuid() == 0 and not DESCRIPTORS.is_dir()
-    data_dir.mkdir(mode=0o711 if walked else 0o700, parents=True, exist_ok=True)
+    """Register as a user of the cluster, and start it if need be. `cleanup` undoes both."""
+    # Without /proc, the user that root runs Postgres as must be allowed through the directory.
+    needs_traversal = os.geteuid() == 0 and not DESCRIPTORS.is_dir()
+    data_dir.mkdir(mode=0o711 if needs_traversal else 0o700, parents=True, exist_ok=True)
     control, users = data_dir / "control.lock", data_dir / "users.lock"
     with locked(control):
         resources = cleanup.enter_context(ExitStack())
@@ -57,8 +62,11 @@ def _stop_if_unused(postgres: Postgres, control: Path, users: Path) -> None:
 
 @contextmanager
 def _supervised(postgres: Postgres, control: Path) -> Iterator[None]:
+    """For the length of the block, restart the server whenever it dies."""
     leaving = threading.Event()
-    thread = threading.Thread(target=_revive, args=(postgres, control, leaving), daemon=True)
+    thread = threading.Thread(
+        target=_restart_when_dead, args=(postgres, control, leaving), daemon=True
+    )
     thread.start()
     try:
         yield
@@ -67,7 +75,7 @@ def _supervised(postgres: Postgres, control: Path) -> Iterator[None]:
         thread.join()
 
 
-def _revive(postgres: Postgres, control: Path, leaving: threading.Event) -> None:
+def _restart_when_dead(postgres: Postgres, control: Path, leaving: threading.Event) -> None:
     pause = _CHECK_SECONDS
     while not leaving.wait(pause):
         try:

@@ -1,4 +1,7 @@
-"""Finds OpenAI's vocabularies. tiktoken's own loader would download with no time-out."""
+"""Finds OpenAI's vocabularies on this machine, or downloads them. Start with `find`.
+
+tiktoken's own loader is not used, because it downloads with no time-out.
+"""
 
 import gzip
 import hashlib
@@ -20,7 +23,7 @@ _log = structlog.get_logger()
 
 
 class Vocabulary(NamedTuple):
-    """The digest and the pattern that splits text into words are those that tiktoken pins."""
+    """One of tiktoken's encodings, with the digest and the word pattern that tiktoken pins."""
 
     name: str
     sha256: str
@@ -36,6 +39,7 @@ class Vocabulary(NamedTuple):
 
     @property
     def cache_key(self) -> str:
+        """The name under which tiktoken caches the file."""
         return hashlib.sha1(self.url.encode(), usedforsecurity=False).hexdigest()
 
     def matches(self, data: bytes) -> bool:
@@ -63,7 +67,7 @@ VOCABULARIES = {vocabulary.name: vocabulary for vocabulary in (O200K, CL100K)}
 
 
 def find(vocabulary: Vocabulary, folder: Path | None, *, offline: bool) -> bytes | None:
-    """The vocabulary's file, checked: from this machine, or else from its publisher."""
+    """The vocabulary's file, checked against its digest, or None if it cannot be had."""
     for path in _places(vocabulary, folder):
         if (data := _read(path)) is None:
             continue
@@ -74,7 +78,7 @@ def find(vocabulary: Vocabulary, folder: Path | None, *, offline: bool) -> bytes
 
 
 def save(path: Path, data: bytes) -> None:
-    """Write so that a process starting beside this one never reads half a file."""
+    """Write atomically, so that a process starting beside this one never reads half a file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{path.name}.{os.getpid()}.tmp")
     partial.write_bytes(data)
@@ -130,7 +134,7 @@ def _download(vocabulary: Vocabulary) -> bytes | None:
 
 
 def _before_deadline(chunks: Iterator[bytes]) -> bytes:
-    """httpx times each read, which a slow trickle would satisfy for ever."""
+    """Read a download within one deadline. httpx's time-out applies only to each read."""
     deadline = time.monotonic() + _DEADLINE
     data = bytearray()
     for chunk in chunks:
