@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.support.api import Session, ok
 from tests.support.histories import FORMATS, calls, histories, policies, results, say, spelled
-from tests.support.windows import MODELS, outcome, stored
+from tests.support.windows import MODELS, mostly_served, outcome, stored
 from transom.window.eviction import evictions
 from transom.window.history import History
 
@@ -89,6 +89,7 @@ def unaliased(value):
 
 
 @pytest.mark.parametrize("format", FORMATS)
+@mostly_served
 @settings(max_examples=20)
 @given(data=st.data(), cap=st.sampled_from([None, None, 6, 100]))
 def test_postgres_gives_the_cores_window_after_any_edits(http, format, data, cap):

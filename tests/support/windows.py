@@ -2,7 +2,9 @@
 
 import json
 from bisect import bisect_left
+from collections import Counter
 from dataclasses import dataclass
+from functools import wraps
 from itertools import groupby
 
 import msgspec
@@ -90,12 +92,36 @@ def window_of(
     return checked
 
 
+_outcomes = Counter()
+
+
 def outcome(entries, format, **options):
-    """A window, or the facts of its refusal, so that two can be compared."""
+    """A window, or the facts of its refusal, so that two can be compared.
+
+    Mark a property test that calls this with `mostly_served`.
+    """
     try:
-        return window_of(entries, format, **options)
+        made = window_of(entries, format, **options)
     except ContextLimitError as error:
+        _outcomes["refused"] += 1
         return error.extra
+    _outcomes["served"] += 1
+    return made
+
+
+def mostly_served(test):
+    """Fails a test unless most of its `outcome` calls gave a window, as a refusal checks little.
+
+    It goes above `@given`, so that it counts over all the examples.
+    """
+
+    @wraps(test)
+    def counted(*args, **kwargs):
+        _outcomes.clear()
+        test(*args, **kwargs)
+        assert _outcomes["served"] > _outcomes["refused"], f"Too few were served: {_outcomes}"
+
+    return counted
 
 
 def _check_the_account(made, entries, rules):

@@ -7,7 +7,16 @@ from hypothesis import strategies as st
 
 from tests.support.api import assistant, chat, system, user
 from tests.support.histories import FORMATS, histories, limits, policies, thinking
-from tests.support.windows import Checked, Rows, outcome, stored, target_for, window, window_of
+from tests.support.windows import (
+    Checked,
+    Rows,
+    mostly_served,
+    outcome,
+    stored,
+    target_for,
+    window,
+    window_of,
+)
 from tests.unit.window.test_properties import MODELS, oracle_for
 from transom.compose.carried import Load, Offer
 from transom.compose.materials import FromGraph, Prose
@@ -70,6 +79,7 @@ def reasons(made):
 
 @every_format
 @pytest.mark.parametrize("output", FORMATS)
+@mostly_served
 @settings(max_examples=30)
 @given(data=st.data(), policy=policies(), load=loads, share=st.sampled_from([0, 0.2, 0.5, 1]))
 def test_any_window_with_sections_and_a_summary_keeps_every_rule(
@@ -102,6 +112,7 @@ def test_any_window_with_sections_and_a_summary_keeps_every_rule(
 
 
 @every_format
+@mostly_served
 @settings(max_examples=60)
 @given(data=st.data(), policy=limits(400), load=loads)
 def test_the_history_gets_all_that_they_leave(format, data, policy, load):
@@ -114,6 +125,7 @@ def test_the_history_gets_all_that_they_leave(format, data, policy, load):
 
 
 @every_format
+@mostly_served
 @settings(max_examples=50)
 @given(data=st.data(), text=texts, budget=st.integers(300, 3000))
 def test_a_requests_section_leaves_the_prefix_before_the_newest_turn(format, data, text, budget):

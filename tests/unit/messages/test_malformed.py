@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.histories import FORMATS, calls, image, policies, results, runs, say
-from tests.support.windows import outcome, stored
+from tests.support.windows import mostly_served, outcome, stored
 from transom.errors import InvalidRequestError
 from transom.sessions.conversations import display
 
@@ -96,6 +96,7 @@ def damaged(draw, format):
 
 
 @pytest.mark.parametrize("format", FORMATS)
+@mostly_served
 @settings(max_examples=150)
 @given(data=st.data(), policy=policies(300))
 def test_a_damaged_message_is_refused_at_once_or_serves_in_every_window(format, data, policy):

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from tests.support import oracle
 from tests.support.histories import FORMATS, histories, limits, policies, results, window_sizes
-from tests.support.windows import Rows, outcome, stored, target_for, window_of
+from tests.support.windows import Rows, mostly_served, outcome, stored, target_for, window_of
 from transom.compose.repair import STAND_IN
 from transom.errors import ContextLimitError
 from transom.messages.facts import USER
@@ -61,6 +61,7 @@ def test_the_core_keeps_what_the_oracle_keeps(format, data, policy, size):
 
 @every_format
 @pytest.mark.parametrize("output", FORMATS)
+@mostly_served
 @settings(max_examples=60)
 @given(data=st.data(), policy=policies())
 def test_any_window_is_valid_and_the_same_from_a_partly_read_history(format, output, data, policy):
