@@ -19,6 +19,7 @@ from sqlalchemy import text
 from tests.support.api import Session, call, chat, ok, problem, result, user
 from tests.support.postgres import run, signal_cluster, sql
 from tests.support.server import Server, free_port, wait_until
+from tests.support.world import World
 from tests.support.writes import WRITES, filled
 from transom.api.routes import TABLES
 from transom.errors import SetupError, UnavailableError
@@ -185,8 +186,7 @@ def test_windows_behind_a_pooler_are_the_same_on_a_new_connection(http, pooled, 
     for body in WINDOWS:
         expected = direct.request("POST", "/window", body)
         window = afresh(pooler, partial(session.request, "POST", "/window", body))
-        assert window.status_code == expected.status_code
-        assert window.json().get("messages") == expected.json().get("messages")
+        assert ok(window)["messages"] == ok(expected)["messages"]
 
 
 @pytest.mark.parametrize("write", WRITES.values(), ids=WRITES)
@@ -198,16 +198,16 @@ def test_a_write_and_its_repeat_work_behind_a_pooler_on_a_new_connection(pooled,
     assert answers[0].headers.get("etag") == answers[1].headers.get("etag")
 
 
-def test_every_route_answers_behind_a_pooler_as_it_does_without(http, pooled, pooler):
-    def status(client, endpoint):
-        names = dict.fromkeys(endpoint.path_parameters, "facts") | {"ref": 0}
-        path = endpoint.path.format(**names | {"id": filled(client).id})
-        request = partial(client.request, endpoint.method, path, json=endpoint.example)
-        return (afresh(pooler, request) if client is pooled else request()).status_code
-
-    for endpoint in (endpoint for routes in TABLES for endpoint in routes):
-        if endpoint.method == "GET" or "{id}" in endpoint.path:
-            assert status(pooled, endpoint) == status(http, endpoint) < 500, endpoint.path
+def test_every_route_succeeds_behind_a_pooler_as_it_does_without(http, pooled, pooler):
+    endpoints = [endpoint for routes in TABLES for endpoint in routes]
+    assert len(endpoints) > 40
+    for endpoint in endpoints:
+        kind = endpoint.path.removeprefix("/v1/").partition("/")[0]
+        direct = http.request(**World(http, only=kind).request(endpoint))
+        request = World(pooled, only=kind).request(endpoint)
+        answer = afresh(pooler, partial(pooled.request, **request))
+        assert answer.is_success, (endpoint.method, endpoint.path, answer.text)
+        assert answer.status_code == direct.status_code, (endpoint.method, endpoint.path)
 
 
 def test_requests_at_once_share_a_poolers_few_connections(pooled):
