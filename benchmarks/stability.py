@@ -56,7 +56,7 @@ def measure(messages: list[dict[str, Any]], *, cap: int | None = None, **policy:
         messages, cap, Policy(**{"max_tokens": BUDGET, "stride": 0.25} | policy)
     ):
         if last is not None and window.dropped.messages:
-            repeated.append(_common_prefix(last, window) / window.token_count)
+            repeated.append(_repeated_share(last, window))
             used.append(window.token_count / BUDGET)
         last = window
     return Stability(len(used), mean(repeated), mean(used))
@@ -87,13 +87,14 @@ def _without(history: History, evicted: list[Entry]) -> History:
     return rest
 
 
-def _common_prefix(last: Window, window: Window) -> int:
-    tokens = 0
-    for old, new, record in zip(last.messages, window.messages, window.records or (), strict=False):
+def _repeated_share(last: Window, window: Window) -> float:
+    """A share of the records' tokens: `token_count` also has the framing of parallel calls."""
+    tokens, records = 0, window.records or ()
+    for old, new, record in zip(last.messages, window.messages, records, strict=False):
         if old != new:
             break
         tokens += record.tokens
-    return tokens
+    return tokens / sum(record.tokens for record in records)
 
 
 def main() -> None:

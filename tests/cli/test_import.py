@@ -13,7 +13,7 @@ from langchain_core.messages import (
 )
 
 from tests.support.api import assistant, call, chat, result, system, user
-from tests.support.data import recorded
+from tests.support.data import with_chats
 from transom.cli.transfer import upload
 from transom.client.langchain import TransomChatMessageHistory
 
@@ -244,7 +244,8 @@ def test_another_encoding_is_asked_for_and_not_guessed(run, stored, name, tmp_pa
     assert stored(name) == [user("café")]
 
 
-def test_recorded_conversations_are_stored_as_they_are(load, stored, name):
-    rows = [{**row, "id": name + row["id"]} for row in recorded("airline")[:10]]
+@with_chats
+def test_whole_conversations_are_stored_as_they_are(load, stored, name, load_chats):
+    rows = [{**row, "id": name + row["id"]} for row in load_chats()[:10]]
     load(rows)
     assert [stored(row["id"]) for row in rows] == [row["messages"] for row in rows]

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.api import Session, assistant, call, chat, ok, problem, result, system, user
-from tests.support.data import recorded
+from tests.support.data import with_chats, with_requests
 from tests.support.server import Server
 
 
@@ -157,9 +157,10 @@ def test_thinking_goes_once_an_earlier_message_is_edited(http):
 
 
 @pytest.mark.parametrize("budget", [2000, 3000])
-def test_real_conversations_replayed_turn_by_turn_always_fit(http, budget):
+@with_chats
+def test_whole_conversations_replayed_turn_by_turn_always_fit(http, load_chats, budget):
     trimmed = 0
-    for conversation in recorded("airline")[budget // 1000 :: 4]:
+    for conversation in load_chats()[budget // 1000 :: 4]:
         session, sent = Session(http, policy={"max_tokens": budget}), conversation["messages"]
         session.append(sent[0])
         for message in sent[1:]:
@@ -178,8 +179,9 @@ def test_real_conversations_replayed_turn_by_turn_always_fit(http, budget):
     assert trimmed > 100
 
 
-def test_requests_that_providers_accepted_read_back_as_sent(http):
-    for request in recorded("accepted"):
+@with_requests
+def test_requests_that_providers_accept_read_back_as_sent(http, load_requests):
+    for request in load_requests():
         session = Session(
             http,
             format=request["format"],

@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks import counting
-from tests.support.data import recorded
+from tests.support.data import recorded, with_requests
 
 
 @pytest.fixture(scope="module")
@@ -33,8 +33,9 @@ def test_the_benchmark_fails_counts_that_are_low_or_wasteful():
     assert not verdict(100, 123, 123)
 
 
-def test_every_accepted_request_can_be_counted_for_a_known_model(models):
-    for row in recorded("accepted"):
+@with_requests
+def test_every_accepted_request_can_be_counted_for_a_known_model(models, load_requests):
+    for row in load_requests():
         counter = models.counter(row["model"], row["format"])
         assert counter.model.input_limit
         assert 0 < counting.count_request(counter, {"format": row["format"], "request": row}) < 1e5

@@ -1,13 +1,15 @@
-"""Real conversations. `TRANSOM_TEST_FULL_SWEEP=1` takes every one, at many more budgets."""
+"""Whole conversations. `TRANSOM_TEST_FULL_SWEEP=1` takes every one, at many more budgets."""
 
 import os
 
 import pytest
 
 from benchmarks import stability
-from tests.support.data import recorded
+from tests.support import provider_rules
+from tests.support.conversations import agent_chats, sound_requests
+from tests.support.data import with_chats, with_requests
 from tests.support.histories import FORMATS, say, tool_step
-from tests.support.windows import outcome, stored, window_of
+from tests.support.windows import Checked, outcome, stored, window_of
 
 FULL = bool(os.environ.get("TRANSOM_TEST_FULL_SWEEP"))
 
@@ -17,8 +19,9 @@ def history_of(request):
 
 
 @pytest.mark.parametrize("budget", [2000, 3000])
-def test_every_turn_of_the_airline_conversations_gets_a_sound_window(budget):
-    for row in recorded("airline")[:: 1 if FULL else 5]:
+@with_chats
+def test_every_turn_of_an_agents_chats_gets_a_sound_window(load_chats, budget):
+    for row in load_chats()[:: 1 if FULL else 5]:
         entries = stored(row["messages"])
         for end in range(2, len(entries) + 1):
             made = window_of(entries[:end], max_tokens=budget)
@@ -28,8 +31,9 @@ def test_every_turn_of_the_airline_conversations_gets_a_sound_window(budget):
             assert made.kept[-1] == end - 1
 
 
-def test_an_accepted_request_with_room_to_spare_comes_back_as_it_was():
-    for row in recorded("accepted"):
+@with_requests
+def test_an_accepted_request_with_room_to_spare_comes_back_as_it_was(load_requests):
+    for row in load_requests():
         entries = stored(history_of(row), row["format"], row["model"])
         options = {"model": row["model"], "max_tokens": 10**6, "start_on": "any"}
         made = window_of(entries, row["format"], **options)
@@ -39,16 +43,21 @@ def test_an_accepted_request_with_room_to_spare_comes_back_as_it_was():
 
 
 @pytest.mark.parametrize("output", FORMATS)
-def test_an_accepted_request_is_accepted_at_every_budget_in_every_format(output):
-    for row in recorded("accepted"):
+@with_requests
+def test_an_accepted_request_is_accepted_at_every_budget_in_every_format(load_requests, output):
+    """The budgets go down to nothing, so many are refused. Others must give a smaller window."""
+    rows, trimmed = load_requests(), 0
+    for row in rows:
         format = row["format"]
         entries = stored(history_of(row), format, row["model"])
         options = {"output": output, "model": row["model"] if output == format else None}
         whole = window_of(entries, format, max_tokens=10**6, types=True, **options).token_count
         for budget in range(whole, 0, -max(1, whole // (60 if FULL else 4))):
-            outcome(entries, format, max_tokens=budget, types=FULL, **options)
+            made = outcome(entries, format, max_tokens=budget, types=FULL, **options)
+            trimmed += isinstance(made, Checked) and made.token_count < whole
         for count in range(1, len(entries) if FULL else 2):
             outcome(entries, format, max_tokens=10**6, max_messages=count, **options)
+    assert trimmed > len(rows) / 2
 
 
 @pytest.mark.parametrize(
@@ -56,12 +65,31 @@ def test_an_accepted_request_is_accepted_at_every_budget_in_every_format(output)
     [{}, {"cap": 600}, {"strategy": "middle_out"}, {"keep_tool_results": 3}],
     ids=str,
 )
-def test_a_stride_keeps_the_prefix_of_a_long_session(options):
-    found = stability.measure(
-        stability.chained(recorded("airline")[: None if FULL else 40]), **options
-    )
+@with_chats
+def test_a_stride_keeps_the_prefix_of_a_long_session(load_chats, options):
+    found = stability.measure(stability.chained(load_chats()[: None if FULL else 40]), **options)
     assert found.repeated >= 0.95
     assert found.used >= 0.85
+
+
+def test_without_a_stride_the_same_session_loses_its_prefix():
+    assert stability.measure(stability.chained(agent_chats()[:8]), stride=0).repeated < 0.7
+
+
+@pytest.mark.parametrize("output", FORMATS)
+def test_a_request_that_lost_any_one_message_is_repaired(output):
+    """`window_of` holds each window to the provider's rules, which many of these break."""
+    broken = 0
+    for row in sound_requests():
+        format, messages = row["format"], row["messages"]
+        for lost in range(len(messages)):
+            rest = messages[:lost] + messages[lost + 1 :]
+            if provider_rules.violations(format, rest, model=row["model"]):
+                broken += 1
+                entries = stored(rest, format, row["model"])
+                made = window_of(entries, format, output=output, max_tokens=10**6)
+                assert made.warnings or made.dropped["messages"], (row["source"], lost)
+    assert broken > 20
 
 
 def test_one_result_of_200_000_tokens_does_not_wall_off_the_run_before_it():
