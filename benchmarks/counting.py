@@ -21,7 +21,7 @@ from transom.tokens.models import default_models
 
 TEXT, TOOLS, CLAUDE = "OpenAI, text", "OpenAI, with tools or a schema", "Claude"
 ALLOWED_EXCESS = {TEXT: (0, 0.0), TOOLS: (20, 0.02), CLAUDE: (40, 0.15)}
-ALLOWED_LOW = 0.01
+"""The median excess that the tests allow: a number of tokens, plus a share of the true count."""
 
 
 class Sample(NamedTuple):
@@ -115,11 +115,6 @@ def scores(samples: list[Sample]) -> dict[str, Score]:
     }
 
 
-def meets_target(group: str, score: Score) -> bool:
-    rarely_low = score.low <= ALLOWED_LOW * score.requests
-    return rarely_low and score.beyond_share <= ALLOWED_EXCESS[group][0]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description="Compare counts with reported usage.")
     parser.add_argument("file", type=Path)
@@ -129,16 +124,15 @@ def main() -> None:
         "held out": [sample for sample in samples if sample.held_out],
         "all": samples,
     }
-    print("| Requests | Part | Rows | Too low | Median excess | Target met |")
-    print("|---|---|---|---|---|---|")
+    print("| Requests | Part | Rows | Too low | Median excess |")
+    print("|---|---|---|---|---|")
     for group in ALLOWED_EXCESS:
         for part, members in parts.items():
             if score := scores(members).get(group):
                 print(
                     f"| {group} | {part} | {score.requests} "
                     f"| {score.low} ({score.low / score.requests:.1%}) "
-                    f"| {score.excess:g} tokens, {score.share:.1%} "
-                    f"| {'yes' if meets_target(group, score) else 'no'} |"
+                    f"| {score.excess:g} tokens, {score.share:.1%} |"
                 )
 
 

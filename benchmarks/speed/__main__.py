@@ -29,8 +29,8 @@ def main() -> None:
         bench.flatness(options.long)
         bench.edits(options.long)
     setting = f"{machine()}, PostgreSQL {postgres.split()[0]} with `fsync` {fsync}"
-    targets = report.against_targets(bench, options.long, options.soak)
-    text = "\n\n".join([f"On {setting}.", report.side_by_side(bench), targets, report.costs(bench)])
+    ratios = report.comparisons(bench, options.long, options.soak)
+    text = "\n\n".join([f"On {setting}.", report.side_by_side(bench), ratios, report.costs(bench)])
     print(text)
     if options.write:
         report.write_into(REPOSITORY / "docs" / "performance.md", text)

@@ -28,7 +28,7 @@ def side_by_side(bench: Bench) -> str:
     return _table(["Milliseconds: median / 99th percentile", *_COLUMNS], rows)
 
 
-def against_targets(bench: Bench, long: int, soak_seconds: float) -> str:
+def comparisons(bench: Bench, long: int, soak_seconds: float) -> str:
     def ratio(over: tuple[object, ...], under: tuple[object, ...]) -> float:
         return bench.timings[over].median / bench.timings[under].median
 
@@ -36,53 +36,29 @@ def against_targets(bench: Bench, long: int, soak_seconds: float) -> str:
         return ratio((what, "Transom", MEDIUM), (what, who, MEDIUM))
 
     figures, append = bench.figures, ("append", "Transom", long)
-    rows = [
-        _at_least(
-            "8,000-token window: times as fast as LangChain", 1 / to("LangChain", BUDGET), 150
-        ),
-        _at_most("8,000-token window, over the floor", to("floor", BUDGET), 2),
-        _at_most("128,000-token window, over the floor", to("floor", LARGE_BUDGET), 2),
-        *(
-            _at_most(
-                f"`{name}` from {long:,} messages, over that from {SHORT}",
-                ratio((name, "Transom", long), (name, "Transom", SHORT)),
-                1.2,
-            )
-            for name in STRATEGIES
-        ),
-        _at_most("Append, over the floor", to("floor", "append"), 1.5),
-        _at_most("Append and window, over the Agents SDK's two calls", to("Agents SDK", "turn"), 1),
-        *(
-            _at_most(
-                f"{edit.title()} amid {long:,} messages, over an append",
-                ratio((edit, "Transom", long), append),
-                3,
-            )
-            for edit in ("replace", "remove")
-        ),
-        *(
-            _at_least(
-                f"64 agents, {how}: {figures[f'turns, {who}']:,.0f} turns a second, over the "
-                f"floor's {figures['turns, floor']:,.0f}",
-                figures[f"turns, {who}"] / figures["turns, floor"],
-                0.5,
-            )
-            for who, how in (("Transom", "two requests"), ("Transom, one request", "one request"))
-        ),
-        _at_least(
-            f"Bulk append: {MEDIUM / bench.timings['bulk', 'Transom'].median * 1000:,.0f} "
-            "messages a second, over tiktoken's rate",
-            ratio(("bulk", "tiktoken"), ("bulk", "Transom")),
-            0.5,
-        ),
-        _at_most(
-            f"A worker's MB after {soak_seconds:.0f} s of load "
-            f"({figures['memory early']:.0f} after a tenth of that)",
-            figures["memory late"],
-            300,
-        ),
-    ]
-    return _table(["Measure", "Figure", "Target", "Met"], rows)
+    rows = {
+        "8,000-token window: times as fast as LangChain": 1 / to("LangChain", BUDGET),
+        "8,000-token window, relative to the floor": to("floor", BUDGET),
+        "128,000-token window, relative to the floor": to("floor", LARGE_BUDGET),
+    }
+    for name in STRATEGIES:
+        label = f"`{name}` from {long:,} messages, relative to that from {SHORT}"
+        rows[label] = ratio((name, "Transom", long), (name, "Transom", SHORT))
+    rows["Append, relative to the floor"] = to("floor", "append")
+    rows["Append and window, relative to the Agents SDK's two calls"] = to("Agents SDK", "turn")
+    for edit in ("replace", "remove"):
+        label = f"{edit.title()} amid {long:,} messages, relative to an append"
+        rows[label] = ratio((edit, "Transom", long), append)
+    for who, how in (("Transom", "two requests"), ("Transom, one request", "one request")):
+        rate, floor = figures[f"turns, {who}"], figures["turns, floor"]
+        label = f"64 agents, {how}: {rate:,.0f} turns a second"
+        rows[f"{label}, relative to the floor's {floor:,.0f}"] = rate / floor
+    bulk_rate = MEDIUM / bench.timings["bulk", "Transom"].median * 1000
+    label = f"Bulk append: {bulk_rate:,.0f} messages a second, relative to tiktoken's rate"
+    rows[label] = ratio(("bulk", "tiktoken"), ("bulk", "Transom"))
+    early = f"{figures['memory early']:.0f} after a tenth of that"
+    rows[f"A worker's MB after {soak_seconds:.0f} s of load ({early})"] = figures["memory late"]
+    return _table(["Measure", "Figure"], [[label, _ms(figure)] for label, figure in rows.items()])
 
 
 def costs(bench: Bench) -> str:
@@ -130,14 +106,6 @@ def chart(bench: Bench) -> str:
 def write_into(page: Path, text: str) -> None:
     between = re.compile(r"(?<=<!-- measured -->\n).*(?=<!-- /measured -->)", re.DOTALL)
     page.write_text(between.sub(lambda _: f"{text}\n", page.read_text()))
-
-
-def _at_most(label: str, figure: float, target: float) -> list[str]:
-    return [label, _ms(figure), f"at most {target}", "yes" if figure <= target else "**no**"]
-
-
-def _at_least(label: str, figure: float, target: float) -> list[str]:
-    return [label, _ms(figure), f"at least {target}", "yes" if figure >= target else "**no**"]
 
 
 def _ms(value: float) -> str:

@@ -1,4 +1,4 @@
-"""What docs/operations.md tells an operator."""
+"""What docs/operations.md and docs/reference.md tell an operator."""
 
 import json
 import os
@@ -15,16 +15,18 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.support.api import Session, call, chat, ok, user
 from tests.support.postgres import scratch_database
 from tests.support.server import Server, wait_until
+from transom import errors
 from transom.settings import Settings
 from transom.store.cluster import private_cluster
 from transom.window.policy import Policy
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/operations.md").read_text()
+REFERENCE = (ROOT / "docs/reference.md").read_text()
 
 
-def test_the_page_lists_every_setting_with_its_default():
-    rows = dict(re.findall(r"^\| `(TRANSOM_\w+)` \| (?:`(.*?)` )?\|", PAGE, re.MULTILINE))
+def test_the_reference_lists_every_setting_with_its_default():
+    rows = dict(re.findall(r"^\| `(TRANSOM_\w+)` \| (?:`(.*?)` )?\|", REFERENCE, re.MULTILINE))
     assert rows.keys() == {
         f"TRANSOM_{field.name.upper()}" for field in msgspec.structs.fields(Settings)
     }
@@ -34,11 +36,23 @@ def test_the_page_lists_every_setting_with_its_default():
     ]
 
 
-def test_the_page_lists_every_event():
+def test_the_reference_lists_every_event():
     source = "".join(path.read_text() for path in (ROOT / "service").rglob("*.py"))
     events = set(re.findall(r'log\.(?:info|warning|error)\(\s*"(\w+)"', source))
     assert "request_failed" in events
-    assert [event for event in events if f"`{event}`" not in PAGE] == []
+    assert [event for event in events if f"`{event}`" not in REFERENCE] == []
+
+
+def test_the_reference_lists_every_error_with_its_status():
+    rows = re.findall(r"^\| (\d{3}) \| (.*?) \|", REFERENCE, re.MULTILINE)
+    listed = {code: int(status) for status, codes in rows for code in re.findall(r"\w+", codes)}
+    raised = {
+        kind.code: kind.status
+        for kind in vars(errors).values()
+        if isinstance(kind, type) and issubclass(kind, errors.TransomError)
+    }
+    del raised[errors.SetupError.code]  # It stops start-up, so it is never an answer.
+    assert listed == raised | {"method_not_allowed": 405}
 
 
 def test_the_document_names_the_key_and_explains_the_policy(http):
@@ -98,7 +112,7 @@ def test_metrics_add_up_over_workers_and_outlive_one(database_url):
         assert [
             name
             for name, *_ in scrape(server)
-            if re.sub("_(bucket|count|sum)$", "", name) not in PAGE
+            if re.sub("_(bucket|count|sum)$", "", name) not in REFERENCE
         ] == []
 
         os.kill(server.workers()[0], signal.SIGKILL)

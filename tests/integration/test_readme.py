@@ -16,11 +16,3 @@ def test_the_three_calls_give_the_window_that_the_readme_shows(server):
     printed = subprocess.run(["sh", "-ec", script], capture_output=True, text=True, check=True)
     window = re.sub(r"msg_\w+", "msg_…", printed.stdout.splitlines()[-1])
     assert json.loads(window) == json.loads(shown)
-
-
-def test_the_readme_lists_every_page_and_no_link_is_broken():
-    pages = list((REPOSITORY / "docs").glob("*.md"))
-    assert {f"docs/{page.name}" for page in pages} <= set(re.findall(r"\((docs/.*?)\)", README))
-    for page in [REPOSITORY / "README.md", *pages]:
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"

@@ -23,14 +23,15 @@ def test_counts_are_rarely_low_and_never_far_high_in_the_median(samples, group, 
     assert score.beyond_share <= tokens
 
 
-def test_the_benchmark_fails_counts_that_are_low_or_wasteful():
-    def verdict(*counts):
+def test_the_score_shows_counts_that_are_low_or_wasteful():
+    def low_and_excess(*counts):
         samples = [counting.Sample(counting.TOOLS, False, count, 100) for count in counts]
-        return counting.meets_target(counting.TOOLS, counting.scores(samples)[counting.TOOLS])
+        score = counting.scores(samples)[counting.TOOLS]
+        return score.low, score.beyond_share
 
-    assert verdict(100, 122, 122)
-    assert not verdict(99, 100, 100)
-    assert not verdict(100, 123, 123)
+    assert low_and_excess(100, 122, 122) == (0, 20)
+    assert low_and_excess(99, 100, 100) == (1, -2)
+    assert low_and_excess(100, 123, 123) == (0, 21)
 
 
 @with_requests
