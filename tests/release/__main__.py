@@ -15,6 +15,7 @@ import tomllib
 from pathlib import Path
 
 from tests.release import releases
+from tests.release.data.recording import record
 from tests.release.surface import http
 from tests.support.data import REPOSITORY
 from tests.support.postgres import running_postgres, scratch_database
@@ -38,8 +39,8 @@ def main():
     for name in [name for name in os.environ if name.startswith("TRANSOM_")]:
         del os.environ[name]
     os.environ |= {"PYTHONPATH": str(checkout / "service"), "TRANSOM_OFFLINE": "1"}
-    with running_postgres(postgres_url) as postgres:
-        files = _surface(postgres)
+    with running_postgres(postgres_url) as postgres, scratch_database(postgres) as url:
+        files = record(url) | _surface(url)
 
     shutil.rmtree(releases.FOLDER / release, ignore_errors=True)
     (releases.FOLDER / release).mkdir(parents=True)
@@ -48,10 +49,10 @@ def main():
     print(f"Recorded {release} in {releases.FOLDER / release}")
 
 
-def _surface(postgres):
+def _surface(url):
     command = [sys.executable, "-m", "tests.release.surface"]
     parts = json.loads(subprocess.check_output(command, cwd=REPOSITORY))
-    with scratch_database(postgres) as url, Server(url) as server, server.client() as client:
+    with Server(url) as server, server.client() as client:
         parts["http"] = http.describe(client.get("/openapi.json").json())
     return {f"{name}.json": part for name, part in parts.items()}
 

@@ -10,11 +10,14 @@ _WIDTH = 200
 
 
 def read(release, name):
-    return json.loads((FOLDER / release / name).read_text(encoding="utf-8"))
+    """A `.json` file's value, or any other file's text."""
+    text = (FOLDER / release / name).read_text(encoding="utf-8")
+    return json.loads(text) if name.endswith(".json") else text
 
 
-def write(release, name, value):
-    (FOLDER / release / name).write_text(_laid_out(value) + "\n", encoding="utf-8")
+def write(release, name, content):
+    text = _laid_out(content) + "\n" if name.endswith(".json") else content
+    (FOLDER / release / name).write_text(text, encoding="utf-8")
 
 
 def _laid_out(value, indent=""):
