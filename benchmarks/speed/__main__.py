@@ -10,7 +10,8 @@ from pathlib import Path
 
 from benchmarks.harness import Conversations, database, machine
 from benchmarks.speed import floor, report
-from benchmarks.speed.measures import MEDIUM, SHORT, Bench
+from benchmarks.speed.measures import Bench
+from benchmarks.speed.workload import MEDIUM, SHORT
 from tests.support.data import REPOSITORY
 from tests.support.postgres import sql
 from tests.support.server import Server

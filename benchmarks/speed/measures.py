@@ -2,7 +2,6 @@
 
 import json
 import statistics
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
@@ -13,7 +12,6 @@ from typing import Any
 from benchmarks.harness import (
     Connection,
     Conversations,
-    Timing,
     processor_seconds,
     stopwatch,
     worker_megabytes,
@@ -21,30 +19,32 @@ from benchmarks.harness import (
 )
 from benchmarks.speed import floor, load
 from benchmarks.speed.peers import AgentsSDK, LangChain
+from benchmarks.speed.workload import (
+    AGENT_HISTORY,
+    BUDGET,
+    LARGE_BUDGET,
+    MEDIUM,
+    SHORT,
+    STRATEGIES,
+    Workload,
+)
 from tests.support.postgres import sql
 from tests.support.server import Server
 from transom.messages import FORMATS
 from transom.tokens import vocabulary
 from transom.tokens.tokenizer import from_vocabulary
 
-BUDGET, LARGE_BUDGET = 8_000, 128_000
-SHORT, MEDIUM = 100, 10_000
-STRATEGIES = ("sliding_window", "middle_out")
 
-
-class Bench:
-    """Fills `timings`, keyed by (what, who, history length), and `figures`."""
+class Bench(Workload):
+    """Adds the peers' and the floor's `timings` to Transom's, and fills `figures`."""
 
     def __init__(
         self, url: str, server: Server, floor_port: int, conversations: Conversations, rounds: int
     ) -> None:
-        self.timings: dict[tuple[Any, ...], Timing] = defaultdict(lambda: Timing([]))
+        super().__init__(url, server, conversations)
         self.figures: dict[str, float] = {}
-        self._url, self._server, self._floor_port = url, server, floor_port
-        self._conversations, self._rounds = conversations, rounds
-        self._round = 0
+        self._floor_port, self._rounds = floor_port, rounds
         self._done = {port: [0] * load.AGENTS for port in (server.port, floor_port)}
-        self._messages = [json.dumps(message).encode() for message in conversations.messages]
         data = vocabulary.find(vocabulary.O200K, None, offline=True)
         self._tiktoken = from_vocabulary(vocabulary.O200K, data).encode
 
@@ -52,17 +52,15 @@ class Bench:
         """Each window is timed right after an append. Every history is then cut back."""
         history, name = list(self._conversations.history(length)), f"peers{length}"
         http, bare = self._fill(name, history)
-        with closing(AgentsSDK(self._url, history)) as agents:
-            self._settle()
+        with closing(AgentsSDK(self.url, history)) as agents:
+            self.settle()
             for _ in self._take(self._rounds):
                 for budget in (BUDGET, LARGE_BUDGET):
-                    rows = self._transom_turn(http, name, length, budget)
+                    rows = self.append_then_window(http, name, length, budget)
                     self._floor_turn(bare, name, length, budget, rows)
                     self._agents_turn(agents, length, budget, rows)
-                turn = b'{"max_tokens": %d, "append": %s}' % (BUDGET, self._question())
-                self._time(("turn", "Transom", length), http, "POST", name, "window", turn)
-                http.request("DELETE", f"/v1/sessions/{name}/messages/-1")
-        with closing(LangChain(self._url, history, self._tiktoken)) as chain:
+                self.turn(http, name, length)
+        with closing(LangChain(self.url, history, self._tiktoken)) as chain:
             for _ in self._take(20, warm_up=1):
                 for who, approximate in (("LangChain", True), ("LangChain, tiktoken", False)):
                     append = partial(chain.append, json.loads(self._question()))
@@ -71,37 +69,25 @@ class Bench:
                     self._record((BUDGET, who, length), stopwatch(window))
 
     def flatness(self, long: int) -> None:
-        with closing(Connection(self._server.port)) as http:
-            before = self._stored_bytes()
-            for length in (SHORT, long):
-                http.fill(f"flat{length}", self._conversations.history(length))
-            self._settle()
-            self.figures["bytes stored"] = (self._stored_bytes() - before) / (SHORT + long)
+        before = self._stored_bytes()
+        for length in (SHORT, long):
+            self.fill(f"flat{length}", length)
+        self.settle()
+        self.figures["bytes stored"] = (self._stored_bytes() - before) / (SHORT + long)
         self.figures["bytes sent"] = statistics.mean(map(len, self._messages))
-        with closing(Connection(self._server.port)) as http:
+        with self.connect() as http:
             for _ in self._take(self._rounds):
                 for strategy in STRATEGIES:
                     for length in (SHORT, long):
-                        name, path = (
-                            f"flat{length}",
-                            f"window?max_tokens={BUDGET}&strategy={strategy}",
-                        )
-                        http.request("POST", f"/v1/sessions/{name}/messages", self._question())
-                        self._time((strategy, "Transom", length), http, "GET", name, path)
-                        http.request("DELETE", f"/v1/sessions/{name}/messages/-1")
+                        self.strategy_window(http, f"flat{length}", length, strategy)
 
     def edits(self, long: int) -> None:
         """Follows `flatness`, whose long session it edits."""
         name = f"flat{long}"
-        with closing(Connection(self._server.port)) as http:
-            middle = json.loads(http.request("GET", f"/v1/sessions/{name}/messages/{long // 2}"))
-            query = f"after={middle['id']}&limit=1000"
-            page = json.loads(http.request("GET", f"/v1/sessions/{name}/messages?{query}"))
-            for _, record in zip(self._take(self._rounds), page["data"], strict=False):
-                one, body = f"messages/{record['id']}", self._question()
-                self._time(("append", "Transom", long), http, "POST", name, "messages", body)
-                self._time(("replace", "Transom", long), http, "PUT", name, one, body)
-                self._time(("remove", "Transom", long), http, "DELETE", name, one)
+        with self.connect() as http:
+            ids = self.middle_ids(http, name, long)
+            for _, message_id in zip(self._take(self._rounds), ids, strict=False):
+                self.edit(http, name, long, message_id)
 
     def bulk(self) -> None:
         messages = list(self._conversations.history(MEDIUM))
@@ -111,21 +97,18 @@ class Bench:
         body = json.dumps(messages).encode()
         for _ in self._take(7, warm_up=1):
             self._record(("bulk", "tiktoken"), stopwatch(lambda: sum(map(self._tiktoken, texts))))
-            with closing(Connection(self._server.port)) as http:
-                name = f"bulk{self._round}"
-                http.request("POST", "/v1/sessions", {"id": name})
-                self._time(("bulk", "Transom"), http, "POST", name, "messages", body)
+            self.bulk_append(body)
 
     def many_agents(self, seconds: float) -> None:
-        history = list(self._conversations.history(200))
+        history = list(self._conversations.history(AGENT_HISTORY))
         for agent in range(load.AGENTS):
             http, _ = self._fill(f"agent{agent}", history)
-        self._settle()
+        self.settle()
         window = http.request("GET", f"/v1/sessions/agent0/window?max_tokens={BUDGET}")
         rows = len(json.loads(window)["messages"])
         turns = {
-            "Transom": (self._server.port, self._two_requests),
-            "Transom, one request": (self._server.port, self._one_request),
+            "Transom": (self.server.port, self.two_requests),
+            "Transom, one request": (self.server.port, self.one_request),
             "floor": (self._floor_port, partial(self._floor_requests, rows)),
         }
         rates: dict[str, list[float]] = defaultdict(list)
@@ -139,9 +122,9 @@ class Bench:
         sizes, before = [], self._used()
         for _ in range(10):
             load.turns_per_second(
-                self._server.port, self._one_request, seconds / 10, self._done[self._server.port]
+                self.server.port, self.one_request, seconds / 10, self._done[self.server.port]
             )
-            sizes.append(worker_megabytes(self._server.pid))
+            sizes.append(worker_megabytes(self.server.pid))
         self.figures |= {"memory early": sizes[0], "memory late": sizes[-1]}
         used = {name: total - before[name] for name, total in self._used().items()}
         self.figures |= {f"{name} a turn": total / used["turns"] for name, total in used.items()}
@@ -149,25 +132,16 @@ class Bench:
     def _used(self) -> dict[str, float]:
         """Running totals. Postgres's time is that of its parent process and all of its children."""
         [(writer,)] = sql(
-            self._url, "SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'"
+            self.url, "SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'"
         )
         parent = int(Path(f"/proc/{writer}/status").read_text().split("PPid:")[1].split()[0])
         return {
-            "turns": sum(self._done[self._server.port]),
-            "server seconds": processor_seconds(workers(self._server.pid)),
+            "turns": sum(self._done[self.server.port]),
+            "server seconds": processor_seconds(workers(self.server.pid)),
             "Postgres seconds": processor_seconds([parent, *workers(parent)]),
             "bytes stored": self._stored_bytes(),
-            "bytes logged": float(sql(self._url, "SELECT pg_current_wal_lsn() - '0/0'")[0][0]),
+            "bytes logged": float(sql(self.url, "SELECT pg_current_wal_lsn() - '0/0'")[0][0]),
         }
-
-    def _transom_turn(self, http: Connection, name: str, length: int, budget: int) -> int:
-        """Returns how many messages the window has, so that the others can give as many."""
-        self._time(("append", "Transom", length), http, "POST", name, "messages", self._question())
-        window = self._time(
-            (budget, "Transom", length), http, "GET", name, f"window?max_tokens={budget}"
-        )
-        http.request("DELETE", f"/v1/sessions/{name}/messages/-1")
-        return len(json.loads(window)["messages"])
 
     def _floor_turn(self, bare: Connection, name: str, length: int, budget: int, rows: int) -> None:
         append = partial(bare.request, "POST", f"/{name}", self._question())
@@ -186,17 +160,6 @@ class Bench:
         if budget == BUDGET:
             self._record(("turn", "Agents SDK", length), append + read)
 
-    def _two_requests(self, agent: int, turn: int) -> list[load.Request]:
-        session = f"/v1/sessions/agent{agent}"
-        return [
-            ("POST", f"{session}/messages", self._message(turn)),
-            ("GET", f"{session}/window?max_tokens={BUDGET}", None),
-        ]
-
-    def _one_request(self, agent: int, turn: int) -> list[load.Request]:
-        body = b'{"max_tokens": %d, "append": %s}' % (BUDGET, self._message(turn))
-        return [("POST", f"/v1/sessions/agent{agent}/window", body)]
-
     def _floor_requests(self, rows: int, agent: int, turn: int) -> list[load.Request]:
         return [
             ("POST", f"/agent{agent}", self._message(turn)),
@@ -204,46 +167,15 @@ class Bench:
         ]
 
     def _take(self, rounds: int, warm_up: int = 10) -> Iterator[None]:
-        """Rounds below zero are not recorded."""
         for number in range(-warm_up, rounds):
-            self._round = number
+            self.round = number
             yield
 
-    def _question(self) -> bytes:
-        questions = self._conversations.questions
-        return json.dumps(questions[self._round % len(questions)]).encode()
-
-    def _message(self, turn: int) -> bytes:
-        """The conversations' next message: a question, a reply, a call or a result."""
-        return self._messages[turn % len(self._messages)]
-
     def _fill(self, name: str, history: list[dict[str, Any]]) -> tuple[Connection, Connection]:
-        http = Connection(self._server.port)
+        http = Connection(self.server.port)
         http.fill(name, iter(history))
-        floor.fill(self._url, name, [json.dumps(message).encode() for message in history])
+        floor.fill(self.url, name, [json.dumps(message).encode() for message in history])
         return http, Connection(self._floor_port)
 
-    def _settle(self) -> None:
-        sql(self._url, "VACUUM ANALYZE")
-        sql(self._url, "CHECKPOINT")
-
     def _stored_bytes(self) -> int:
-        return sql(self._url, "SELECT pg_database_size(current_database())")[0][0]
-
-    def _time(
-        self,
-        key: tuple[Any, ...],
-        http: Connection,
-        method: str,
-        name: str,
-        path: str,
-        body: Any = None,
-    ) -> bytes:
-        start = time.perf_counter()
-        answer = http.request(method, f"/v1/sessions/{name}/{path}", body)
-        self._record(key, (time.perf_counter() - start) * 1000)
-        return answer
-
-    def _record(self, key: tuple[Any, ...], milliseconds: float) -> None:
-        if self._round >= 0:
-            self.timings[key].samples.append(milliseconds)
+        return sql(self.url, "SELECT pg_database_size(current_database())")[0][0]

@@ -4,7 +4,8 @@ import math
 import re
 from pathlib import Path
 
-from benchmarks.speed.measures import BUDGET, LARGE_BUDGET, MEDIUM, SHORT, STRATEGIES, Bench
+from benchmarks.speed.measures import Bench
+from benchmarks.speed.workload import BUDGET, LARGE_BUDGET, MEDIUM, SHORT, STRATEGIES
 
 _COLUMNS = ("Transom", "floor", "Agents SDK", "LangChain", "LangChain, tiktoken")
 _ROWS = {
