@@ -159,6 +159,9 @@ class Scenario:
             "metadata": {"customer": "ada"},
         }
         self._write(f"POST {_S}", theirs, key="acme", once="create")
+        # With no id given, a session's id is derived from the idempotency key.
+        self._write(f"POST {_S}", {}, key="acme", once="create-unnamed")
+        self._write(f"POST {_S}/chat/fork", {}, key="acme", once="fork-unnamed")
 
     def _store_edits(self):
         self._create("edited", messages=[user("This is misspelt."), *recipe(2), user("regretted")])
