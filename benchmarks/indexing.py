@@ -31,7 +31,7 @@ from transom.store import word_rows
 async def nothing(entries):
     return {}
 
-intake.wording_of = lambda message: ""
+intake.searchable_text = lambda message: ""
 word_rows.insertion = lambda *_: "SELECT"
 word_rows.batch_parameters = nothing
 """

@@ -25,11 +25,11 @@ async def measure(url: str) -> dict[str, float]:
     # Imported late: prometheus_client looks for its folder when it is first imported.
     from transom import logs
     from transom.api import metrics
-    from transom.api.gate import Gate
     from transom.api.observe import note, observed
-    from transom.compose.window import Dropped, Window
-    from transom.sessions import keys
-    from transom.sessions.keyring import Keyring
+    from transom.auth import keys
+    from transom.auth.gate import Gate
+    from transom.auth.keyring import Keyring
+    from transom.compose.result import Dropped, Window
     from transom.settings import Settings
     from transom.store.database import Database
     from transom.store.migrate import migrate

@@ -15,7 +15,7 @@ from urllib.parse import quote
 from benchmarks.harness import Connection, Conversations, Timing, database, machine, stopwatch
 from tests.support.postgres import sql
 from tests.support.server import Server
-from transom.store.word_rows import BLOCK_MESSAGES
+from transom.store.words import BLOCK_MESSAGES
 
 SIZES = (10_000, 1_000_000)
 SESSION = 5000

@@ -13,17 +13,19 @@ from pathlib import Path
 from statistics import mean
 from typing import Any, NamedTuple
 
+import msgspec
+
 from transom.compose.composer import Composer, Extras
 from transom.compose.intake import read_all
+from transom.compose.result import Window
 from transom.compose.target import Target
-from transom.compose.window import Window
 from transom.messages import FORMATS
 from transom.messages.facts import RESULT, USER
 from transom.tokens.models import default_models
 from transom.window.eviction import evictions
-from transom.window.history import History, Stretch, Totals
+from transom.window.history import History, Totals
 from transom.window.policy import Policy
-from transom.window.steps import Entry
+from transom.window.rows import Entry, Rows, Stretch
 
 BUDGET = 32_000
 CASES: dict[str, dict[str, Any]] = {
@@ -66,25 +68,22 @@ def _windows(messages: list[dict[str, Any]], cap: int | None, policy: Policy) ->
     chat = FORMATS["openai_chat"]
     target = Target(chat, chat, default_models().counter("gpt-4o", chat.name))
     composer = Composer(policy, target, Extras(), records=True)
-    history = History.whole([])
+    totals, rows = Totals(1, 0, 0, 0, 0, 0), Rows((Stretch(1, 0, ()),), (), None)
     for entry in read_all([json.dumps(m).encode() for m in messages], chat, target.counter):
-        history.extend([entry], entry.seq)
-        if cap and (evicted := evictions(history, cap, pin_first_user=False)):
-            history = _without(history, evicted)
+        totals, rows = totals.plus([entry]), rows.with_ending(totals.last_seq, [entry], entry.seq)
+        if cap and (evicted := evictions(History(totals, rows), cap, pin_first_user=False)):
+            totals, rows = _without(totals, rows, evicted)
         if entry.kind in (USER, RESULT):
-            yield composer.compose(history, None, None)
+            yield composer.compose(History(totals, rows), None, None)
 
 
-def _without(history: History, evicted: list[Entry]) -> History:
+def _without(totals: Totals, rows: Rows, evicted: list[Entry]) -> tuple[Totals, Rows]:
     """As the store would leave it: the rows go, and what was written stays counted."""
-    gone, old = {entry.seq for entry in evicted}, history.totals
-    left = {entry.seq: entry for entry in history.entries() if entry.seq not in gone}
-    entries = [left[seq] for seq in sorted(left)]
-    tokens = sum(entry.tokens for entry in entries)
-    totals = Totals(1, old.last_seq, len(entries), tokens, old.written_messages, old.written_tokens)
-    rest = History(totals, history.pins, next(entry for entry in entries if entry.kind == USER))
-    rest.add([Stretch(1, old.last_seq, entries)])
-    return rest
+    gone = {entry.seq for entry in evicted}
+    left = [entry for entry in rows.tail.entries if entry.seq not in gone]
+    tokens = sum(entry.tokens for entry in left)
+    totals = msgspec.structs.replace(totals, messages=len(left), tokens=tokens)
+    return totals, rows.with_ending(0, left, totals.last_seq)
 
 
 def _repeated_share(last: Window, window: Window) -> float:

@@ -1,23 +1,20 @@
 """The log: one event a line on standard error, as JSON unless that is a terminal.
 
-An event has a stable name and fields. Nothing that a caller stores or searches for goes into one,
-and so neither does an exception's own text, which can quote anything.
+An event has a stable name and fields. Nothing that a caller stores or searches for is ever logged.
+That rules out an exception's own text too, since it can quote anything.
 """
 
 import logging
 import sys
 import traceback
-from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import structlog
-from structlog.typing import EventDict, Processor
+from structlog.typing import Processor
 
 from transom.settings import Settings
-
-request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 _PACKAGE = str(Path(__file__).parent)
 _ENCODER = msgspec.json.Encoder(enc_hook=str)
@@ -29,7 +26,12 @@ def configure(settings: Settings) -> None:
     )
     stamp = structlog.processors.TimeStamper(fmt="iso", key="timestamp")
     structlog.configure(
-        processors=[structlog.processors.add_log_level, stamp, _add_request_id, _renderer(as_json)],
+        processors=[
+            structlog.processors.add_log_level,
+            stamp,
+            structlog.contextvars.merge_contextvars,
+            _renderer(as_json),
+        ],
         wrapper_class=structlog.make_filtering_bound_logger(settings.log_level),
         logger_factory=structlog.WriteLoggerFactory(sys.stderr),
         cache_logger_on_first_use=True,
@@ -49,7 +51,7 @@ def describe(error: BaseException) -> dict[str, Any]:
 
 
 class _Libraries(logging.Handler):
-    """Other packages' records, less the lines after the first, where they quote exceptions."""
+    """Passes on other packages' records. Only the first line is kept: the rest may quote users."""
 
     def emit(self, record: logging.LogRecord) -> None:
         error = record.exc_info[1] if record.exc_info else None
@@ -60,12 +62,6 @@ class _Libraries(logging.Handler):
             text=record.getMessage().partition("\n")[0][:300],
             **(describe(error) if error else {}),
         )
-
-
-def _add_request_id(_logger: object, _level: str, event: EventDict) -> EventDict:
-    if current := request_id.get():
-        event["request_id"] = current
-    return event
 
 
 def _renderer(as_json: bool) -> Processor:

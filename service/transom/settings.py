@@ -31,6 +31,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     citus: bool = False
     pool_size: Positive = 10
     database_timeout: Seconds = 5.0
+    session_cache_bytes: Annotated[int, Meta(ge=0)] = 128 * 2**20
 
     model: str = "gpt-4o"
     models_file: Path | None = None

@@ -7,9 +7,9 @@ from sqlalchemy import Engine, event
 
 from tests.support.keys import new_key, own_database, revoke
 from tests.support.postgres import sql
-from transom.api.gate import Gate
+from transom.auth import keyring
+from transom.auth.gate import Gate
 from transom.errors import ForbiddenError, UnauthorizedError, UnavailableError
-from transom.sessions import keyring
 from transom.settings import Settings
 from transom.store.database import Database
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.api import ok, problem
 from tests.support.postgres import sql
-from transom.store.graph_rows import key_of
+from transom.store.graphs import key_of
 from transom.tokens import count_tokens
 
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 import httpx
 import pytest
+import structlog
 from litestar.testing import TestClient
 from sqlalchemy import Engine, event
 
@@ -16,7 +17,6 @@ from tests.support.api import Session, call, chat, ok, result, user
 from tests.support.postgres import citus_nodes, citus_worker, run, sql
 from tests.support.server import Server, transom, wait_until
 from tests.support.writes import WRITES, filled
-from transom import logs
 from transom.api.app import create_app
 from transom.settings import Settings
 from transom.store import driver
@@ -81,7 +81,11 @@ def statements_of_requests():
     seen = []
 
     def record(connection, cursor, statement, parameters, context, many):
-        if logs.request_id.get() and "transom_" in statement and "transom_keys" not in statement:
+        if (
+            structlog.contextvars.get_contextvars().get("request_id")
+            and "transom_" in statement
+            and "transom_keys" not in statement
+        ):
             seen.append((statement, parameters[0] if many else parameters))
 
     event.listen(Engine, "before_cursor_execute", record)

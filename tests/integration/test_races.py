@@ -9,8 +9,10 @@ import pytest
 
 from tests.support.api import Session, chat, ok, system, user
 from tests.support.postgres import sql
+from transom.runtime.caller import Caller
+from transom.runtime.service import Service
+from transom.runtime.threads import INLINE_BYTES
 from transom.sessions import editing
-from transom.sessions.service import INLINE_BYTES, Caller, Service
 from transom.settings import Settings
 from transom.store.database import Database
 from transom.store.hashing import digest

@@ -7,7 +7,7 @@ import pytest
 from tests.support.api import Session, chat, ok, problem, user
 from tests.support.postgres import sql
 from tests.support.server import wait_until
-from transom.store import driver, expiry_rows
+from transom.store import driver, expiry
 from transom.store.database import Database
 from transom.store.hashing import digest
 from transom.store.url import DatabaseURL
@@ -40,7 +40,7 @@ def expire(url, *sessions):
 def test_erasure_takes_the_sessions_that_match_every_filter(http, database_url, owner):
     tags = {"owner": owner, "plan": 1}
     doomed = [Session(http, metadata=tags, messages=chat(2)) for _ in range(60)]
-    doomed[0].append(*chat(expiry_rows.MESSAGES_AT_ONCE + 300))
+    doomed[0].append(*chat(expiry.MESSAGES_AT_ONCE + 300))
     spared = Session(http, metadata={"owner": owner, "plan": 2}, messages=chat(2))
     expire(database_url, doomed[1])
     assert ok(erase(http, **tags)) == {"deleted": 59}
@@ -67,7 +67,7 @@ def test_a_repeated_erasure_gives_the_first_count_and_spares_successors(http, ow
 
 
 def test_the_reaper_removes_what_has_expired_and_only_that(http, database_url):
-    large = Session(http, messages=chat(expiry_rows.MESSAGES_AT_ONCE + 300))
+    large = Session(http, messages=chat(expiry.MESSAGES_AT_ONCE + 300))
     small, live = Session(http, messages=chat(2)), Session(http, messages=chat(2), ttl_seconds=600)
     for age in ("old", "young"):
         ok(live.request("POST", "/messages", user(), headers={"Idempotency-Key": age}), 201)
@@ -102,7 +102,7 @@ async def test_a_purge_spares_a_session_that_was_made_again(http, database_url):
     new, database = Session(http, id=old.id, messages=chat(2)), Database(database_url)
     try:
         async with database.transaction() as connection:
-            await expiry_rows.purge(connection, [digest("default", old.id)], wait=True)
+            await expiry.purge(connection, [digest("default", old.id)], wait=True)
     finally:
         await database.close()
     assert new.messages() == chat(2)
@@ -111,7 +111,7 @@ async def test_a_purge_spares_a_session_that_was_made_again(http, database_url):
 async def test_a_write_that_waited_cannot_revive_a_session_that_is_partly_gone(
     http, database_url, monkeypatch
 ):
-    monkeypatch.setattr(expiry_rows, "MESSAGES_AT_ONCE", 2)
+    monkeypatch.setattr(expiry, "MESSAGES_AT_ONCE", 2)
     session, database = Session(http, messages=chat(5), ttl_seconds=600), Database(database_url)
     waiting = """SELECT FROM pg_stat_activity WHERE datname = current_database()
                  AND wait_event_type IN ('Lock', 'Extension') AND state = 'active'"""
@@ -126,7 +126,7 @@ async def test_a_write_that_waited_cannot_revive_a_session_that_is_partly_gone(
             await connection.exec_driver_sql(
                 f"UPDATE transom_sessions SET expires_at = statement_timestamp() {mine}"
             )
-            await expiry_rows.purge(connection, [digest("default", session.id)], wait=False)
+            await expiry.purge(connection, [digest("default", session.id)], wait=False)
         problem(await append, 404, "session_not_found")
     finally:
         await database.close()

@@ -10,7 +10,7 @@ from tests.support.keys import bearer, new_key
 from tests.support.postgres import run, scratch_database, sql
 from tests.support.server import Server
 from transom.store.migrate import migrate
-from transom.store.search_rows import MOST_SORTED
+from transom.store.search import MOST_SORTED
 
 BLOB = base64.b64encode(random.Random(0).randbytes(300)).decode() + "/sealed/"
 

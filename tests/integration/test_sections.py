@@ -10,12 +10,13 @@ from tests.support import provider_rules
 from tests.support.api import Session, chat, ok, problem, system, user
 from tests.support.histories import thinking
 from tests.support.windows import MODELS
-from transom.sessions import windows
-from transom.sessions.service import Caller, Service
-from transom.sessions.shapes import WindowRequest
+from transom.runtime.caller import Caller
+from transom.runtime.service import Service
 from transom.settings import Settings
 from transom.store.database import Database
 from transom.tokens.models import default_models
+from transom.turns import windows
+from transom.turns.shapes import WindowRequest
 
 POLICY = {"content": "Refunds\0 within 30 days.", "sources": [{"type": "document", "id": "p"}]}
 QUERY = {"entity_ids": ["ada", "order"], "document_ids": ["policy"]}

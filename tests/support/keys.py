@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 
 from tests.support.postgres import run, scratch_database
-from transom.sessions import keys
+from transom.auth import keys
 from transom.store.database import Database
 from transom.store.migrate import migrate
 

@@ -17,7 +17,8 @@ from transom.errors import ContextLimitError
 from transom.messages import FORMATS
 from transom.messages.facts import SYSTEM, USER
 from transom.tokens.models import default_models
-from transom.window.history import History, NeedRows, Stretch
+from transom.window import rows as loaded
+from transom.window.history import History, NeedRows
 from transom.window.policy import Policy
 
 MODELS = {"openai_chat": "gpt-4o", "openai_responses": "gpt-5", "anthropic": "claude-sonnet-4-5"}
@@ -63,7 +64,7 @@ def window_of(
     output=None,
     model=None,
     extras=None,
-    load=None,
+    supplements=(),
     rows=None,
     edited_through=None,
     types=False,
@@ -73,8 +74,7 @@ def window_of(
     """With `rows`, the history is read from that table as the window asks for it."""
     target, extras = target_for(format, output, model), Extras(**extras or {})
     composer = Composer(msgspec.convert(policy, Policy), target, extras, records=True)
-    if load is not None:
-        composer.carry(load)
+    composer.supplements = list(supplements)
 
     def compose(history):
         return composer.compose(history, lambda seq: str(seq - 1), edited_through)
@@ -197,28 +197,24 @@ class Rows:
         self._seqs = [entry.seq for entry in entries]
 
     def answer(self, work):
-        whole = History.whole(list(self.entries))
-        pins = [self._row(pin) for pin in whole.pins]
-        history = History(whole.totals, pins, self._row(whole.first_opener))
+        whole = History.whole(self.entries)
         if not self.entries:
-            history = whole
+            return work(whole)
+        rows = loaded.Rows((), tuple(map(self._row, whole.pins)), self._row(whole.first_opener))
         for _ in range(1000):
             try:
-                return work(history)
+                return work(History(whole.totals, rows))
             except NeedRows as need:
-                history.add([self._walk(walk, whole.totals) for walk in need.walks])
-                self._fill(history, set(need.bodies))
+                rows = rows.adding(self._walk(scan, whole.totals) for scan in need.scans)
+                rows = rows.replacing({seq: self._full_row(seq) for seq in need.bodies})
         raise AssertionError("The core keeps asking for rows.")
+
+    def _full_row(self, seq):
+        return self.entries[bisect_left(self._seqs, seq)]
 
     def _row(self, entry):
         bare = {"body": None, "metadata": None} if self._without_bodies else {}
         return entry and msgspec.structs.replace(entry, **bare)
-
-    def _fill(self, history, seqs):
-        for entry in history.entries():
-            if entry.seq in seqs:
-                full = self.entries[bisect_left(self._seqs, entry.seq)]
-                entry.body, entry.metadata = full.body, full.metadata
 
     def _walk(self, walk, totals):
         walk = msgspec.structs.replace(walk, count=self._page or walk.count)
@@ -232,4 +228,4 @@ class Rows:
         self.read += len(found)
         before = (self.entries[at] for at in reversed(range(bisect_left(self._seqs, low))))
         opener = next((entry for entry in before if entry.kind == USER), None)
-        return Stretch(low, high, [self._row(entry) for entry in found], self._row(opener))
+        return loaded.Stretch(low, high, tuple(map(self._row, found)), self._row(opener))

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from transom.api import body
 from transom.errors import InvalidRequestError, TooLargeError
 from transom.messages import jsontext
-from transom.sessions.service import INLINE_BYTES, compute
+from transom.runtime.threads import INLINE_BYTES, offload
 from transom.settings import Settings
 
 ANYTHING = msgspec.json.Decoder()
@@ -51,11 +51,11 @@ def test_where_a_chunk_ends_changes_nothing(document, chunk):
 
 async def test_smaller_work_goes_on_however_much_large_work_waits():
     released = threading.Event()
-    large = asyncio.gather(*[compute(released.wait, 2**25) for _ in range(64)])
+    large = asyncio.gather(*[offload(released.wait, 2**25) for _ in range(64)])
     try:
         await asyncio.sleep(0.05)
         for size in (INLINE_BYTES + 1, 2**21):
-            assert await asyncio.wait_for(compute(lambda: "done", size), 10) == "done"
+            assert await asyncio.wait_for(offload(lambda: "done", size), 10) == "done"
     finally:
         released.set()
         await large

@@ -2,38 +2,40 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from litestar import Litestar
 
 from transom import inspector
 from transom.api import metrics, problems, reference
 from transom.api.dispatch import route
-from transom.api.gate import Gate
 from transom.api.observe import observed
 from transom.api.routes import TABLES
+from transom.auth.gate import Gate
+from transom.auth.keyring import REFRESH_SECONDS, Keyring
 from transom.errors import SetupError
-from transom.sessions import summariser
-from transom.sessions.chores import Chore, doing
-from transom.sessions.keyring import REFRESH_SECONDS
-from transom.sessions.retention import REAPER
-from transom.sessions.service import Service
+from transom.runtime import background
+from transom.runtime.background import Job
+from transom.runtime.service import Service
+from transom.sessions.retention import reaper
 from transom.settings import Settings
 from transom.store.database import Database
+from transom.summaries import summariser
 from transom.tokens.models import Models
+from transom.turns.fitting import summary_needs
 from transom.window.registry import strategies
-
-_CHORES: list[Chore] = [REAPER]
 
 
 def create_app(settings: Settings | None = None) -> Litestar:
     """The app for one process. The database must have been migrated."""
     service = _service(settings or Settings.from_environment())
-    gate = Gate(service.settings, service.keyring)
+    keyring = Keyring(service.database)
+    gate = Gate(service.settings, keyring)
     endpoints = [route(endpoint, service, gate) for routes in TABLES for endpoint in routes]
     app = Litestar(
         [*endpoints, *reference.handlers(), *inspector.handlers()],
         exception_handlers={Exception: problems.handle},
-        lifespan=[lambda _: _running(service)],
+        lifespan=[lambda _: _running(service, keyring)],
         openapi_config=None,
         logging_config=None,
     )
@@ -42,19 +44,20 @@ def create_app(settings: Settings | None = None) -> Litestar:
 
 
 @asynccontextmanager
-async def _running(service: Service) -> AsyncIterator[None]:
-    upkeep = [Chore(_refresh_keys, REFRESH_SECONDS), Chore(metrics.sample_pool, 1)]
+async def _running(service: Service, keyring: Keyring) -> AsyncIterator[None]:
+    jobs = [
+        Job("refresh_keys", keyring.refresh, REFRESH_SECONDS),
+        Job("sample_pool", partial(metrics.sample_pool, service), 1),
+        Job("expire_cache", service.session_cache.expire, 10),
+        reaper(service),
+        *summariser.jobs(service, summary_needs),
+    ]
     try:
-        async with doing([*upkeep, *_CHORES, *summariser.chores(service.settings)], service):
+        async with background.running(jobs):
             yield
     finally:
-        await service.keyring.close()
+        await keyring.close()
         await service.database.close()
-
-
-async def _refresh_keys(service: Service) -> bool:
-    await service.keyring.refresh()
-    return False
 
 
 def _service(settings: Settings) -> Service:

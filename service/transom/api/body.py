@@ -17,7 +17,7 @@ _CHUNK = 2**17
 _CONTENT = bytes(set(range(256)) - set(b'"[]{},'))
 _MARKS = bytes.maketrans(b"{}" + _CONTENT, b"[]" + b"x" * len(_CONTENT))
 _DEPTH_STEPS = bytes.maketrans(b"[]", b"\x01\xff")
-# Within no escape and no surrogate pair: where an escape begins, or far from any.
+# A place where a body can be cut without splitting an escape or a surrogate pair.
 _SEAM = re.compile(rb"(?<!\\)\\(?!u[dD][c-fC-F])|(?<=[^\\]{5})[^\\]")
 
 
@@ -45,7 +45,7 @@ def _decode(body: bytes, decoder: msgspec.json.Decoder[Any]) -> Any:
 
 
 def _mend(body: bytes) -> bytes:
-    """A chunk at a time, since a regular expression keeps every other thread waiting."""
+    """Mend surrogates a chunk at a time, since a regular expression blocks every other thread."""
     chunks, start = [], 0
     while start < len(body):
         seam = _SEAM.search(body, start + _CHUNK)
@@ -64,7 +64,7 @@ def _check_syntax(body: bytes) -> None:
 
 
 def _check_encoding(body: bytes) -> None:
-    """msgspec passes raw values through unchecked."""
+    """Refuse invalid UTF-8, which msgspec would let through inside a raw value."""
     if body.isascii():
         return
     decoder = codecs.getincrementaldecoder("utf-8")()
@@ -76,7 +76,10 @@ def _check_encoding(body: bytes) -> None:
 
 
 def _check_structure(body: bytes, settings: Settings) -> None:
-    """Parsing takes many times a body's size if it is all tiny values, and stack if it is deep."""
+    """Refuse a body with too many values or too much nesting, before it is parsed.
+
+    Parsing tiny values takes many times their size in memory, and deep nesting overflows the stack.
+    """
     small = len(body) <= min(settings.max_json_values, _CHUNK)
     if small and body.count(b"[") + body.count(b"{") <= settings.max_json_depth:
         return

@@ -10,14 +10,16 @@ from litestar.handlers import HTTPRouteHandler
 from litestar.response import Stream
 
 from transom.api import body, metrics
-from transom.api.call import Call
 from transom.api.endpoint import Endpoint
-from transom.api.gate import Gate
 from transom.api.observe import note
+from transom.api.request import ApiRequest
 from transom.api.upload import Upload
-from transom.compose.window import Notice
+from transom.auth.gate import Gate
+from transom.compose.result import Notice
 from transom.errors import InvalidJSONError
-from transom.sessions.service import Outcome, Service, compute
+from transom.runtime.caller import Outcome
+from transom.runtime.service import Service
+from transom.runtime.threads import offload
 
 _INVALID_UNICODE = Notice("invalid_unicode", "Half a surrogate pair was replaced by U+FFFD.")
 _ENCODER = msgspec.json.Encoder()
@@ -25,20 +27,22 @@ _ENCODER = msgspec.json.Encoder()
 
 def route(endpoint: Endpoint, service: Service, gate: Gate) -> HTTPRouteHandler:
     async def handle(request: Request[Any, Any, Any]) -> Response[Any]:
-        call = Call(service, gate, endpoint, request.scope)
+        incoming = ApiRequest(service, gate, endpoint, request.scope)
         if not endpoint.public:
-            await call.admit()
-            note(request.scope, tenant=call.tenant, key_id=call.grant.key_id)
-        arguments: dict[str, Any] = call.path_arguments()
+            await incoming.admit()
+            note(request.scope, tenant=incoming.tenant, key_id=incoming.grant.key_id)
+        arguments: dict[str, Any] = incoming.path_arguments()
         if "id" in arguments:
             note(request.scope, id=arguments["id"][:255])
-        query, mended = call.query(), False
+        query, mended = incoming.query(), False
         if endpoint.query:
             arguments["query"] = query
         with ExitStack() as held:
             if endpoint.decoder:
-                arguments["body"], mended = await _read_body(call, request, endpoint.decoder, held)
-            answer = await endpoint.function(call, **arguments)
+                arguments["body"], mended = await _read_body(
+                    incoming, request, endpoint.decoder, held
+                )
+            answer = await endpoint.function(incoming, **arguments)
             return _respond(
                 endpoint, answer if isinstance(answer, Outcome) else Outcome(answer), mended
             )
@@ -53,13 +57,18 @@ def route(endpoint: Endpoint, service: Service, gate: Gate) -> HTTPRouteHandler:
 
 
 async def _read_body(
-    call: Call, request: Request[Any, Any, Any], decoder: msgspec.json.Decoder[Any], held: ExitStack
+    incoming: ApiRequest,
+    request: Request[Any, Any, Any],
+    decoder: msgspec.json.Decoder[Any],
+    held: ExitStack,
 ) -> tuple[Any, bool]:
-    settings = call.service.settings
-    call.body = await Upload(call.service, request.receive, call.headers, held).read()
-    if not call.body and not call.endpoint.body_is_optional:
+    settings = incoming.service.settings
+    incoming.body = await Upload(incoming.service, request.receive, incoming.headers, held).read()
+    if not incoming.body and not incoming.endpoint.body_is_optional:
         raise InvalidJSONError("The body is empty. Send JSON.")
-    return await compute(lambda: body.parse(call.body or b"{}", decoder, settings), len(call.body))
+    return await offload(
+        lambda: body.parse(incoming.body or b"{}", decoder, settings), len(incoming.body)
+    )
 
 
 def _respond(endpoint: Endpoint, outcome: Outcome[Any], mended: bool) -> Response[Any]:

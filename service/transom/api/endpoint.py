@@ -1,6 +1,6 @@
 """Declares a route once, for the router, the OpenAPI document and the access checks.
 
-A route's function takes `call`, and any of its path's parameters, `query` and `body`. Litestar's
+A route's function takes `request`, and any of its path's parameters, `query` and `body`. Litestar's
 own parsing ignores unknown fields, coerces types and cannot keep JSON as it was sent, so the
 annotations are handed to msgspec instead.
 """

@@ -1,50 +1,10 @@
-"""Messages, for the OpenAPI document alone. Requests keep them as raw JSON, whatever they add."""
+"""The shapes of messages, for the OpenAPI document alone. Requests keep messages as raw JSON."""
 
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-Content: TypeAlias = str | list[dict[str, Any]]
-
-
-class ChatFunction(Struct):
-    name: str
-    arguments: str
-
-
-class ChatToolCall(Struct):
-    id: str
-    type: str = "function"
-    function: ChatFunction | None = None
-
-
-class ChatMessage(Struct):
-    """A message of OpenAI's Chat Completions: the format `openai_chat`."""
-
-    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
-    content: Content | None = None
-    name: str | None = None
-    tool_calls: list[ChatToolCall] | None = None
-    tool_call_id: str | None = None
-
-
-class ResponsesItem(Struct):
-    """An item of OpenAI's Responses, of any `type`: the format `openai_responses`."""
-
-    type: str
-    role: Literal["system", "developer", "user", "assistant"] | None = None
-    content: Content | None = None
-    call_id: str | None = None
-    name: str | None = None
-    arguments: Any = None
-    output: Any = None
-
-
-class AnthropicMessage(Struct):
-    """A message of Anthropic's Messages, or a system prompt: the format `anthropic`."""
-
-    role: Literal["system", "user", "assistant"]
-    content: Content
+from transom.messages import FORMATS
 
 
 class MessageEnvelope(Struct):
@@ -62,7 +22,7 @@ class MessageBatch(Struct):
 
 
 UNIONS: dict[str, list[Any]] = {
-    "ProviderMessage": [ChatMessage, ResponsesItem, AnthropicMessage],
+    "ProviderMessage": [format.schema for format in FORMATS.values() if format.schema],
     "Message": [Annotated[Any, Meta(title="ProviderMessage")], MessageEnvelope],
     "OneOrMoreMessages": [
         Annotated[Any, Meta(title="Message")],

@@ -19,8 +19,8 @@ from prometheus_client import (
     multiprocess,
 )
 
-from transom.compose.window import Window
-from transom.sessions.service import Service
+from transom.compose.result import Window
+from transom.runtime.service import Service
 
 MEDIA_TYPE = "text/plain; version=0.0.4"
 
@@ -56,13 +56,12 @@ def count_answer(answer: object) -> None:
             _WARNINGS.labels(code).inc(count)
 
 
-async def sample_pool(service: Service) -> bool:
-    """A chore, because a scrape reaches only one of the workers."""
+async def sample_pool(service: Service) -> None:
+    """Every worker runs this as a background job, because a scrape reaches only one of them."""
     busy, idle = service.database.connections()
     _POOL_SIZE.set(service.settings.pool_size)
     _POOL.labels("busy").set(busy)
     _POOL.labels("idle").set(idle)
-    return False
 
 
 def exposition() -> bytes:
@@ -80,7 +79,7 @@ def _series(method: str, route: str, status: int) -> tuple[Counter, Histogram]:
 
 
 def _forget_dead_workers(folder: Path) -> None:
-    """What they counted stays, but their connections are gone."""
+    """Drop the gauges of workers that have died. What they counted stays."""
     for file in folder.glob("gauge_livesum_*.db"):
         try:
             os.kill(int(file.stem.rpartition("_")[2]), 0)

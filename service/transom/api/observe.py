@@ -29,7 +29,7 @@ def observed(app: ASGIApp) -> ASGIApp:
 
     async def observe(scope: Scope, receive: Receive, send: Send) -> None:
         start, status, request_id = perf_counter(), 500, _request_id(scope)
-        token = logs.request_id.set(request_id.decode())
+        token = structlog.contextvars.bind_contextvars(request_id=request_id.decode())
         scope["state"]["logged"] = {}
 
         async def send_with_id(message: Message) -> None:
@@ -48,7 +48,7 @@ def observed(app: ASGIApp) -> ASGIApp:
             raise RuntimeError("The answer broke off.") from None
         finally:
             _record(log, scope, status, perf_counter() - start)
-            logs.request_id.reset(token)
+            structlog.contextvars.reset_contextvars(**token)
 
     return observe
 
@@ -61,7 +61,7 @@ def _request_id(scope: Scope) -> bytes:
 
 
 def _record(log: Any, scope: Scope, status: int, seconds: float) -> None:
-    """By the route's template: a path or a query may hold what a user wrote."""
+    """Log the route's template and not the path, since a path may hold what a user wrote."""
     method = str(scope.get("method"))
     method, route = method if method in _METHODS else "OTHER", scope.get("path_template") or "none"
     metrics.count_request(method, route, status, seconds)

@@ -6,11 +6,11 @@ from typing import Any, get_args, get_origin
 
 from litestar import Response
 
-from transom.api import glossary, problems
+from transom.api import descriptions, problems
 from transom.api.endpoint import Endpoint, Routes
 from transom.api.schemas import Schema, Schemas
-from transom.sessions.service import Outcome
-from transom.sessions.shapes import Creation
+from transom.runtime.caller import Outcome
+from transom.turns.shapes import Creation
 
 _TEXT = {"type": "string"}
 _ABOUT = """\
@@ -101,7 +101,7 @@ def _parameters(endpoint: Endpoint, schemas: Schemas) -> list[Schema]:
 
 def _in_path(path: str, name: str) -> Schema:
     parameter = {"name": name, "in": "path", "required": True, "schema": _TEXT | {"minLength": 1}}
-    for ending, (description, example) in glossary.PATH.items():
+    for ending, (description, example) in descriptions.PATH.items():
         if ending in path and ending.endswith(f"{{{name}}}"):
             parameter |= {"description": description, "example": example}
     return parameter

@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 import msgspec
 
-from transom.api import glossary
+from transom.api import descriptions
 from transom.api.message_shapes import UNIONS
 
 Schema: TypeAlias = dict[str, Any]
@@ -25,7 +25,7 @@ class Schemas:
         return schema
 
     def fields_of(self, struct: type) -> Schema:
-        """A struct's own schema, which is then no component."""
+        """A struct's schema in place, for a query. The struct does not become a component."""
         schema, components = self._generate(struct)
         own = components.pop(schema["$ref"].rpartition("/")[2])
         for name, component in components.items():
@@ -54,8 +54,12 @@ def _linked(schema: Any) -> Any:
 
 
 def _described(component: Schema) -> Schema:
-    """Only requests forbid unknown fields."""
-    words = glossary.REQUEST if component.get("additionalProperties") is False else glossary.ANSWER
+    """Add descriptions to fields. A request is told from an answer by forbidding unknown ones."""
+    words = (
+        descriptions.REQUEST
+        if component.get("additionalProperties") is False
+        else descriptions.ANSWER
+    )
     for name, field in component.get("properties", {}).items():
         if name in words:
             field.setdefault("description", words[name])

@@ -1,4 +1,4 @@
-"""Receiving a body: within its limit, and if it is large, once there is room for it."""
+"""Receives a request's body within its limit. A large one first waits until there is memory."""
 
 import asyncio
 from collections.abc import Mapping
@@ -7,8 +7,8 @@ from contextlib import ExitStack, suppress
 from litestar.types import Receive
 
 from transom.errors import InvalidJSONError, RequestTimeoutError, TooLargeError, UnavailableError
-from transom.sessions.allowance import Allowance
-from transom.sessions.service import Service
+from transom.runtime.memory import MemoryBudget
+from transom.runtime.service import Service
 
 _SMALL = 256 * 2**10
 _DRAIN_SECONDS = 0.4
@@ -49,20 +49,20 @@ class Upload:
         return int(text[:20]) if text.isascii() and text.isdigit() else 0
 
     async def _read_large(self, expected: int) -> None:
-        """Two allowances, so that a slow sender holds up no body that has arrived."""
-        await self._reserve(self._service.arriving, expected)
+        """Receiving and parsing have a budget each, so a slow sender holds up no complete body."""
+        await self._reserve(self._service.receiving, expected)
         seconds = self._service.settings.upload_timeout
         try:
             async with asyncio.timeout(seconds):
                 await self._read_past(self._most)
         except TimeoutError:
             raise RequestTimeoutError(f"A request's body must arrive in {seconds:g} s.") from None
-        await self._reserve(self._service.working, self._length)
+        await self._reserve(self._service.parsing, self._length)
 
-    async def _reserve(self, allowance: Allowance, size: int) -> None:
+    async def _reserve(self, budget: MemoryBudget, size: int) -> None:
         try:
             async with asyncio.timeout(self._service.settings.upload_timeout):
-                await allowance.reserve(size, self._held)
+                await budget.reserve(size, self._held)
         except TimeoutError:
             raise UnavailableError("Too many large requests are waiting. Try again.") from None
 
@@ -85,7 +85,7 @@ class Upload:
             )
 
     async def _drain(self) -> None:
-        """Many clients read no answer until they have sent all, so some more is thrown away."""
+        """Discard some more of a refused body, since many clients read no answer while sending."""
         self._chunks.clear()
         if not self._length and "expect" in self._headers:
             return

@@ -18,7 +18,7 @@ from transom.cli.local import (
 from transom.cli.terminal import table
 
 if TYPE_CHECKING:
-    from transom.store.key_rows import KeyRow
+    from transom.store.keys import KeyRow
 
 _HEAD = ("ID", "TENANT", "ACCESS", "CREATED", "REVOKED", "NAME")
 
@@ -38,7 +38,7 @@ def create(tenant: str, read_only: bool, name: str, data_dir: Path | None) -> No
 
     From the first key on, the database is served without one only with --no-auth.
     """
-    from transom.sessions import keys
+    from transom.auth import keys
 
     settings = read_settings(data_dir=data_dir)
     with migrated_database(settings) as url:
@@ -54,7 +54,7 @@ def create(tenant: str, read_only: bool, name: str, data_dir: Path | None) -> No
 @data_dir_option
 def list_keys(as_json: bool, data_dir: Path | None) -> None:
     """List the keys, revoked ones included."""
-    from transom.sessions import keys
+    from transom.auth import keys
 
     with migrated_database(read_settings(data_dir=data_dir)) as url:
         rows = use_database(url, keys.every)
@@ -66,7 +66,7 @@ def list_keys(as_json: bool, data_dir: Path | None) -> None:
 @data_dir_option
 def revoke(key: str, data_dir: Path | None) -> None:
     """End a key, on every server within five seconds."""
-    from transom.sessions import keys
+    from transom.auth import keys
 
     with migrated_database(read_settings(data_dir=data_dir)) as url:
         row = use_database(url, partial(keys.revoke, id_or_key=key.strip()))

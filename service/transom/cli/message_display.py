@@ -5,8 +5,7 @@ from textwrap import indent
 from typing import Any
 
 from transom.cli.terminal import escape_controls, one_line
-from transom.messages import FORMATS, jsontext
-from transom.messages.content import FormatName
+from transom.messages import FORMATS, FormatName, jsontext
 from transom.messages.plain import as_plain_text
 
 

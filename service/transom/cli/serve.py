@@ -38,7 +38,7 @@ def serve(**options: Any) -> None:
 
 
 def _has_had_keys(url: str, settings: Settings) -> bool:
-    from transom.sessions import keys
+    from transom.auth import keys
 
     return use_database(url, partial(keys.ever_any, counting_ours=settings.api_key is not None))
 

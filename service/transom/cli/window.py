@@ -1,53 +1,57 @@
-"""`transom window`."""
+"""`transom window`: prints a session's window, with an option for each field of the policy."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
+import msgspec.inspect
 from msgspec import Raw
 
+from transom.cli.message_display import paragraph
 from transom.cli.remote import json_option, path_of, with_client
 from transom.cli.terminal import count, json_line, warn
+from transom.messages import FORMATS, FormatName, jsontext
+from transom.window.policy import declared_fields
 
 if TYPE_CHECKING:
     from transom.client import Client
-    from transom.messages.content import FormatName
 
-FORMAT = click.Choice(["openai_chat", "openai_responses", "anthropic"])
+FORMAT = click.Choice(list(FORMATS))
 
-# Spelled out, since reading them from the policy's class would load the tokenizers for --help.
-_OPTIONS: dict[str, tuple[Any, str]] = {
-    "strategy": (str, "Which messages to prefer, such as middle_out."),
-    "max-tokens": (int, "The budget."),
-    "reserve-tokens": (int, "Room for the reply, if the budget is the model's limit."),
-    "max-messages": (int, "The most messages."),
-    "window-size": (int, "A bound on the unpinned messages, in the unit of --window-mode."),
-    "window-mode": (click.Choice(["messages", "tokens"]), "The unit of --window-size."),
-    "start-on": (click.Choice(["any", "user"]), "What may come first after the pinned messages."),
-    "system-position": (click.Choice(["in_place", "first"]), "Where system messages go."),
-    "on-overflow": (click.Choice(["truncate", "drop", "error"]), "If the newest step is too big."),
-    "stride": (float, "The share of the budget by which the cut moves."),
-    "pin-first-user": (bool, "Always keep the first user message."),
-    "thinking": (click.Choice(["auto", "keep", "strip"]), "What to do with old reasoning."),
-    "keep-tool-results": (int, "Clear all tool results but the newest so many."),
-    "max-result-tokens": (int, "Shorten each tool result to this."),
-    "context-share": (float, "The most of the room that sections may take."),
-    "model": (str, "Count for this model, not the session's."),
-    "output-format": (FORMAT, "Convert to this format."),
-    "until": (str, "The window as of this message: an id or an index."),
+_ONLY_IN_A_STORED_POLICY = ("auto_summary",)
+_SIMPLE_TYPES = {
+    msgspec.inspect.BoolType: bool,
+    msgspec.inspect.IntType: int,
+    msgspec.inspect.FloatType: float,
+    msgspec.inspect.StrType: str,
 }
 
 
-def _window_options(command: Callable[..., None]) -> Callable[..., None]:
-    for name, (kind, text) in reversed(_OPTIONS.items()):
-        flags = f"--{name}/--no-{name}" if kind is bool else f"--{name}"
-        command = click.option(flags, type=kind, default=None, help=text)(command)
+def _policy_options(command: Callable[..., None]) -> Callable[..., None]:
+    for name, (kind, description) in reversed(declared_fields().items()):
+        if name not in _ONLY_IN_A_STORED_POLICY:
+            flag, option_type = name.replace("_", "-"), _option_type(kind)
+            flags = f"--{flag}/--no-{flag}" if option_type is bool else f"--{flag}"
+            command = click.option(flags, type=option_type, default=None, help=description)(command)
     return command
+
+
+def _option_type(kind: Any) -> Any:
+    """Bounds are left to the server, which explains them."""
+    info = msgspec.inspect.type_info(kind)
+    if isinstance(info, msgspec.inspect.UnionType):
+        info = info.types[0]  # The other is None.
+    if isinstance(info, msgspec.inspect.LiteralType):
+        return click.Choice(info.values)
+    return _SIMPLE_TYPES[type(info)]
 
 
 @click.command()
 @click.argument("session_id", metavar="ID")
-@_window_options
+@_policy_options
+@click.option("--model", help="Count for this model, not the session's.")
+@click.option("--output-format", type=FORMAT, help="Convert to this format.")
+@click.option("--until", help="The window as of this message: an id or an index.")
 @json_option
 @with_client
 def window(client: "Client", session_id: str, as_json: bool, **query: Any) -> None:
@@ -62,10 +66,7 @@ def window(client: "Client", session_id: str, as_json: bool, **query: Any) -> No
         _print(answer, query["output_format"] or client.get_session(session_id).format)
 
 
-def _print(answer: Raw, format: "FormatName") -> None:
-    from transom.cli.message_display import paragraph
-    from transom.messages import jsontext
-
+def _print(answer: Raw, format: FormatName) -> None:
     found = jsontext.decode(answer)
     system = [{"role": "system", "content": found["system"]}] if found.get("system") else []
     for message in [*system, *found["messages"]]:

@@ -1,9 +1,9 @@
-"""Call ids that the output's provider takes, made the same way each time."""
+"""Replaces the call ids that the provider would refuse, in the same way on every request."""
 
 import re
 from hashlib import blake2b
 
-from transom.compose.draft import Round
+from transom.compose.drafts import Exchange
 from transom.compose.target import Target
 from transom.messages.facts import link
 
@@ -14,12 +14,12 @@ def must_be_unique(target: Target) -> bool:
     return target.converts or target.output.unique_ids
 
 
-def rename(rounds: list[Round], target: Target, taken: frozenset[int]) -> None:
+def rename(exchanges: list[Exchange], target: Target, taken: frozenset[int]) -> None:
     """Rename the calls whose ids are illegal, or `taken` by earlier steps, and their results."""
     used = set(taken)
-    for round in rounds:
+    for exchange in exchanges:
         renamed = set()
-        for place, (call, draft) in enumerate(round.calls):
+        for place, (call, draft) in enumerate(exchange.calls):
             reused = must_be_unique(target) and link(call.id) in used
             used.add(link(call.id))
             if reused or not _is_legal(call.id, target):
@@ -28,14 +28,15 @@ def rename(rounds: list[Round], target: Target, taken: frozenset[int]) -> None:
                 if call.id_slot is not None:
                     call.id_slot.set(call.id)
                     draft.mark("repaired")
-        for answer in (answer for answer in round.answers if id(answer.call) in renamed):
+        for answer in (answer for answer in exchange.answers if id(answer.call) in renamed):
             if (slot := target.source.read(answer.result.body).results[0].id_slot) is not None:
                 slot.set(answer.call.id)
                 answer.result.mark("repaired")
 
 
 def _is_legal(call_id: str, target: Target) -> bool:
-    # Other providers borrow OpenAI's formats, and some keep a signature in a long id.
+    # Other providers use OpenAI's formats without its limit on an id's length, and some keep a
+    # signature in a long id. Their ids are left alone.
     borrowed = not target.converts and not target.output.unique_ids
     if borrowed and target.counter.model.provider != "openai":
         return True

@@ -1,58 +1,64 @@
-"""Chooses a window: plans it, and plans again where the plan changes what things cost."""
+"""Makes one window: plans it, lays it out, and starts again if that changes what things cost."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
-from transom.compose import account
-from transom.compose.account import IdOf
-from transom.compose.carried import Load, Packed, Packer
+from transom.compose import report
+from transom.compose.inserts import Block, Insert, Room, Supplement, fit_supplements
 from transom.compose.layout import Layout
-from transom.compose.lines import Insert
-from transom.compose.renderer import Renderer
+from transom.compose.render import Renderer
+from transom.compose.result import IdOf, Window
 from transom.compose.target import Target
-from transom.compose.window import Window
 from transom.messages.facts import SYSTEM, THINKING
 from transom.tokens.counter import Count
 from transom.window.history import History
 from transom.window.planner import Plan, Planner
 from transom.window.policy import Policy, Rules
 from transom.window.registry import strategy_named
-
-_NOTHING = Packed()
+from transom.window.sizes import total
 
 
 class Extras(Struct, frozen=True):
-    """What a request holds besides the history."""
+    """What a request to the model holds besides the history."""
 
     instructions: str | None = None
     tools: Any = None
     tool_choice: Any = None
     response_format: Any = None
 
+    @property
+    def size(self) -> int:
+        """Roughly how many bytes there are to count."""
+        definitions = (self.tools, self.tool_choice, self.response_format)
+        length = len(msgspec.json.encode(definitions)) if any(definitions) else 0
+        return length + len(self.instructions or "")
+
 
 class Composer:
     """One request for a window. `compose` may raise `NeedRows`, and can then be called again."""
 
     def __init__(self, policy: Policy, target: Target, extras: Extras, *, records: bool) -> None:
-        start_on = "user" if target.output.name == "anthropic" else "any"
-        self.rules = Rules.of(
-            policy, input_limit=target.counter.model.input_limit, start_on=start_on
-        )
+        input_limit = target.counter.model.input_limit
+        self.rules = Rules.of(policy, input_limit=input_limit, start_on=target.output.start_on)
         self.strategy = strategy_named(self.rules.strategy)
         self.target = target
+        self.supplements: Sequence[Supplement] = ()
+        """Set this before `compose`, to have the window hold more than the history."""
         self.cut: int | None = None
-        """With `auto_summary`: how far a summary must reach to leave the last window no gap."""
+        """Set by `compose` under `auto_summary`: how far a summary must reach to leave no gap."""
         self._extras = extras
         self._records = records
-        self._packer: Packer | None = None
 
-    def carry(self, load: Load) -> None:
-        """Have the window carry sections and a summary."""
-        self._packer = Packer(load, self.target, self.rules)
+    @property
+    def size(self) -> int:
+        """Roughly how many bytes `compose` works on, besides the history's."""
+        return self._extras.size + sum(supplement.size for supplement in self.supplements)
 
     def compose(self, history: History, id_of: IdOf, edited_through: int | None) -> Window:
-        """`edited_through` is the message that was the last when an earlier one was edited."""
+        """`edited_through` is the number of the last message at the time of the latest edit."""
         strip = self.rules.thinking == "strip"
         keeps_old = self.target.counter.model.keeps_old_reasoning
         stale_before = None if keeps_old else history.last_opener()
@@ -66,43 +72,32 @@ class Composer:
             else:
                 return self._window(layout, id_of)
 
-    def _window(self, layout: Layout, id_of: IdOf) -> Window:
-        window = layout.window(id_of, records=self._records)
-        if not (layout.lines or self._extras.tools):
-            window.token_count = 0
-        if self._packer is not None:
-            account.report_carried(window, self._packer.load, layout.packed, id_of)
-        if self._records:
-            window.usage = account.usage(layout.lines, window.token_count, layout.request.tokens)
-        return window
-
     def _lay_out(self, history: History, renderer: Renderer) -> Layout:
         text = self._extras.instructions
         inserts = Insert.of("instructions", "system", text, self.target) if text else []
-        request = self._request(history, has_instructions=bool(inserts))
+        request = self._count_request(history, has_instructions=bool(inserts))
         overhead = request.tokens + sum(insert.tokens for insert in inserts)
-        planner = Planner(history, self.rules, renderer.price, overhead, renderer.stamp)
-        plan, packed = self._plan(planner, history)
+        planner = Planner(history, self.rules, renderer.price, overhead)
+        plan, blocks = self._plan(planner)
         self.cut = planner.cut(plan) if self.rules.auto_summary else None
-        return Layout(history, plan, renderer, self.target, self.rules, inserts, packed, request)
+        return Layout(history, plan, renderer, self.target, self.rules, inserts, blocks, request)
 
-    def _plan(self, planner: Planner, history: History) -> tuple[Plan, Packed]:
-        """Only a plan can tell whether messages are dropped, and so whether a summary is due."""
-        if (packer := self._packer) is None:
-            return planner.plan(self.strategy), _NOTHING
-        load, free, spare = packer.load, planner.free_tokens, planner.spare_tokens
-        packed = packer.pack(free, spare, summary=load.summary_covers_evicted)
-        plan = planner.plan(self.strategy, packed.size)
-        kept = sum(len(step.entries) for step in plan.steps if not step.void)
-        if load.summary and not packed.summary and kept < history.totals.messages:
-            packed = packer.pack(free, spare, summary=True)
-            plan = planner.plan(self.strategy, packed.size)
-        plan.tokens += packed.size.tokens
-        return plan, packed
+    def _plan(self, planner: Planner) -> tuple[Plan, list[Block]]:
+        """Fit the supplements, and then the history. They may then change their minds once."""
+        if not self.supplements:
+            return planner.plan(self.strategy), []
+        room = Room(self.target, self.rules, planner.free_tokens, planner.spare_tokens)
+        reserved = total(block.size for block in fit_supplements(self.supplements, room))
+        plan = planner.plan(self.strategy, reserved)
+        blocks = fit_supplements(self.supplements, msgspec.structs.replace(room, plan=plan))
+        if (needed := total(block.size for block in blocks)) != reserved:
+            plan = planner.plan(self.strategy, needed)
+        return plan, blocks
 
-    def _request(self, history: History, *, has_instructions: bool) -> Count:
+    def _count_request(self, history: History, *, has_instructions: bool) -> Count:
+        """Count what is in no message: the tool definitions and the framing of the request."""
         extras = self._extras
-        if not (history.totals.messages or has_instructions or extras.tools or self._packer):
+        if not (history.totals.messages or has_instructions or extras.tools or self.supplements):
             return Count(0, exact=True)
         return self.target.counter.request(
             has_system=has_instructions or any(pin.kind == SYSTEM for pin in history.pins),
@@ -113,11 +108,21 @@ class Composer:
 
     def _breaks_thinking(self, layout: Layout, edited_through: int | None) -> bool:
         """Whether the model would refuse thinking because what came before it has changed."""
-        if self.rules.thinking != "auto" or not self.target.counter.model.binds_thinking:
+        binds = self.target.counter.model.binds_thinking and self.target.output.signs_thinking
+        if self.rules.thinking != "auto" or not binds:
             return False
-        first = next((line.seq for line in layout.lines if line.traits & THINKING), None)
-        if first is None or self.target.output.name != "anthropic":
+        first = next((one.seq for one in layout.messages if one.traits & THINKING), None)
+        if first is None:
             return False
         return layout.differs_from_history() or (
             edited_through is not None and first <= edited_through
         )
+
+    def _window(self, layout: Layout, id_of: IdOf) -> Window:
+        window = layout.window(id_of, records=self._records)
+        if not (layout.messages or self._extras.tools):
+            window.token_count = 0
+        if self._records:
+            request = layout.request.tokens
+            window.usage = report.breakdown(layout.messages, window.token_count, request)
+        return window

@@ -1,4 +1,4 @@
-"""Marks text off as data, in such a way that nothing inside can end the mark or forge another."""
+"""Wraps text in tags that mark it as data. Nothing inside can close the tag or forge another."""
 
 import html
 import re

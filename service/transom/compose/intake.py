@@ -1,4 +1,4 @@
-"""A message on its way in: checked, classified and counted, once."""
+"""Checks, classifies and counts a message on its way in, so that no window has to."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, Final
@@ -9,11 +9,11 @@ from msgspec import Meta, Raw, Struct
 from transom.errors import InvalidRequestError
 from transom.messages import jsontext
 from transom.messages.content import Body, Message
-from transom.messages.facts import ESTIMATED, SYSTEM, UNTIDY, facts_of
-from transom.messages.format import Format, MalformedError
-from transom.messages.wording import wording_of
+from transom.messages.facts import ESTIMATED, FACTS_VERSION, SYSTEM, UNTIDY, Facts, facts_of
+from transom.messages.formats.base import Format, MalformedError
+from transom.text.extract import searchable_text
 from transom.tokens.counter import Count, Counter
-from transom.window.steps import Entry
+from transom.window.rows import Entry
 
 CALLERS_STAMP: Final = 0
 """The stamp of a count that the caller gave, which no window replaces."""
@@ -31,13 +31,13 @@ class Envelope(Struct, forbid_unknown_fields=True):
 _ENVELOPE = msgspec.json.Decoder(Envelope)
 
 
-class Arrival(Entry):
-    """An entry with its text to search, which spares the store a second parse."""
+class NewEntry(Entry, frozen=True):
+    """A message that is about to be stored. It brings its text, so that indexing need not parse."""
 
-    wording: str
+    search_text: str
 
 
-def read_all(messages: Sequence[bytes | Raw], format: Format, counter: Counter) -> list[Arrival]:
+def read_all(messages: Sequence[bytes | Raw], format: Format, counter: Counter) -> list[NewEntry]:
     """Entries numbered from 1, or an error that gives the position of the first bad message."""
     return [read_one(raw, format, counter, position=n) for n, raw in enumerate(messages)]
 
@@ -49,8 +49,8 @@ def read_one(
     *,
     position: int = 0,
     replacing: Entry | None = None,
-) -> Arrival:
-    """An entry. One `replacing` another keeps its pin and metadata unless it has its own."""
+) -> NewEntry:
+    """Read one message. If it is `replacing` another, it inherits that one's pin and metadata."""
     try:
         envelope, body = _open(raw)
         message = format.read(body)
@@ -62,14 +62,14 @@ def read_one(
         ) from None
     given = envelope.tokens is not None
     count = Count(envelope.tokens or 0, exact=False) if given else counter.message(message)
-    traits = format.traits(body) | (0 if count.exact else ESTIMATED)
-    facts = facts_of(message, traits if _is_tidy(body, message, format) else traits | UNTIDY)
+    facts = _classify(body, message, format, exact=count.exact)
     text, metadata = bytes(envelope.message), _metadata(envelope, replacing)
-    return Arrival(
+    return NewEntry(
         seq=replacing.seq if replacing else position + 1,
         kind=facts.kind,
         traits=facts.traits,
         links=facts.links,
+        facts_version=FACTS_VERSION,
         tokens=min(count.tokens, 2**31 - 1),
         reasoning_tokens=count.reasoning,
         stamp=CALLERS_STAMP if given else counter.stamp,
@@ -77,7 +77,20 @@ def read_one(
         pinned=_pinned(envelope, facts.kind, replacing),
         metadata=metadata,
         body=text,
-        wording=wording_of(message),
+        search_text=searchable_text(message),
+    )
+
+
+def with_outdated_facts(entries: Sequence[Entry]) -> list[Entry]:
+    return [entry for entry in entries if entry.facts_version < FACTS_VERSION]
+
+
+def reclassify(entry: Entry, format: Format) -> Entry:
+    """Classify again a message that was stored under older rules. Its body must have been read."""
+    body = jsontext.decode(entry.body or b"")
+    facts = _classify(body, format.read(body), format, exact=not entry.traits & ESTIMATED)
+    return msgspec.structs.replace(
+        entry, kind=facts.kind, traits=facts.traits, links=facts.links, facts_version=FACTS_VERSION
     )
 
 
@@ -86,6 +99,7 @@ def system_message(content: Any) -> bytes:
 
 
 def _open(raw: bytes | Raw) -> tuple[Envelope, Body]:
+    """A message may come bare or in an envelope. A bare one gets an empty envelope."""
     body = jsontext.decode(raw)
     if not isinstance(body, dict):
         raise MalformedError("is not a JSON object")
@@ -98,9 +112,11 @@ def _open(raw: bytes | Raw) -> tuple[Envelope, Body]:
     return _ENVELOPE.decode(raw), body["message"]
 
 
-def _is_tidy(body: Body, message: Message, format: Format) -> bool:
+def _classify(body: Body, message: Message, format: Format, *, exact: bool) -> Facts:
     ids = [call.id for call in message.calls if call.id_slot]
-    return format.tidy(body) is body and all(map(format.legal_id.fullmatch, ids))
+    tidy = format.tidy(body) is body and all(map(format.legal_id.fullmatch, ids))
+    traits = format.traits(body) | (0 if exact else ESTIMATED) | (0 if tidy else UNTIDY)
+    return facts_of(message, traits)
 
 
 def _pinned(envelope: Envelope, kind: int, replacing: Entry | None) -> bool:

@@ -1,30 +1,37 @@
-"""A plan's messages in their final order, with what the request adds."""
+"""Puts a plan's messages and the inserts in their final order, and makes the answer from them."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Sequence
+from itertools import groupby
 from operator import attrgetter
+from typing import Any
 
+import msgspec
 from msgspec import UNSET, Raw
 
-from transom.compose import account, call_ids, system_field
-from transom.compose.carried import Packed
-from transom.compose.draft import Note
-from transom.compose.lines import Insert, Line
-from transom.compose.renderer import NO_IDS, Renderer
+from transom.compose import call_ids, report
+from transom.compose.drafts import DraftNotice
+from transom.compose.inserts import Block, Insert, Place
+from transom.compose.render import NO_IDS, Rendered, Renderer
+from transom.compose.result import Dropped, IdOf, Window
 from transom.compose.target import Target
-from transom.compose.window import Dropped, Window
-from transom.messages.facts import ASSISTANT, ESTIMATED, RESULT, SYSTEM
+from transom.messages import jsontext
+from transom.messages.facts import ASSISTANT, CALL, ESTIMATED, RESULT, SYSTEM, USER
 from transom.tokens.counter import Count
 from transom.window.history import History, require_bodies
 from transom.window.planner import Plan
 from transom.window.policy import Rules
+from transom.window.rows import Entry
 from transom.window.sizes import AS_IS
-from transom.window.steps import Entry, Step
+from transom.window.steps import Step
 
+# Every window makes these changes in the same way, so the model has only ever seen the result.
 _STEADY_CHANGES = frozenset(("repaired", "converted"))
 
 
 class Layout:
+    """`messages` is the whole window in order. `request` is the count of all that is in none."""
+
     def __init__(
         self,
         history: History,
@@ -33,7 +40,7 @@ class Layout:
         target: Target,
         rules: Rules,
         instructions: list[Insert],
-        packed: Packed,
+        blocks: Sequence[Block],
         request: Count,
     ) -> None:
         self._history = history
@@ -41,92 +48,136 @@ class Layout:
         self._renderer = renderer
         self._target = target
         self._rules = rules
-        self.packed = packed
+        self._blocks = blocks
         self.request = request
-        self._notes: list[Note] = []
-        self._drawn_on: list[Entry] = []
+        self._notices: list[DraftNotice] = []
+        self._sources: list[Entry] = []
         self._call_ids: set[int] = set()
         require_bodies([entry for step in plan.steps for entry in step.entries])
-        late = packed.late
+        late = self._inserts_at(Place.BEFORE_NEWEST_TURN)
         turn = self._newest_turn() if late else 0
         older, newer = self._render(plan.steps[:turn]), self._render(plan.steps[turn:])
         self._in_history_order = older + newer
-        self.lines = self._arranged([*older, *late, *newer], instructions + packed.front)
+        early = instructions + self._inserts_at(Place.AFTER_PROMPT)
+        self.messages = self._arranged([*older, *late, *newer], early)
 
     def differs_from_history(self) -> bool:
-        """Mending an SDK's dump does not count: every window does that in the same way."""
-        changes = {change for line in self._rewritten() for change in line.changes}
+        """Whether anything was dropped, added, moved or edited."""
+        rendered = (message for message in self.messages if isinstance(message, Rendered))
         return (
-            len(self._drawn_on) != self._history.totals.messages
-            or self.lines != self._in_history_order
-            or not changes <= _STEADY_CHANGES
+            len(self._sources) != self._history.totals.messages
+            or self.messages != self._in_history_order
+            or not {change for one in rendered for change in one.changes} <= _STEADY_CHANGES
             or any(step.moved or step.flawed or step.unanswered for step in self._plan.steps)
         )
 
     def revives_reasoning(self, last_opener: int) -> bool:
-        """Old reasoning is free only if a later user message is in the window to make it old."""
+        """Whether reasoning that was priced as stale would be read by the model after all.
+
+        Reasoning is stale only if a later user message is in the window too.
+        """
         if any(step.seq == last_opener for step in reversed(self._plan.steps)):
             return False
-        return any(map(self._renderer.discount, self.lines))
+        return any(map(self._renderer.discount, self.messages))
 
-    def window(self, id_of: account.IdOf, *, records: bool) -> Window:
-        lines, totals = self.lines, self._history.totals
-        system: object = UNSET
-        if self._target.output.name == "anthropic":
-            in_messages = self._target.counter.model.system_in_messages
-            system_lines, lines = system_field.split_off(lines, in_messages=in_messages)
-            system = system_field.content_of(system_lines, self._notes)
-            if lines and lines[-1].kind == ASSISTANT:
-                lines[-1] = system_field.without_trailing_space(lines[-1])
-        kept_tokens = sum([entry.tokens for entry in self._drawn_on])
-        estimated = any(line.traits & ESTIMATED for line in self.lines)
-        return Window(
+    def window(self, id_of: IdOf, *, records: bool) -> Window:
+        plan, totals = self._plan, self._history.totals
+        system, messages = self._split_off_system_field()
+        if messages and messages[-1].kind == ASSISTANT:
+            messages = [*messages[:-1], self._as_final_reply(messages[-1])]
+        kept_tokens = sum([entry.tokens for entry in self._sources])
+        estimated = any(message.traits & ESTIMATED for message in self.messages)
+        window = Window(
             system=system,
-            messages=[Raw(line.body or b"") for line in lines],
-            message_ids=[id_of(entry.seq) for entry in self._drawn_on] if id_of else [],
-            token_count=self._plan.tokens,
+            messages=[Raw(message.body or b"") for message in messages],
+            message_ids=[id_of(entry.seq) for entry in self._sources] if id_of else [],
+            token_count=plan.tokens + sum(block.tokens for block in self._blocks),
             max_tokens=self._rules.max_tokens,
             exact=self.request.exact and not estimated,
-            dropped=Dropped(totals.messages - len(self._drawn_on), totals.tokens - kept_tokens),
-            warnings=account.warnings(self._plan, self._notes, self._target, id_of),
-            records=account.records(self._plan, lines, self._renderer, id_of) if records else UNSET,
+            dropped=Dropped(totals.messages - len(self._sources), totals.tokens - kept_tokens),
+            warnings=report.warnings(plan, self._notices, self._target, id_of),
+            records=report.records(plan, messages, self._renderer, id_of) if records else UNSET,
         )
+        for block in self._blocks:
+            window.warnings += block.warnings
+            block.report(window, id_of)
+        return window
+
+    def _inserts_at(self, place: Place) -> list[Insert]:
+        return [insert for b in self._blocks if b.place is place for insert in b.inserts]
 
     def _newest_turn(self) -> int:
-        """Where it begins among the plan's steps, whether or not its opener was kept."""
+        """The index in the plan at which the newest turn begins, even if its opener is dropped."""
         opener, steps = self._history.last_opener(), self._plan.steps
         start = 0 if opener is None else bisect_left(steps, opener, key=attrgetter("seq"))
         return next((n for n in range(start, len(steps)) if steps[n].kind != SYSTEM), len(steps))
 
     def _render(self, steps: list[Step]) -> list[Entry]:
-        lines: list[Entry] = []
-        unique, slow = call_ids.must_be_unique(self._target), self._renderer.rewritten
+        messages: list[Entry] = []
+        unique, rewrites = call_ids.must_be_unique(self._target), self._renderer.rewrites
         for step in steps:
             taken = self._claim_ids(step) if unique and step.calls else NO_IDS
-            if step.seq in slow or step.void or taken:
-                edit = self._plan.edits.get(step.seq, AS_IS)
-                rewritten = self._renderer.rewrite(step, edit, taken)
-                lines += rewritten.lines
-                self._notes += rewritten.notes
-                sources = {entry.seq: entry for line in rewritten.lines for entry in line.sources}
-                self._drawn_on += sources.values()
+            if step.seq in rewrites or step.void or taken:
+                rewrite = self._renderer.rewrite(step, self._plan.edits.get(step.seq, AS_IS), taken)
+                messages += rewrite.messages
+                self._notices += rewrite.notices
+                sources = {entry.seq: entry for one in rewrite.messages for entry in one.sources}
+                self._sources += sources.values()
             else:
-                lines += step.entries
-                self._drawn_on += step.entries
-        return lines
+                messages += step.entries
+                self._sources += step.entries
+        return messages
 
     def _claim_ids(self, step: Step) -> frozenset[int]:
-        """The call ids of `step` that an earlier step of the window has."""
+        """Record the call ids of `step` as used, and return those that an earlier step had."""
         ids = {link for entry in step.entries if entry.kind != RESULT for link in entry.links or ()}
         taken = frozenset(ids & self._call_ids)
         self._call_ids |= ids
         return taken
 
-    def _arranged(self, lines: list[Entry], inserts: list[Insert]) -> list[Entry]:
+    def _arranged(self, messages: list[Entry], after_prompt: list[Insert]) -> list[Entry]:
         if self._rules.system_position == "first":
-            lines = sorted(lines, key=lambda line: line.kind != SYSTEM)
-        prompt = next((n for n, line in enumerate(lines) if line.kind != SYSTEM), len(lines))
-        return [*lines[:prompt], *inserts, *lines[prompt:]]
+            messages = sorted(messages, key=lambda message: message.kind != SYSTEM)
+        end = next((n for n, one in enumerate(messages) if one.kind != SYSTEM), len(messages))
+        return [*messages[:end], *after_prompt, *messages[end:]]
 
-    def _rewritten(self) -> Iterator[Line]:
-        return (line for line in self.lines if isinstance(line, Line))
+    def _split_off_system_field(self) -> tuple[Any, list[Entry]]:
+        """The value of the output's `system` field, if it has one, and the other messages."""
+        output = self._target.output
+        if not output.has_system_field:
+            return UNSET, self.messages
+        may_stay = self._target.counter.model.system_in_messages
+        system, rest = _separate_system(self.messages, may_stay=may_stay)
+
+        def lose(index: int) -> None:
+            detail = "A system message lost blocks, as `system` takes only text."
+            self._notices.append(DraftNotice("not_convertible", detail, system[index].seq))
+
+        return output.system_field([jsontext.decode(one.body or b"") for one in system], lose), rest
+
+    def _as_final_reply(self, message: Entry) -> Entry:
+        body = jsontext.decode(message.body or b"")
+        if (tidied := self._target.output.tidy_final_reply(body)) is body:
+            return message
+        if not isinstance(message, Rendered):
+            fields = {name: getattr(message, name) for name in Entry.__struct_fields__}
+            message = Rendered(**fields, sources=[message], changes=[])
+        changes = [*message.changes, "repaired"]
+        return msgspec.structs.replace(message, body=jsontext.encode(tidied), changes=changes)
+
+
+def _separate_system(messages: list[Entry], *, may_stay: bool) -> tuple[list[Entry], list[Entry]]:
+    """The system messages that must leave the list, and the messages that are left.
+
+    With `may_stay`, the model also takes system messages in the list, but only between a user's
+    message and the assistant's.
+    """
+    system: list[Entry] = []
+    rest: list[Entry] = []
+    runs = [list(run) for _, run in groupby(messages, key=lambda one: one.kind == SYSTEM)]
+    for index, run in enumerate(runs):
+        follows_user = index > 0 and runs[index - 1][-1].kind in (USER, RESULT)
+        precedes_reply = index + 1 == len(runs) or runs[index + 1][0].kind in (ASSISTANT, CALL)
+        stays = run[0].kind != SYSTEM or (may_stay and follows_user and precedes_reply)
+        (rest if stays else system).extend(run)
+    return system, rest

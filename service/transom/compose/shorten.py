@@ -1,14 +1,14 @@
 """Clears results and cuts the middle out of texts. Arguments, signatures and media are spared."""
 
-from transom.compose.draft import Draft, Note
+from transom.compose.drafts import Draft, DraftNotice
 from transom.compose.target import Target
 from transom.messages.content import Result, Text
-from transom.window.sizes import Edit, greatest
+from transom.window.sizes import Edit, longest_fitting
 
 CLEARED = "[result cleared]"
 
 
-def apply(edit: Edit, draft: Draft, target: Target, notes: list[Note]) -> None:
+def apply(edit: Edit, draft: Draft, target: Target, notices: list[DraftNotice]) -> None:
     for result in target.source.read(draft.body).results:
         if edit.clear_results and result.content_slot is not None:
             result.content_slot.set(CLEARED)
@@ -18,11 +18,13 @@ def apply(edit: Edit, draft: Draft, target: Target, notes: list[Note]) -> None:
     if edit.text_length is not None:
         _cut(target.source.read(draft.body).texts, edit.text_length, draft)
     if "shortened" in draft.changes:
-        notes.append(Note("truncated", "The middle of a long text was cut out.", draft.seq))
+        notices.append(
+            DraftNotice("truncated", "The middle of a long text was cut out.", draft.seq)
+        )
 
 
 def cut_middle(text: str, length: int) -> str:
-    """`length` characters from the ends of `text` around a marker, if that is shorter."""
+    """Keep `length` characters, half from each end, around a marker. A short text is unchanged."""
     marker = f"\n[... {len(text) - length} characters truncated ...]\n"
     if len(text) <= length + len(marker):
         return text
@@ -50,5 +52,5 @@ def _length_for(result: Result, tokens: int, target: Target) -> int:
 
     return target.remembered(
         ("length", tokens, longest, *map(hash, texts)),
-        lambda: longest if fits(longest) else greatest(fits, guess=4 * tokens),
+        lambda: longest if fits(longest) else longest_fitting(fits, guess=4 * tokens),
     )

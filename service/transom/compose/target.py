@@ -1,4 +1,4 @@
-"""Where a window comes from and where it is going."""
+"""The formats and the model that a window is made for."""
 
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from transom.messages import jsontext
-from transom.messages.format import Format
+from transom.messages.formats.base import Format
 from transom.tokens.counter import Count, Counter
 
 T = TypeVar("T")
@@ -16,6 +16,8 @@ _memo: dict[Hashable, Any] = {}
 
 
 class Target(Struct, frozen=True):
+    """`source` is the format of the stored messages, and `counter` counts for the model."""
+
     source: Format
     output: Format
     counter: Counter
@@ -32,7 +34,10 @@ class Target(Struct, frozen=True):
         )
 
     def remembered(self, key: Hashable, work: Callable[[], T]) -> T:
-        """Each window repeats most of the last one's counting. Keys hold hashes, never text."""
+        """Do `work` once for each `key`, since a window repeats most of the last one's counting.
+
+        The memo outlives the sessions that fill it, so a key holds hashes and never text.
+        """
         key = (self.counter.stamp, self.output.name, key)
         value: T | None = _memo.get(key)
         if value is None:

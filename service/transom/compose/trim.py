@@ -1,4 +1,4 @@
-"""A window from a list, with no server and no database."""
+"""`trim_messages`: a window from a list, with no server and no database."""
 
 import json
 from collections.abc import Iterable
@@ -11,8 +11,8 @@ from transom.compose.composer import Composer, Extras
 from transom.compose.intake import read_all
 from transom.compose.target import Target
 from transom.errors import InvalidRequestError
-from transom.messages import FORMATS, jsontext
-from transom.messages.content import FormatName
+from transom.messages import DEFAULT_FORMAT, FORMATS, FormatName, jsontext
+from transom.messages.formats import check_model_given
 from transom.tokens.models import default_models
 from transom.window.context import ContextStrategy
 from transom.window.history import History
@@ -26,7 +26,7 @@ def trim_messages(
     max_messages: int | None = None,
     *,
     model: str | None = None,
-    format: FormatName = "openai_chat",
+    format: FormatName = DEFAULT_FORMAT,
     strategy: str | ContextStrategy = "sliding_window",
     tools: list[Any] | None = None,
     **policy: Any,
@@ -55,14 +55,16 @@ def trim_messages(
 def _target(model: str | None, format: FormatName) -> Target:
     if format not in FORMATS:
         raise InvalidRequestError(f"There is no format {format!r}; use {', '.join(FORMATS)}.")
-    if model is None and format == "anthropic":
-        raise InvalidRequestError("`model` must be given for Anthropic's format.")
+    check_model_given(format, model)
     counter = default_models().counter(model or "gpt-4o", format)
     return Target(FORMATS[format], FORMATS[format], counter)
 
 
 def _fields_of(strategy: str | ContextStrategy, policy: dict[str, Any]) -> dict[str, Any]:
-    """As a limit of the policy's, a sliding window's size also governs overflow and the stride."""
+    """The policy fields that a strategy stands for.
+
+    A sliding window's size becomes `window_size`, so that overflow and the stride obey it too.
+    """
     sized = not policy.keys().isdisjoint(("window_size", "window_mode"))
     if isinstance(strategy, SlidingWindowStrategy) and strategy.window_size and not sized:
         return {"window_size": strategy.window_size, "window_mode": strategy.window_mode}

@@ -1,11 +1,10 @@
-"""What a message is: one module for each provider's format. A new provider is one more."""
+"""What a message is, whichever provider it was written for. Pure: no I/O.
 
-from transom.messages.anthropic import Anthropic
-from transom.messages.content import FormatName
-from transom.messages.format import Format
-from transom.messages.openai_chat import OpenAIChat
-from transom.messages.openai_responses import OpenAIResponses
+Start with `content`, the neutral parts that every format is read into. `formats` has one module
+for each provider's JSON, and `facts` classifies a message for the window code. No other package
+knows one format from another.
+"""
 
-FORMATS: dict[FormatName, Format] = {
-    format.name: format for format in (OpenAIChat(), OpenAIResponses(), Anthropic())
-}
+from transom.messages.formats import DEFAULT_FORMAT, FORMATS, FormatName
+
+__all__ = ["DEFAULT_FORMAT", "FORMATS", "FormatName"]

@@ -11,7 +11,6 @@ from msgspec import Struct
 
 Body: TypeAlias = dict[str, Any]
 Role: TypeAlias = Literal["system", "developer", "user", "assistant", "tool"]
-FormatName: TypeAlias = Literal["openai_chat", "openai_responses", "anthropic"]
 
 
 class Slot(Struct):
@@ -61,7 +60,7 @@ class Call(Struct):
     name: str
     arguments: str
     type: str = "function"
-    """`function` or `custom` (free-text arguments) cross formats; any other type does not."""
+    """Only `function` and `custom` (free-text arguments) can be converted to another format."""
     id_slot: Slot | None = None
 
 
@@ -74,6 +73,15 @@ class Result(Struct):
     """None for a result whose content cannot be replaced by a text."""
     call_type: str = "function"
     """The type of the call that it answers, filled in for conversion."""
+
+
+class Tool(Struct):
+    """A function that the model may call. The values are the caller's own, and are not checked."""
+
+    name: Any
+    description: Any
+    schema: Any
+    examples: Any = None
 
 
 Part: TypeAlias = Text | Media | Reasoning | Opaque | Call | Result

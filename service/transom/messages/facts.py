@@ -1,7 +1,7 @@
-"""The few neutral facts that a window needs about a message, computed once, on write.
+"""The few neutral facts that a window needs about a message. They are stored with its row.
 
-These numbers are stored, so their meanings never change. They are plain integers because every
-window tests them on every row.
+A message has one kind and any number of traits. Both are plain integers, because every window tests
+them on every row. A number never changes its meaning.
 """
 
 from hashlib import blake2b
@@ -10,6 +10,13 @@ from typing import Final
 from msgspec import Struct
 
 from transom.messages.content import Message, Reasoning
+
+FACTS_VERSION: Final = 1
+"""Raise this when a stored message would now get another kind, other traits or other links.
+
+Rows with a lower version are then parsed again as they are read. Postgres indexes which rows are
+of the kind `USER`, so a change to that one needs a migration as well.
+"""
 
 # Kinds.
 SYSTEM: Final = 0
@@ -24,12 +31,13 @@ REASONING: Final = 5
 ITEM: Final = 1
 """One of several items that a reply may consist of, so it can share a step with its neighbours."""
 FOLLOWER: Final = 2
-"""Has an id from the provider, who then insists on the reasoning that it was made with."""
+"""It has an id from the provider, which then requires the reasoning that it was made with."""
 TRAILS: Final = 4
 """The output of a server-side tool, which stays with the item before it."""
 MIXED: Final = 8
-"""Carries results and something else as well."""
+"""It carries results and something else as well."""
 THINKING: Final = 16
+"""It holds thinking or reasoning."""
 UNTIDY: Final = 32
 """The provider would refuse it as it stands."""
 ESTIMATED: Final = 64
@@ -59,4 +67,5 @@ def facts_of(message: Message, traits: int) -> Facts:
 
 
 def link(call_id: str) -> int:
+    """The hash by which a call and its result find each other without being parsed."""
     return int.from_bytes(blake2b(call_id.encode(), digest_size=8).digest(), signed=True)

@@ -7,6 +7,8 @@ import msgspec
 
 # A float stays as its own text, so that 1.10 and 1e999 are written back as they came.
 _DECODER = msgspec.json.Decoder(float_hook=msgspec.Raw)
+# With the hook, a number such as 1e999 becomes infinity instead of an error.
+_PLAIN_DECODER = msgspec.json.Decoder(float_hook=float)
 _ENCODER = msgspec.json.Encoder()
 
 _HIGH, _LOW = rb"\\u[dD][89abAB][0-9a-fA-F]{2}", rb"\\u[dD][c-fC-F][0-9a-fA-F]{2}"
@@ -15,6 +17,11 @@ _HALF_PAIR = re.compile(rb"%s(?!%s)|%s(?<!%s%s)" % (_HIGH, _LOW, _LOW, _HIGH, _L
 
 def decode(text: bytes | str | msgspec.Raw) -> Any:
     return _DECODER.decode(text)
+
+
+def decode_plain(text: bytes | msgspec.Raw) -> Any:
+    """Like `decode`, but with ordinary floats, for values that go to a user's Python code."""
+    return _PLAIN_DECODER.decode(text)
 
 
 def encode(value: Any) -> bytes:
@@ -36,7 +43,7 @@ def mend_surrogates(text: bytes) -> bytes:
 
 
 def merge_patch(target: Any, patch: Any) -> Any:
-    """RFC 7396."""
+    """Apply a JSON merge patch, as RFC 7396 defines it."""
     if not isinstance(patch, dict):
         return patch
     merged = dict(target) if isinstance(target, dict) else {}

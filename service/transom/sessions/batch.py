@@ -1,4 +1,4 @@
-"""Messages that a request brings, counted once however many attempts its write takes."""
+"""The messages that a request brings."""
 
 import re
 from collections.abc import Sequence
@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import msgspec
 from msgspec import Raw
 
-from transom.compose.intake import Arrival, read_all
+from transom.compose.intake import NewEntry, read_all
 from transom.errors import InvalidRequestError, TooLargeError
-from transom.messages import FORMATS
-from transom.messages.content import FormatName
-from transom.sessions.service import Service, compute
+from transom.messages import FORMATS, FormatName
+from transom.runtime.service import Service
+from transom.runtime.threads import offload
 from transom.sessions.shapes import Messages
 
 _SIGNS_OF_A_MESSAGE = ("role", "type", "content", "message", "id")
@@ -19,30 +19,35 @@ _OUTLINE = msgspec.json.Decoder(list[Raw] | dict[str, Raw])
 
 
 class Batch:
+    """Checks and counts messages once, however many attempts their write takes."""
+
     def __init__(self, service: Service, messages: Sequence[bytes | Raw]) -> None:
-        if len(messages) > (most := service.settings.max_request_messages):
-            raise TooLargeError(f"A request may hold {most} messages, not {len(messages)}.")
+        if len(messages) > (limit := service.settings.max_request_messages):
+            raise TooLargeError(f"A request may hold {limit} messages, not {len(messages)}.")
         self.messages = messages
         self._service = service
-        self._read: dict[tuple[str, FormatName], list[Arrival] | InvalidRequestError] = {}
+        self._read: dict[tuple[str, FormatName], list[NewEntry] | InvalidRequestError] = {}
 
-    async def entries(self, model: str, format: FormatName) -> list[Arrival]:
+    async def entries(self, model: str, format: FormatName) -> list[NewEntry]:
         read = await self.prepare(model, format)
         if isinstance(read, InvalidRequestError):
             raise read
         return read
 
-    async def prepare(self, model: str, format: FormatName) -> list[Arrival] | InvalidRequestError:
-        """Count ahead of taking a lock. An error is kept until the guess proves right."""
+    async def prepare(self, model: str, format: FormatName) -> list[NewEntry] | InvalidRequestError:
+        """Like `entries`, but returns an error instead of raising it.
+
+        This is for counting before the lock is taken, when the model and format are not certain.
+        """
         if (model, format) not in self._read:
             size = sum(map(len, self.messages))
             try:
-                self._read[model, format] = await compute(lambda: self._count(model, format), size)
+                self._read[model, format] = await offload(lambda: self._count(model, format), size)
             except InvalidRequestError as error:
                 self._read[model, format] = error
         return self._read[model, format]
 
-    def _count(self, model: str, format: FormatName) -> list[Arrival]:
+    def _count(self, model: str, format: FormatName) -> list[NewEntry]:
         counter = self._service.models.counter(model, format)
         entries = read_all(self.messages, FORMATS[format], counter)
         for position, entry in enumerate(entries):
@@ -51,16 +56,16 @@ class Batch:
 
 
 def check_metadata(service: Service, metadata: bytes | None, position: int = 0) -> None:
-    if metadata and len(metadata) > (most := service.settings.max_message_metadata_bytes):
+    if metadata and len(metadata) > (limit := service.settings.max_message_metadata_bytes):
         raise InvalidRequestError(
-            f"The message at position {position} has over {most} bytes of `metadata`.",
+            f"The message at position {position} has over {limit} bytes of `metadata`.",
             position=position,
         )
 
 
 def unpack(body: Raw) -> Messages:
     """Read one message, an array of them, or an object with `messages`."""
-    if _OPENS_AS_A_MESSAGE.match(memoryview(body)):  # Spares the event loop a pass over it.
+    if _OPENS_AS_A_MESSAGE.match(memoryview(body)):  # This saves parsing a large one twice.
         return Messages(messages=[body])
     try:
         outline = _OUTLINE.decode(body)

@@ -1,4 +1,4 @@
-"""Callers' metadata: patched as JSON, and for sessions, indexed as text."""
+"""Checks and patches callers' metadata, and indexes a session's so that it can be filtered by."""
 
 from collections.abc import Iterable
 from uuid import UUID
@@ -7,8 +7,8 @@ from msgspec import Raw
 
 from transom.errors import InvalidRequestError
 from transom.messages import jsontext
-from transom.sessions.writing import Write
-from transom.store import session_rows
+from transom.sessions.write import Write
+from transom.store import sessions
 from transom.store.hashing import digest
 
 _PATCH_ALLOWANCE = 4
@@ -24,12 +24,15 @@ def checked(given: Raw) -> bytes:
     return text
 
 
-def patched(current: bytes, patch: Raw, most: int) -> bytes:
-    """A patch may be longer than the `most` bytes of its result, as it also names what goes."""
+def patched(current: bytes, patch: Raw, limit: int) -> bytes:
+    """Apply a merge patch to metadata that may have `limit` bytes.
+
+    The patch itself may be longer than that, since it also names the keys to remove.
+    """
     if not patch:
         return current
-    if len(patch) > _PATCH_ALLOWANCE * most:
-        raise InvalidRequestError(f"`metadata` may have {most} bytes.")
+    if len(patch) > _PATCH_ALLOWANCE * limit:
+        raise InvalidRequestError(f"`metadata` may have {limit} bytes.")
     if bytes(patch) == b"null":
         return b"{}"
     before = jsontext.decode(current)
@@ -41,16 +44,15 @@ def patched(current: bytes, patch: Raw, most: int) -> bytes:
 async def set_on_session(write: Write, metadata: bytes) -> None:
     if metadata == write.session.metadata:
         return
-    if len(metadata) > (most := write.caller.service.settings.max_session_metadata_bytes):
-        raise InvalidRequestError(f"A session's `metadata` may have {most} bytes.")
+    if len(metadata) > (limit := write.caller.service.settings.max_session_metadata_bytes):
+        raise InvalidRequestError(f"A session's `metadata` may have {limit} bytes.")
     if b"\\u0000" in metadata.replace(b"\\\\", b""):
         raise InvalidRequestError("A session's `metadata` may not hold NUL.")
     write.session.metadata = metadata
     pairs = ((name, jsontext.as_text(value)) for name, value in jsontext.decode(metadata).items())
-    await session_rows.relabel(
-        write.connection, write.session.key, labels(write.caller.tenant, pairs)
-    )
+    await sessions.relabel(write.connection, write.session.key, labels(write.caller.tenant, pairs))
 
 
 def labels(tenant: str, pairs: Iterable[tuple[str, str]]) -> list[UUID]:
+    """The hashes under which these pairs of metadata are indexed."""
     return [digest(tenant, name, value) for name, value in pairs]

@@ -1,33 +1,129 @@
-"""Runs pure code over a stored history, reading more rows whenever it asks for them."""
+"""Reading stored messages: one, a page, the system prompt, the transcript."""
 
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, nullcontext
-from typing import TypeAlias, TypeVar
+from collections.abc import AsyncIterator
+from datetime import datetime
+from functools import partial
 
+from msgspec import UNSET, Raw
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from transom.sessions.service import compute
-from transom.store.history_rows import Reading
-from transom.window.history import NeedRows
+from transom.compose.intake import CALLERS_STAMP
+from transom.errors import InvalidRequestError
+from transom.messages import FORMATS, jsontext
+from transom.messages.facts import SYSTEM
+from transom.messages.plain import as_plain_text
+from transom.runtime.caller import Caller, Outcome
+from transom.runtime.threads import offload
+from transom.sessions import ids
+from transom.sessions.lookup import get_session, message_in, session_in
+from transom.sessions.shapes import MessagePaging, Page, Record, SystemPrompt
+from transom.store import messages, sessions
+from transom.store.messages import MessageRow
+from transom.store.sessions import SessionRow
+from transom.window.rows import Entry
 
-T = TypeVar("T")
-
-Connect: TypeAlias = Callable[[], AbstractAsyncContextManager[AsyncConnection]]
-
-
-def on(connection: AsyncConnection) -> Connect:
-    return lambda: nullcontext(connection)
+_PAGE_BYTES = 32 * 2**20
+_TRANSCRIPT_PAGE_BYTES = 2**20
 
 
-async def solve(work: Callable[[], T], reading: Reading, connect: Connect, extra: int = 0) -> T:
-    """`extra` is how many bytes `work` handles besides the history."""
-    while True:
-        size = sum([entry.size for entry in reading.history.entries()])
-        try:
-            return await compute(work, size + extra)
-        except NeedRows as need:
-            async with connect() as connection:
-                if need.walks:
-                    await reading.walk(connection, need.walks)
-                if need.bodies:
-                    await reading.read_bodies(connection, need.bodies)
+def record(entry: Entry, message_id: str, created_at: datetime) -> Record:
+    message, metadata = Raw(entry.body or b"null"), Raw(entry.metadata or b"{}")
+    given = entry.stamp == CALLERS_STAMP or UNSET
+    return Record(message_id, message, entry.tokens, entry.pinned, metadata, created_at, given)
+
+
+def record_of(row: MessageRow, epoch: int) -> Record:
+    return record(row, ids.message_ids(epoch)(row.seq), row.created_at)
+
+
+async def read(caller: Caller, session_id: str, ref: ids.Ref) -> Outcome[Record]:
+    async with caller.service.database.snapshot() as connection:
+        session = await session_in(connection, caller, session_id)
+        row = await message_in(connection, session, ref)
+    return Outcome(record_of(row, session.epoch), ids.etag(session))
+
+
+async def page(caller: Caller, session_id: str, paging: MessagePaging) -> Outcome[Page[Record]]:
+    async with caller.service.database.snapshot() as connection:
+        session = await session_in(connection, caller, session_id)
+        rows, more = await messages.page(
+            connection,
+            session.key,
+            *_bounds(session, paging),
+            descending=paging.order == "desc",
+            limit=paging.limit,
+            most_bytes=_PAGE_BYTES,
+        )
+    records = [record_of(row, session.epoch) for row in rows]
+    return Outcome(Page(records, more, records[-1].id if more else None), ids.etag(session))
+
+
+async def system_prompt(caller: Caller, session_id: str) -> Outcome[SystemPrompt]:
+    async with caller.service.database.snapshot() as connection:
+        session = await session_in(connection, caller, session_id)
+        row = await prompt_row(connection, session)
+    return Outcome(SystemPrompt(text_of(row, session) if row else ""), ids.etag(session))
+
+
+async def transcript(caller: Caller, session_id: str) -> Outcome[AsyncIterator[bytes]]:
+    session = await get_session(caller, session_id)
+    return Outcome(_transcript(caller, session), ids.etag(session))
+
+
+async def prompt_row(connection: AsyncConnection, session: SessionRow) -> MessageRow | None:
+    """The first message, if it is a system or developer message."""
+    first = await message_in(connection, session, 0) if session.message_count else None
+    return first if first and first.kind == SYSTEM else None
+
+
+def text_of(entry: Entry, session: SessionRow) -> str:
+    return as_plain_text(FORMATS[session.format].read(jsontext.decode(entry.body or b"")))
+
+
+def _bounds(session: SessionRow, paging: MessagePaging) -> tuple[int, int]:
+    """A cursor is a message's id, which keeps its place even when the message is gone."""
+    if paging.after is None:
+        return session.first_seq, session.last_seq
+    if (seq := ids.seq_of(paging.after, session.epoch)) is None:
+        raise InvalidRequestError("`after` must be the `next` of an earlier page of this session.")
+    return bounds_after(session, seq, paging.order)
+
+
+def bounds_after(session: SessionRow, seq: int, order: str) -> tuple[int, int]:
+    """The lowest and highest numbers of the messages that come after `seq` in this order."""
+    if order == "desc":
+        return session.first_seq, min(seq - 1, session.last_seq)
+    return max(seq + 1, session.first_seq), session.last_seq
+
+
+async def _transcript(caller: Caller, session: SessionRow) -> AsyncIterator[bytes]:
+    """No connection is held between pages, since the reader may be slow."""
+    low, more, separator = session.first_seq, True, b""
+    while more:
+        async with caller.service.database.snapshot() as connection:
+            current = await sessions.find(connection, session.key)
+            if current is None or current.epoch != session.epoch:
+                return
+            rows, more = await messages.page(
+                connection,
+                session.key,
+                low,
+                session.last_seq,
+                descending=False,
+                limit=1000,
+                most_bytes=_TRANSCRIPT_PAGE_BYTES,
+            )
+        if rows:
+            size = sum(row.size for row in rows)
+            yield separator + await offload(partial(_lines, rows, session), size)
+            low, separator = rows[-1].seq + 1, b"\n"
+
+
+def _lines(rows: list[MessageRow], session: SessionRow) -> bytes:
+    lines = []
+    for row in rows:
+        body = jsontext.decode(row.body or b"")
+        message = FORMATS[session.format].read(body)
+        role = body.get("role") if isinstance(body.get("role"), str) else message.role
+        lines.append(f"{role}: {as_plain_text(message)}")
+    return "\n".join(lines).encode()

@@ -1,14 +1,13 @@
-"""What callers send and get. The HTTP API's documents are made from these."""
+"""What callers send and get for sessions and messages. The OpenAPI document is made from these."""
 
 from datetime import datetime
 from typing import Annotated, Any, Generic, Literal, TypeAlias, TypeVar
 
 from msgspec import UNSET, Meta, Raw, Struct, UnsetType, field
 
-from transom.compose.window import Notice
-from transom.messages.content import FormatName
-from transom.sessions.names import Ref
-from transom.sessions.section_shapes import Section, SummaryError
+from transom.compose.result import Notice
+from transom.messages import FormatName
+from transom.sessions.ids import Ref
 from transom.window.policy import Natural, Policy
 
 T = TypeVar("T")
@@ -41,7 +40,7 @@ Prompt: TypeAlias = str | list[dict[str, Any]]
 
 
 class Request(Struct, kw_only=True, forbid_unknown_fields=True):
-    pass
+    pass  # The base of every body and query. A docstring here would show in the OpenAPI document.
 
 
 class NewSession(Request):
@@ -65,6 +64,14 @@ class SessionPatch(Request):
     max_stored_messages: Natural | UnsetType | None = UNSET
     ttl_seconds: Lifetime | UnsetType | None = UNSET
     metadata: Metadata = field(default_factory=Raw)
+
+
+class SummaryError(Struct):
+    """Why the summariser's last attempt failed."""
+
+    code: str
+    detail: str
+    attempts: int | UnsetType = UNSET
 
 
 class Session(Struct):
@@ -148,16 +155,6 @@ class MessagePaging(Paging):
     order: Literal["asc", "desc"] = "asc"
 
 
-class SearchQuery(Paging, kw_only=True):
-    q: Annotated[str, Meta(description="Words that must all be there. Quotes make a phrase.")]
-    session_id: str | None = None
-
-
-class Hit(Record, kw_only=True):
-    session_id: str
-    snippet: Annotated[str, Meta(description="Plain text around the match, with no markup.")]
-
-
 class Fork(Request):
     id: str | None = None
     until: Annotated[Ref | None, Meta(description="The last message to copy.")] = None
@@ -166,42 +163,3 @@ class Fork(Request):
 
 class Erased(Struct):
     deleted: int
-
-
-class Creation(Request):
-    """With `create`, a missing session is made, with this format and model."""
-
-    create: bool = False
-    format: FormatName | None = None
-    model: ModelName | None = None
-
-
-class WindowQuery(Policy, kw_only=True):
-    model: ModelName | None = None
-    output_format: FormatName | None = None
-    include: Literal["records"] | list[Literal["records"]] | None = None
-    until: Ref | None = None
-
-
-class WindowRequest(WindowQuery, kw_only=True):
-    """All that shapes a window, with or without a session."""
-
-    instructions: str | None = None
-    tools: list[Any] | None = None
-    tool_choice: Any = None
-    response_format: Any = None
-    context: Annotated[dict[str, Section], Meta(max_length=100)] | None = None
-
-
-class SessionWindowRequest(WindowRequest, kw_only=True):
-    append: MessagesIn = field(default_factory=Raw)
-    rewind_to: Ref | None = None
-
-    @property
-    def appends(self) -> bool:
-        return self.append not in (Raw(), Raw(b"null"))
-
-
-class StatelessWindowRequest(WindowRequest, kw_only=True):
-    messages: list[MessageIn]
-    format: FormatName = "openai_chat"

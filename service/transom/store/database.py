@@ -2,9 +2,9 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from math import ceil
-from typing import Any
+from typing import Any, Protocol
 
 import structlog
 from sqlalchemy import event, exc
@@ -16,10 +16,10 @@ from transom.store import driver
 from transom.store.url import DatabaseURL
 from transom.store.watchdog import Watchdog
 
-# Planning the hot statements costs more than running them, so each is planned once. Such a plan
-# can date from when a table was tiny, and must not settle on scanning it.
-# Citus is the exception, since it needs the parameters to find the one shard.
-# The time-outs keep a replica that freezes with a session locked from filling the others' pools.
+# Planning the hot statements costs more than running them, so each is planned once, except on
+# Citus, which needs the parameters to find the shard. Sequential scans are off, because such a plan
+# may date from when a table was tiny. The time-outs are for a server that freezes while it has a
+# session locked: without them, the other servers' pools would fill with writers that wait for it.
 _SESSION_SETUP = """
     SELECT set_config('plan_cache_mode', 'force_generic_plan', false)
         WHERE NOT EXISTS (SELECT FROM pg_extension WHERE extname = 'citus');
@@ -36,6 +36,26 @@ _TRANSIENT = ("08", "40", "53", "55P03", "57", "58")
 _READ_ONLY = "25006"
 
 log = structlog.get_logger()
+
+
+class Connections(Protocol):
+    """Where a reader gets its connections: from the `Database`, or from `Held`."""
+
+    def connect(self) -> AbstractAsyncContextManager[AsyncConnection]: ...
+
+    def snapshot(self) -> AbstractAsyncContextManager[AsyncConnection]: ...
+
+
+class Held:
+    """Lends a connection that the caller holds already. Waiting for a second could deadlock."""
+
+    def __init__(self, connection: AsyncConnection) -> None:
+        self._connection = connection
+
+    def connect(self) -> AbstractAsyncContextManager[AsyncConnection]:
+        return nullcontext(self._connection)
+
+    snapshot = connect
 
 
 class Database:

@@ -9,12 +9,12 @@ import msgspec
 from transom.context.graph import BatchResult, Relationship
 from transom.context.walk import GraphWalk
 from transom.errors import TooLargeError
+from transom.messages import jsontext
 from transom.settings import Settings
 from transom.store.database import Database
 from transom.store.graph_reader import GraphReader
 
 _PARTIAL = "The answer passes a limit. `batch_query` gives what is within it, marked `truncated`."
-_DECODER = msgspec.json.Decoder(float_hook=float)
 
 
 class PostgresGraphClient:
@@ -62,7 +62,7 @@ class PostgresGraphClient:
             batch = await reader.complete_batch(walk)
         for id, raw in list(batch.entities.items()):
             try:
-                batch.entities[id] = _DECODER.decode(raw)
+                batch.entities[id] = jsontext.decode_plain(raw)
             except msgspec.ValidationError as error:  # An integer too long for Python.
                 del batch.entities[id]
                 batch.errors[id] = str(error)

@@ -16,8 +16,8 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from transom.context.graph import BatchResult, Relationship
 from transom.context.walk import GraphWalk
-from transom.store import graph_rows
-from transom.store.graph_rows import Kind
+from transom.store import graphs
+from transom.store.graphs import Kind
 from transom.store.hashing import digest
 
 T = TypeVar("T")
@@ -57,17 +57,18 @@ _BODIES = text("""
 
 
 class Bodies(Struct):
-    """Each in the order asked for."""
+    """The entities or documents that were asked for, in the order that they were asked for."""
 
     read: dict[str, bytes] = {}
     cut: set[str] = set()
-    """Those of `read` that are only the start."""
+    """The ids in `read` of which only the start was read."""
     unread: list[str] = []
+    """The ids that exist, but were too large to read."""
     not_found: list[str] = []
 
 
 class GraphReader:
-    """Give it a snapshot's connection, and all that it reads is from one moment."""
+    """Reads one graph. With a snapshot's connection, all that it reads is from one moment."""
 
     def __init__(self, connection: AsyncConnection, graph: UUID, most_bytes: int) -> None:
         self._connection = connection
@@ -79,12 +80,12 @@ class GraphReader:
         cls, connection: AsyncConnection, tenant: str, name: str, most_bytes: int
     ) -> Self:
         """`most_bytes` bounds each walk's relationships, and each call for bodies."""
-        graph = graph_rows.key_of(tenant, name)
-        graph_rows.found(await graph_rows.find(connection, graph), name)
+        graph = graphs.key_of(tenant, name)
+        graphs.found(await graphs.find(connection, graph), name)
         return cls(connection, graph, most_bytes)
 
     async def complete_walk(self, walk: GraphWalk) -> None:
-        """One statement for each hop, or two where it is crowded."""
+        """Follow `walk` to its end. A hop takes one statement, or two if it finds many rows."""
         room = self._most_bytes
         while walk.frontier:
             room -= await self._hop(walk, room)
@@ -93,17 +94,21 @@ class GraphReader:
     async def complete_batch(self, walk: GraphWalk) -> BatchResult:
         bodies = await self.bodies("entity", walk.start)
         await self.complete_walk(walk)
-        excuse = f"A query reads at most {self._most_bytes} bytes of entities. Ask for fewer."
+        reason = f"A query reads at most {self._most_bytes} bytes of entities. Ask for fewer."
         return BatchResult(
             entities={id: Raw(body) for id, body in bodies.read.items()},
             relationships=walk.relationships,
             not_found=bodies.not_found,
-            errors=dict.fromkeys(bodies.unread, excuse),
+            errors=dict.fromkeys(bodies.unread, reason),
             truncated=walk.truncated or bool(bodies.unread),
         )
 
     async def bodies(self, kind: Kind, ids: Sequence[str], each: int | None = None) -> Bodies:
-        """Of a document over `each` bytes the start is read, and of such an entity nothing."""
+        """Read entities or documents by id.
+
+        A document that is longer than `each` bytes is cut there. An entity that is longer is not
+        read at all, since a part of its JSON would be of no use.
+        """
         bodies = Bodies()
         rows = await self._body_rows(kind, ids, each or self._most_bytes) if ids else {}
         for place, id in enumerate(ids, 1):
@@ -126,10 +131,10 @@ class GraphReader:
         return {place: (body, size) for place, body, size in rows}
 
     async def _hop(self, walk: GraphWalk, room: int) -> int:
-        """Take what touches the frontier, and say how many bytes that was."""
+        """Add the relationships that touch the walk's frontier. Returns their size in bytes."""
         ends = await _run(lambda: list(map(digest, walk.frontier)), len(walk.frontier))
-        # A relationship comes up once for each of its ends, so the second figure always settles
-        # the matter. The first usually does, and spares a hub most of that reading.
+        # A relationship is returned once for each of its ends, so `enough` rows always show whether
+        # a limit is passed. Far fewer usually do, so a smaller read is tried first.
         enough = 2 * walk.limits.relationships + 1
         for most in (min(walk.limits.entities + 1, enough), enough):
             asked = {"graph": self._graph, "ends": ends, "rows": most, "bytes": room}

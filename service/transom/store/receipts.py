@@ -1,4 +1,4 @@
-"""What writes with an idempotency key came to."""
+"""Receipts: the results of writes, kept so that a retry can be given the first answer."""
 
 from datetime import datetime, timedelta
 from uuid import UUID
@@ -14,7 +14,7 @@ from transom.store.tables import receipts
 LIFETIME = timedelta(hours=24)
 
 
-class Retry(Struct, frozen=True):
+class IdempotencyKey(Struct, frozen=True):
     """Hashes of an idempotency key and of the request that it came with."""
 
     key: UUID

@@ -1,7 +1,7 @@
 """The summariser's queue, its leases, and the evicted messages that it has yet to read.
 
 A session is queued while its `summary_seen` is behind its `version`. So every write queues its
-session atomically and for nothing, and there is no entry that a crash could lose.
+session atomically and at no cost, and there is no queue entry that a crash could lose.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from transom.messages.facts import SYSTEM
-from transom.store.session_rows import LIVE, Standing
+from transom.store.sessions import LIVE, SessionState
 from transom.store.tables import sessions, summary_backlog, summary_jobs
 from transom.window.sizes import UNBOUNDED
 
@@ -31,7 +31,7 @@ _COPY_BACKLOG = text("""
     SELECT CAST(:target AS uuid), seq, body FROM transom_summary_backlog
     WHERE session_key = :source AND seq <= :through
 """)
-_UNFOLDED = text(f"""
+_UNSUMMARISED = text(f"""
     SELECT seq, body FROM (
         SELECT seq, body, sum(length(body)) OVER (ORDER BY seq) - length(body) AS before FROM (
             (SELECT seq, body FROM transom_summary_backlog
@@ -47,12 +47,12 @@ _UNFOLDED = text(f"""
 
 
 class Lease(Struct, frozen=True):
-    """One worker's turn at one session."""
+    """The right of one worker to summarise one session, for a limited time."""
 
     key: UUID
     token: UUID
     attempts: int
-    """The turns since the last that succeeded, this one included."""
+    """How many attempts there have been since the last success, this one included."""
 
 
 async def due(connection: AsyncConnection, limit: int) -> Sequence[UUID]:
@@ -68,8 +68,8 @@ async def due(connection: AsyncConnection, limit: int) -> Sequence[UUID]:
 
 
 async def claim(connection: AsyncConnection, key: UUID, seconds: float) -> Lease | None:
-    """None if another worker was quicker, or the session has gone."""
-    # The time is read first, since Citus takes no clock in the update of a conflict.
+    """Take a lease on a session. None if another worker was quicker, or the session has gone."""
+    # The time is read first, since Citus refuses a call to the clock in ON CONFLICT DO UPDATE.
     owner = select(_NOW).where(sessions.c.key == key).with_for_update(key_share=True, read=True)
     if (now := await connection.scalar(owner)) is None:
         return None
@@ -89,21 +89,21 @@ async def claim(connection: AsyncConnection, key: UUID, seconds: float) -> Lease
 
 
 async def release(connection: AsyncConnection, lease: Lease) -> bool:
-    """Whether the lease was still held."""
+    """End the lease. Returns whether it was still held."""
     mine = summary_jobs.c.session_key == lease.key, summary_jobs.c.lease == lease.token
     return (await connection.execute(delete(summary_jobs).where(*mine))).rowcount > 0
 
 
 async def postpone(connection: AsyncConnection, lease: Lease, seconds: float) -> bool:
-    """Whether the lease was still held."""
+    """Put the next attempt off. Returns whether the lease was still held."""
     mine = summary_jobs.c.session_key == lease.key, summary_jobs.c.lease == lease.token
     statement = update(summary_jobs).where(*mine)
     later = _NOW + timedelta(seconds=seconds)
     return (await connection.execute(statement.values(not_before=later))).rowcount > 0
 
 
-async def want(connection: AsyncConnection, session: Standing, through: int) -> None:
-    """Queue the session, to be folded at least as far as `through`."""
+async def want(connection: AsyncConnection, session: SessionState, through: int) -> None:
+    """Queue the session, to be summarised at least as far as `through`."""
     statement = update(sessions).where(
         sessions.c.key == session.key,
         sessions.c.epoch == session.epoch,
@@ -113,12 +113,12 @@ async def want(connection: AsyncConnection, session: Standing, through: int) -> 
     await connection.execute(statement.values(summary_wanted=through, summary_seen=0))
 
 
-async def unfolded(
+async def unsummarised(
     connection: AsyncConnection, key: UUID, after: int, through: int
 ) -> list[tuple[int, bytes]]:
-    """The first messages of a range, evicted or not, but for system messages."""
+    """The first messages of a range, evicted ones included and system messages left out."""
     bounds = {"after": after, "through": through, "most": 2000, "most_bytes": 2**20}
-    rows = await connection.execute(_UNFOLDED, {"key": key, **bounds})
+    rows = await connection.execute(_UNSUMMARISED, {"key": key, **bounds})
     return [(seq, body) for seq, body in rows]
 
 

@@ -29,8 +29,11 @@ metadata = MetaData()
 
 
 def _by_tenant(name: str, *columns: str) -> Index:
-    """The condition always holds. It hides the index from look-ups by key, for which a plan made
-    while the table is tiny would otherwise scan the whole of it."""
+    """An index for listing a tenant's rows.
+
+    Its condition is always true. The condition hides the index from look-ups by key, where a plan
+    made while the table was tiny might otherwise choose it and scan the whole of it.
+    """
     return Index(name, "tenant", *columns, postgresql_where=text("tenant IS NOT NULL"))
 
 
@@ -53,31 +56,39 @@ sessions = Table(
     # Random, so that ETags and message ids never pass for those of a successor with the same id.
     _required("epoch", BigInteger),
     _required("version", BigInteger),
+    # Random, and renewed with each version. After a fail-over or a restore, one version can name
+    # two different histories, and this tells them apart.
+    Column("revision", Integer, nullable=False, server_default="0"),
+    # The revisions of the last few versions, newest first. Beside each is the lowest number of a
+    # message that has been edited, inserted or removed since, or null if there were only appends.
+    Column("past_revisions", ARRAY(Integer), nullable=False, server_default="{}"),
+    Column("first_changed", ARRAY(BigInteger), nullable=False, server_default="{}"),
     _required("model", Text),
     _required("format", Text),
     _required("policy", Text),
     Column("max_stored_messages", BigInteger),
     Column("ttl_seconds", BigInteger),
     _required("metadata", LargeBinary),
-    # The lowest and highest numbers ever used, and a floor under the live ones.
+    # The lowest and highest message numbers ever used. No stored message is below `first_seq`.
     _required("lowest_seq", BigInteger),
     _required("last_seq", BigInteger),
     _required("first_seq", BigInteger),
     _required("message_count", BigInteger),
     _required("token_count", BigInteger),
     _required("pinned_count", BigInteger),
-    # Unpinned totals that eviction does not lower, so that the stride stays put.
+    # Totals of the unpinned messages. Eviction does not lower them, so it does not move the stride.
     _required("written_messages", BigInteger),
     _required("written_tokens", BigInteger),
-    # What `last_seq` was when a message before the last one changed.
+    # What `last_seq` was at the latest edit. Thinking up to there was made with another prefix.
     Column("edited_through", BigInteger),
     # These two tell a window whether there is anything to read beside the messages.
     Column("section_count", Integer, nullable=False, server_default="0"),
     Column("summary_through", BigInteger),
+    # The lowest number that the cap has evicted. A summary that covers it is in every window.
     Column("first_evicted", BigInteger),
-    # Null without `auto_summary`; else the last version that the summariser had nothing to add to.
+    # The last version at which the summariser found nothing to do. Null without `auto_summary`.
     Column("summary_seen", BigInteger),
-    # The furthest cut that a request made with limits or extras of its own.
+    # How far the summary must reach for the requests that brought limits or tools of their own.
     Column("summary_wanted", BigInteger),
     Column("summary_error", Text),
     _required("created_at", DateTime(timezone=True)),
@@ -92,7 +103,8 @@ sessions = Table(
     Index("transom_sessions_expiry", "expires_at", postgresql_where=text("expires_at IS NOT NULL")),
 )
 
-# A hash of each top-level metadata pair. Apart from the session, whose row every append rewrites.
+# A hash of each top-level pair in a session's metadata, for filtering. It is a table of its own,
+# since an index on the session's row would be written again by every append.
 labels = Table(
     "transom_labels",
     metadata,
@@ -101,7 +113,8 @@ labels = Table(
     Index("transom_labels_label", "label"),
 )
 
-# No foreign key, which would cost a lookup for each row. Writers hold the session's lock instead.
+# `window.rows.Entry` explains the columns. There is no foreign key, which would cost a look-up for
+# each row. Writers hold the session's lock instead.
 messages = Table(
     "transom_messages",
     metadata,
@@ -116,6 +129,7 @@ messages = Table(
     _required("traits", SmallInteger),
     _required("pinned", Boolean),
     Column("links", ARRAY(BigInteger)),
+    Column("facts_version", SmallInteger, nullable=False, server_default="1"),
     Column("metadata", LargeBinary),
     # The JSON as it was sent. jsonb would reorder keys, rewrite numbers and refuse NUL.
     _required("body", LargeBinary),
@@ -123,7 +137,7 @@ messages = Table(
     Index("transom_messages_openers", "session_key", "seq", postgresql_where=text("kind = 1")),
 )
 
-# The search index, which `word_rows` explains. Apart from the messages, which every window reads.
+# The search index, which `store.words` explains. In the messages' rows it would slow every window.
 words = Table(
     "transom_words",
     metadata,
@@ -135,7 +149,8 @@ words = Table(
     _required("tenant", Text),
     _required("words", TSVECTOR),
     _by_tenant("transom_words_recent", "created_at", "session_key", "first_seq"),
-    # Every search reads the pending list, and one append in some hundreds merges it. It is in kB.
+    # The pending list is kept short (512 kB), because every search reads all of it, and now and
+    # then an append has to merge it into the index.
     Index(
         "transom_words_inverted",
         "words",
@@ -144,7 +159,7 @@ words = Table(
     ),
 )
 
-# What a write with an idempotency key came to. It outlives its session, and holds no message text.
+# The result of a write that had an idempotency key. It outlives its session, so it holds no text.
 receipts = Table(
     "transom_receipts",
     metadata,

@@ -4,7 +4,8 @@ import reprlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from transom.messages import jsontext
+from transom.messages import FORMATS, jsontext
+from transom.messages.content import Tool
 
 MAX_DEPTH = 64
 """How many levels of a caller's JSON are looked into. Anything deeper is counted as text."""
@@ -49,8 +50,8 @@ class Definitions(NamedTuple):
 def read_definitions(tools: Any, tool_choice: Any, response_format: Any) -> Definitions:
     functions, others = [], []
     for tool in _each(tools):
-        if function := _function(tool):
-            functions.append(function)
+        if defined := _functions(tool):
+            functions += defined
         else:
             others.append(tool)
     mode = tool_choice.get("type") if isinstance(tool_choice, dict) else tool_choice
@@ -89,20 +90,15 @@ def _each(tools: Any) -> Iterator[Any]:
         yield tools
 
 
-def _function(tool: Any) -> Schema | None:
-    if not isinstance(tool, dict):
-        return None
-    if tool.get("type") not in (None, "function") and "input_schema" not in tool:
-        return None
-    body = _inner(tool, "function")
-    if "name" not in body:
-        return None
-    description = as_text(body.get("description"))
-    if examples := body.get("input_examples"):
-        description += f"\n{as_json(examples)}"
-    return Schema(
-        as_text(body["name"]), description, body.get("parameters", body.get("input_schema"))
-    )
+def _functions(tool: Any) -> list[Schema]:
+    """The functions in one entry of `tools`, as read by the first format that knows its shape."""
+    readings = (format.read_tool(tool) for format in FORMATS.values() if isinstance(tool, dict))
+    return [_schema_of(function) for function in next(filter(None, readings), ())]
+
+
+def _schema_of(function: Tool) -> Schema:
+    examples = f"\n{as_json(function.examples)}" if function.examples else ""
+    return Schema(as_text(function.name), as_text(function.description) + examples, function.schema)
 
 
 def _choice(tool_choice: Any) -> str:

@@ -7,7 +7,7 @@ from typing import Self
 
 import structlog
 
-from transom.messages.content import FormatName
+from transom.messages import FormatName
 from transom.settings import Settings
 from transom.tokens import catalog, estimates, model_names, openai, vocabulary
 from transom.tokens.catalog import Model

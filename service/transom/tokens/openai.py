@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from math import ceil
 from typing import NamedTuple
 
-from transom.messages.content import Call, FormatName, Message, Reasoning, Result, Text
+from transom.messages import FORMATS, FormatName
+from transom.messages.content import Call, Message, Reasoning, Result, Text
 from transom.tokens import model_names, typescript
 from transom.tokens.catalog import Model
 from transom.tokens.counter import Count, Counter
@@ -60,7 +61,7 @@ class OpenAICounter(Counter):
         name = model.counted_as
         version = model_names.gpt_version(name) or (0, 0)
         self._modern = version >= (5, 0)
-        self._framing = _FRAMINGS[format == "openai_responses", self._modern]
+        self._framing = _FRAMINGS[FORMATS[format].itemises_replies, self._modern]
         self._reply = 2 if self._modern or model_names.is_o_series(name) else 3
         self._message_margin = _message_margin(name, version)
         super().__init__(

@@ -9,6 +9,7 @@ import regex
 from msgspec import Struct
 
 from transom.errors import InvalidRequestError
+from transom.messages import DEFAULT_FORMAT
 from transom.settings import Settings
 from transom.tokens.counter import Counter
 from transom.tokens.models import default_models
@@ -86,7 +87,7 @@ def truncate_text(text: str, max_tokens: int, model: ModelLike = None) -> Trunca
 def counter_of(model: ModelLike) -> Counter:
     if isinstance(model, Counter):
         return model
-    return default_models().counter(model or _default_model(), "openai_chat")
+    return default_models().counter(model or _default_model(), DEFAULT_FORMAT)
 
 
 def count_within(text: str, limit: int, counter: Counter) -> int | None:

@@ -1,6 +1,9 @@
-"""Which messages to send. Pure: no I/O, and no provider's JSON.
+"""Chooses which messages to send. Pure: no I/O, and no provider's JSON.
 
-The names here are what a strategy plug-in uses.
+Start with `planner`, which opens with the rules that every window keeps. It works on a `history`
+of `rows`, grouped into `steps`, and asks one of the `strategies` which steps to keep.
+
+The names exported here are what a strategy plug-in uses.
 """
 
 from transom.window.context import ContextStrategy, ContextWindow

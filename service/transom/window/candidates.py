@@ -9,6 +9,8 @@ from transom.window.steps import Step
 
 
 class Candidates:
+    """The unpinned steps that could be sent at all, whatever the budget."""
+
     def __init__(self, history: History, *, start_on_user: bool, pin_first_user: bool) -> None:
         self.history = history
         self.start_on_user = start_on_user
@@ -27,18 +29,16 @@ class Candidates:
         return None
 
     def newest_first(self) -> Iterator[Step]:
-        pinned, start_on_user = self.pinned, self.start_on_user
-        for step in self.history.newest_first():
-            if not step.void and step.seq not in pinned:
-                if start_on_user and self._is_greeting(step):
-                    continue
-                yield step
+        return filter(self.includes, self.history.newest_first())
 
     def oldest_first(self) -> Iterator[Step]:
         return filter(self.includes, self.history.oldest_first())
 
     def includes(self, step: Step) -> bool:
-        return not (step.void or step.seq in self.pinned or self._is_greeting(step))
+        if step.void or step.seq in self.pinned:
+            return False
+        # Under `start_on: user`, what the assistant said before the first opener cannot be sent.
+        return not (self.start_on_user and step.opener is None and step.kind > USER)
 
     @cached_property
     def newest(self) -> Step | None:
@@ -51,9 +51,6 @@ class Candidates:
 
     @property
     def only_greetings(self) -> bool:
-        """There is something to send, but no user message for it to start on."""
+        """Whether there is something to send, but no user message for it to start on."""
         unpinned = (step for step in self.history.newest_first() if step.seq not in self.pinned)
         return self.newest is None and any(not step.void for step in unpinned)
-
-    def _is_greeting(self, step: Step) -> bool:
-        return self.start_on_user and step.opener is None and step.kind > USER

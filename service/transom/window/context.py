@@ -1,35 +1,33 @@
-"""What a strategy is handed, and hands back."""
+"""The interface between Transom and a strategy: what `apply` is given, and what it returns."""
 
 from collections.abc import Iterable, Iterator
 from copy import copy
 from operator import attrgetter
 from typing import Any, Protocol, Self, runtime_checkable
 
-import msgspec
-
+from transom.messages import jsontext
 from transom.window.candidates import Candidates
-from transom.window.editor import Editor
+from transom.window.costs import StepCosts
 from transom.window.history import require_bodies
 from transom.window.policy import Rules
-from transom.window.sizes import MOST_BYTES, MOST_MESSAGES, UNBOUNDED, Size
+from transom.window.sizes import MAX_BYTES, MAX_MESSAGES, UNBOUNDED, Size
 from transom.window.steps import Step
 
-_METADATA = msgspec.json.Decoder(float_hook=float)  # Which takes 1e999, as a write does.
 _NO_BOUNDS = Size(UNBOUNDED, UNBOUNDED, UNBOUNDED)
 
 
 class Selection:
-    """The newest step, and others as room allows, each with the opener that it brings."""
+    """A running total of steps. It starts with the newest, and each step brings its opener."""
 
-    def __init__(self, candidates: Candidates, editor: Editor, room: Size) -> None:
+    def __init__(self, candidates: Candidates, costs: StepCosts, room: Size) -> None:
         self.steps: dict[int, Step] = {}
         self.brought: set[int] = set()
         """The openers that came with another step."""
         self.refused: Size | None = None
-        """What it would have come to with the last step that did not fit."""
+        """The size that the selection would have had with the last step that did not fit."""
         self.size = Size()
         self._candidates = candidates
-        self._editor = editor
+        self._costs = costs
         self._room = _NO_BOUNDS
         self.fill([candidates.newest] if candidates.newest else [])
         self._room = room
@@ -41,32 +39,31 @@ class Selection:
     def fill(
         self, steps: Iterable[Step], *, sliding: bool = False
     ) -> tuple[list[Step], Step | None]:
-        """Take steps while they fit. Returns those, and the first that did not.
+        """Take steps while they fit. Returns those taken, and the first that did not fit.
 
-        A `sliding` run, from the newest back, leaves unused what clearing has just freed.
+        `sliding` says that the steps run from the newest back. Room that clearing has just freed
+        is then left unused; `StepCosts.held_back` says why.
         """
-        # Local names and plain integers, since this runs for every step of every window.
-        editor, kept, taken = self._editor, self.steps, list[Step]()
-        hold, stamp, spared = sliding and editor.holds_back, editor.stamp, editor.spared_tokens
+        # This loop runs for every step of every window, so it uses local names and plain integers.
+        costs, kept, taken = self._costs, self.steps, list[Step]()
         opener_of, pinned = self._candidates.opener_of, self._candidates.pinned
-        tokens, messages, length = msgspec.structs.astuple(self.size)
-        most_tokens, most_messages, most_bytes = msgspec.structs.astuple(self._room)
+        holds_back = sliding and costs.holds_back
+        tokens, messages, length = self.size.tokens, self.size.messages, self.size.bytes
+        room, held = self._room, 0
         for step in steps:
-            if hold and step.calls:
-                most_tokens -= editor.held_back(step)
+            if holds_back and step.calls:
+                held += costs.held_back(step)
             if step.seq not in kept:
-                size, opener = step.stored, step.opener and opener_of(step)
-                if size is None or step.stamp != stamp or (step.calls and size.tokens > spared):
-                    size = editor.cost(step)
+                size, opener = costs.cost(step), opener_of(step)
                 if opener is not None:
                     if opener.seq in kept or opener.seq in pinned:
                         opener = None
                     else:
-                        size += editor.cost(opener)
+                        size += costs.cost(opener)
                 tokens += size.tokens
                 messages += size.messages
                 length += size.bytes
-                if tokens > most_tokens or messages > most_messages or length > most_bytes:
+                if tokens + held > room.tokens or messages > room.messages or length > room.bytes:
                     self.refused = Size(tokens, messages, length)
                     self.size = self.refused - size
                     return taken, step
@@ -80,7 +77,7 @@ class Selection:
 
 
 class Trace:
-    """What a strategy did, shared by all the windows that it derives from the first."""
+    """Records what a strategy looked at and selected, so that the planner can check its answer."""
 
     def __init__(self) -> None:
         self.offered: dict[int, Step] = {}
@@ -102,11 +99,11 @@ class ContextWindow:
     """
 
     def __init__(
-        self, candidates: Candidates, editor: Editor, rules: Rules, room: Size, trace: Trace
+        self, candidates: Candidates, costs: StepCosts, rules: Rules, room: Size, trace: Trace
     ) -> None:
         self.room = room
         self._candidates = candidates
-        self._editor = editor
+        self._costs = costs
         self._jump = rules.jump
         self._jumps_in_messages = rules.strides_in_messages
         self._kept: list[Step] | None = None
@@ -122,7 +119,7 @@ class ContextWindow:
             steps.append(step)
             messages += len(step.entries)
             length += sum(entry.size for entry in step.entries)
-            if messages > MOST_MESSAGES or length > MOST_BYTES:
+            if messages > MAX_MESSAGES or length > MAX_BYTES:
                 break
         return steps[::-1]
 
@@ -139,12 +136,12 @@ class ContextWindow:
 
     def size(self, step: Step) -> Size:
         """What `step` takes up, without its opener."""
-        return self._editor.cost(step)
+        return self._costs.cost(step)
 
     def metadata(self, step: Step) -> list[dict[str, Any]]:
         """The metadata of each message of `step`."""
         require_bodies(step.entries)
-        return [_METADATA.decode(entry.metadata or b"{}") for entry in step.entries]
+        return [jsontext.decode_plain(entry.metadata or b"{}") for entry in step.entries]
 
     def keep(self, steps: Iterable[Step]) -> Self:
         """A window of just these steps. The newest step and openers are added to any result."""
@@ -172,13 +169,13 @@ class ContextWindow:
 
     def selection(self) -> Selection:
         """A selection within `room` that starts with the newest step."""
-        selection = Selection(self._candidates, self._editor, self.room)
+        selection = Selection(self._candidates, self._costs, self.room)
         self._trace.selections.append(selection)
         return selection
 
     def may_cut(self, older: Step, newer: Step) -> bool:
         """Whether the stride lets the cut fall between two neighbours from `newest_first`."""
-        return not self._jump or self._editor.stretch_of(older) < self._editor.stretch_of(newer)
+        return not self._jump or self._costs.stride_of(older) < self._costs.stride_of(newer)
 
 
 @runtime_checkable

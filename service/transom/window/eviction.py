@@ -6,11 +6,16 @@ from itertools import takewhile
 from transom.messages.facts import USER
 from transom.window.candidates import Candidates
 from transom.window.history import History
-from transom.window.steps import Entry, Step
+from transom.window.rows import Entry
+from transom.window.steps import Step
 
 
 def evictions(history: History, cap: int, *, pin_first_user: bool) -> list[Entry]:
-    """The oldest unpinned steps, but not the newest, nor the opener of a tool step that stays."""
+    """The messages to delete so that at most `cap` are left, as far as that is possible.
+
+    The oldest steps go first, whole. Pins stay, and so do the newest step and the opener of any
+    tool step that stays.
+    """
     excess, doomed = history.totals.messages - cap, list[Entry]()
     if excess <= 0:
         return doomed
@@ -23,7 +28,7 @@ def evictions(history: History, cap: int, *, pin_first_user: bool) -> list[Entry
 
 
 def _removable(candidates: Candidates) -> Iterator[list[Step]]:
-    """Oldest first. An opener comes with the last tool step of its turn."""
+    """Groups of steps in the order to delete them. An opener goes with its last tool step."""
     protected = _protected(candidates)
     held: list[Step] = []
     for step in candidates.history.oldest_first():
@@ -48,6 +53,6 @@ def _protected(candidates: Candidates) -> set[int]:
 
 
 def _a_tool_step_follows(history: History, step: Step) -> bool:
-    """Whether one does within the same turn."""
+    """Whether a tool step follows `step` within the same turn."""
     turn = takewhile(lambda other: other.kind != USER, history.oldest_first(after=step))
     return any(other.calls for other in turn)

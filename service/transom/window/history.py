@@ -1,8 +1,8 @@
-"""A history of which only some stretches have been read.
+"""A history of which only some rows have been read.
 
-The code that chooses a window walks a `History` as if all of it were there. On reaching a row that
-is not, the walk raises `NeedRows`; the caller reads those and starts the choice again. So a window
-from Postgres and one from a list run the same code, and neither reads more than it looks at.
+The code that chooses a window scans a `History` as if all of it were there. When it reaches a row
+that is not, `NeedRows` is raised; the caller reads those rows and starts the choice again. So a
+window from Postgres and one from a list run the same code, and neither reads more than it looks at.
 """
 
 from bisect import bisect_right
@@ -15,11 +15,12 @@ from typing import Self
 from msgspec import Struct
 
 from transom.messages.facts import USER
-from transom.window.steps import AFTER, BEFORE, Entry, Step, link
+from transom.window.rows import Entry, Rows, Stretch, first_opener
+from transom.window.steps import AFTER, BEFORE, Step, group_into_steps
 
 
-class Walk(Struct, frozen=True):
-    """Up to `count` rows, from `start` (included) towards one end."""
+class Scan(Struct, frozen=True):
+    """A request for up to `count` rows, from the number `start` (included) towards one end."""
 
     start: int
     forward: bool
@@ -27,24 +28,18 @@ class Walk(Struct, frozen=True):
 
 
 class NeedRows(BaseException):
-    """Not an `Exception`, so that a plug-in's catch-all cannot swallow it."""
+    """Asks for more rows, or for the bodies of the rows with these numbers.
 
-    def __init__(self, walks: list[Walk] | None = None, bodies: list[int] | None = None) -> None:
-        self.walks = walks or []
+    Not an `Exception`, so that a plug-in's catch-all cannot swallow it.
+    """
+
+    def __init__(self, scans: list[Scan] | None = None, bodies: list[int] | None = None) -> None:
+        self.scans = scans or []
         self.bodies = bodies or []
 
 
-class Stretch(Struct):
-    """Every message numbered from `low` to `high`, and the last opener before them."""
-
-    low: int
-    high: int
-    entries: list[Entry]
-    opener: Entry | None = None
-
-
-class Totals(Struct):
-    """What a session keeps count of, so that no window has to."""
+class Totals(Struct, frozen=True):
+    """The figures that a session keeps about its whole history, so that no window has to count."""
 
     first_seq: int
     last_seq: int
@@ -52,10 +47,24 @@ class Totals(Struct):
     tokens: int
     written_messages: int
     written_tokens: int
-    """The unpinned messages and tokens, those evicted included: the stride's yardstick."""
+    """These two count what is unpinned, evicted messages included. Strides are measured by them."""
+
+    def plus(self, entries: Sequence[Entry]) -> Self:
+        """The totals once `entries` have been appended."""
+        unpinned = [entry.tokens for entry in entries if not entry.pinned]
+        return type(self)(
+            first_seq=self.first_seq,
+            last_seq=entries[-1].seq if entries else self.last_seq,
+            messages=self.messages + len(entries),
+            tokens=self.tokens + sum(entry.tokens for entry in entries),
+            written_messages=self.written_messages + len(unpinned),
+            written_tokens=self.written_tokens + sum(unpinned),
+        )
 
 
 class _Run:
+    """A stretch and its steps. `open_ends` says on which sides there are rows still unread."""
+
     def __init__(self, stretch: Stretch, totals: Totals) -> None:
         self.stretch = stretch
         self.open_ends = (BEFORE if stretch.low > totals.first_seq else 0) | (
@@ -64,7 +73,7 @@ class _Run:
 
     @cached_property
     def steps(self) -> list[Step]:
-        return link(self.stretch.entries, self.stretch.opener, open_ends=self.open_ends)
+        return group_into_steps(self.stretch.entries, self.stretch.opener, open_ends=self.open_ends)
 
     @cached_property
     def tokens_before(self) -> list[int]:
@@ -75,63 +84,30 @@ class _Run:
     def messages_before(self) -> list[int]:
         return list(accumulate((not entry.pinned for entry in self.stretch.entries), initial=0))
 
-    def beyond(self, ends: int) -> list[Walk]:
-        """Walks that grow the run several times over, so that few rounds are needed."""
+    def beyond(self, ends: int) -> list[Scan]:
+        """Scans that make the run several times longer, so that few rounds are needed."""
         count = 3 * len(self.stretch.entries) + 32
-        walks = [Walk(self.stretch.low - 1, False, count)] if ends & BEFORE else []
-        return [*walks, Walk(self.stretch.high + 1, True, count)] if ends & AFTER else walks
+        scans = [Scan(self.stretch.low - 1, False, count)] if ends & BEFORE else []
+        return [*scans, Scan(self.stretch.high + 1, True, count)] if ends & AFTER else scans
 
 
 class History:
-    def __init__(self, totals: Totals, pins: list[Entry], first_opener: Entry | None) -> None:
+    """The steps of a history. One is made for each attempt at a window, and is never shared."""
+
+    def __init__(self, totals: Totals, rows: Rows) -> None:
         self.totals = totals
-        self.pins = pins
-        self.first_opener = first_opener
-        self._runs: list[_Run] = []
+        self.pins = rows.pins
+        self.first_opener = rows.first_opener
+        self._runs = [_Run(stretch, totals) for stretch in rows.stretches]
 
     @classmethod
     def whole(cls, entries: Sequence[Entry]) -> Self:
-        low, high = (entries[0].seq, entries[-1].seq) if entries else (1, 0)
-        history = cls(Totals(low, low - 1, 0, 0, 0, 0), [], None)
-        history.add([Stretch(low, low - 1, [])])
-        history.extend(entries, high)
-        return history
-
-    def add(self, stretches: list[Stretch]) -> None:
-        """Take in rows that were read, joining the stretches that touch."""
-        joined: list[Stretch] = []
-        known = [run.stretch for run in self._runs]
-        for stretch in sorted(known + stretches, key=lambda stretch: stretch.low):
-            if not joined or stretch.low > joined[-1].high + 1:
-                joined.append(stretch)
-            elif stretch.high > (last := joined[-1]).high:
-                last.entries += [entry for entry in stretch.entries if entry.seq > last.high]
-                last.high = stretch.high
-        self._runs = [_Run(stretch, self.totals) for stretch in joined]
-
-    def extend(self, entries: Sequence[Entry], last_seq: int) -> None:
-        """Take in messages that follow the last, as an append would store them."""
-        totals, tail = self.totals, self._tail().stretch
-        totals.last_seq = tail.high = last_seq
-        tail.entries += entries
-        for entry in entries:
-            totals.messages += 1
-            totals.tokens += entry.tokens
-            if entry.pinned:
-                self.pins.append(entry)
-            else:
-                totals.written_messages += 1
-                totals.written_tokens += entry.tokens
-            if self.first_opener is None and entry.kind == USER:
-                self.first_opener = entry
-        self.add([])
-
-    def entries(self) -> Iterator[Entry]:
-        """Every entry that has been read, some more than once."""
-        yield from self.pins
-        yield from filter(None, [self.first_opener, *(run.stretch.opener for run in self._runs)])
-        for run in self._runs:
-            yield from run.stretch.entries
+        """A history that is all in memory."""
+        low = entries[0].seq if entries else 1
+        totals = Totals(low, low - 1, 0, 0, 0, 0).plus(entries)
+        pins = tuple(entry for entry in entries if entry.pinned)
+        stretch = Stretch(low, totals.last_seq, tuple(entries))
+        return cls(totals, Rows((stretch,), pins, first_opener(entries)))
 
     def newest_first(self) -> Iterator[Step]:
         run = self._tail()
@@ -139,25 +115,24 @@ class History:
 
     def oldest_first(self, after: Step | None = None) -> Iterator[Step]:
         if not self._runs or self._runs[0].open_ends & BEFORE:
-            raise NeedRows([Walk(self.totals.first_seq, True, 32)])
+            raise NeedRows([Scan(self.totals.first_seq, True, 32)])
         steps = self._runs[0].steps
         start = bisect_right(steps, after.seq, key=attrgetter("seq")) if after else 0
         return self._walk(self._runs[0], map(steps.__getitem__, range(start, len(steps))), AFTER)
 
     def answered_after(self, step: Step) -> list[Step]:
-        """The older steps that a late result makes end after `step`, a step of the tail."""
+        """The steps that begin before `step` but end after it, because a result came late."""
         run, end = self._tail(), step.entries[-1].seq
         late = [other for other in run.steps if other.moved and other.entries[-1].seq > end]
         return list(self._walk(run, iter(late), 0))
 
     def last_opener(self) -> int | None:
         stretch = self._tail().stretch
-        openers = (entry for entry in reversed(stretch.entries) if entry.kind == USER)
-        opener = next(openers, stretch.opener)
+        opener = first_opener(reversed(stretch.entries)) or stretch.opener
         return opener.seq if opener else None
 
     def position(self, step: Step | None, *, in_messages: bool) -> int:
-        """How much unpinned history was written before a step of the tail, or in all."""
+        """How much unpinned history was written before a recent `step`, or in all for None."""
         run = self._tail()
         before = run.messages_before if in_messages else run.tokens_before
         written = self.totals.written_messages if in_messages else self.totals.written_tokens
@@ -168,24 +143,24 @@ class History:
         steps = [Step.alone(pin) for pin in self.pins if pin.kind <= USER]
         lows = [run.stretch.low for run in self._runs]
         runs: dict[_Run, None] = {}
-        walks: list[Walk] = []
+        scans: list[Scan] = []
         for pin in (pin for pin in self.pins if pin.kind > USER):
             place = bisect_right(lows, pin.seq)
             if place and pin.seq <= self._runs[place - 1].stretch.high:
                 runs[self._runs[place - 1]] = None
             else:
-                walks += [Walk(pin.seq, False, 8), Walk(pin.seq + 1, True, 8)]
+                scans += [Scan(pin.seq, False, 8), Scan(pin.seq + 1, True, 8)]
         for run in runs:
             found = [step for step in run.steps if step.kind > USER and _holds_a_pin(step)]
-            walks += {walk for step in found for walk in run.beyond(step.unsettled)}
+            scans += {scan for step in found for scan in run.beyond(step.unsettled)}
             steps += found
-        if walks:
-            raise NeedRows(walks)
+        if scans:
+            raise NeedRows(scans)
         return steps
 
     def _tail(self) -> _Run:
         if not self._runs or self._runs[-1].open_ends & AFTER:
-            raise NeedRows([Walk(self.totals.last_seq, False, 32)])
+            raise NeedRows([Scan(self.totals.last_seq, False, 32)])
         return self._runs[-1]
 
     @staticmethod

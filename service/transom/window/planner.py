@@ -17,17 +17,17 @@ from msgspec import Struct
 from transom.errors import ContextLimitError, SetupError
 from transom.window.candidates import Candidates
 from transom.window.context import ContextStrategy, ContextWindow, Selection, Trace
-from transom.window.editor import Editor, Price
+from transom.window.costs import Price, StepCosts
 from transom.window.history import History
 from transom.window.policy import Rules, least
 from transom.window.sizes import (
     AS_IS,
-    MOST_BYTES,
-    MOST_MESSAGES,
+    MAX_BYTES,
+    MAX_MESSAGES,
     UNBOUNDED,
     Edit,
     Size,
-    greatest,
+    longest_fitting,
     total,
 )
 from transom.window.steps import Step
@@ -36,6 +36,8 @@ _NOTHING = Size()
 
 
 class Plan(Struct):
+    """The steps that a window keeps, and how they are edited. Sets hold steps' numbers."""
+
     steps: list[Step]
     """In order. Void steps that lie among the kept ones are included, to be warned of."""
     edits: dict[int, Edit]
@@ -44,19 +46,15 @@ class Plan(Struct):
     """The steps that are kept only because another brought them."""
     warnings: list[str]
     tokens: int
-    """Of the whole request, less what was reserved."""
+    """The tokens of the whole request, not counting any room that was reserved."""
+    drops: bool
+    """Whether any stored message is left out."""
 
 
 class Planner:
-    """`overhead` is what the request costs besides the stored messages.
+    """Plans windows of one history. `overhead` is the request's tokens outside the history."""
 
-    `stamp` is a short cut: for a plain step that has it, `price` would give the stored size.
-    """
-
-    def __init__(
-        self, history: History, rules: Rules, price: Price, overhead: int, stamp: int | None = None
-    ) -> None:
-        self._stamp = stamp
+    def __init__(self, history: History, rules: Rules, price: Price, overhead: int) -> None:
         self._rules = rules
         self._reserved = _NOTHING
         self._price = price
@@ -65,7 +63,7 @@ class Planner:
         )
         pins = self._candidates.pinned.values()
         length = sum(entry.size for step in pins for entry in step.entries)
-        if length > MOST_BYTES:
+        if length > MAX_BYTES:
             tokens = sum(entry.tokens for step in pins for entry in step.entries)
             self._refuse("The pinned messages", "size", overhead + tokens)
         self._fixed = total(price(step, AS_IS) for step in pins) + Size(tokens=overhead)
@@ -87,30 +85,34 @@ class Planner:
         return max(0, self.free_tokens - min(newest, self._rules.window_tokens or newest))
 
     def plan(self, strategy: ContextStrategy, reserve: Size = _NOTHING) -> Plan:
+        """Choose the steps, leaving `reserve` free for messages from outside the history."""
         if self._rules.pinned_only:
             return self._assemble({}, {}, 0, [])
         self._reserved = reserve
         room, trace = self._room(reserve), Trace()
-        context, editor = self._context(room, trace)
+        context, costs = self._context(room, trace)
         selection = context.selection()
         if not selection.size.within(room):
-            return self._overflow(selection, editor, room)
+            return self._overflow(selection, costs, room)
         chosen = self._run(strategy, context, trace)
         chosen_seqs = {step.seq for step in chosen} | self._newest_seq()
         theirs = trace.selections[-1]
         if theirs.steps.keys() == chosen_seqs | theirs.brought and theirs.size.within(room):
-            selection = theirs  # It is what adding the chosen steps again would come to.
+            selection = theirs  # Adding the chosen steps again would give the same result.
         else:
             selection.fill(chosen)
         ceiling = any(self._over_ceiling(s.refused) for s in trace.selections if s.refused)
         warnings = ["size_limit"] if ceiling else []
         warnings += ["no_user_message"] if self._candidates.only_greetings else []
-        plan = self._assemble(selection.steps, editor.edits, selection.size.tokens, warnings, trace)
+        plan = self._assemble(selection.steps, costs.edits, selection.size.tokens, warnings, trace)
         plan.openers = selection.steps.keys() - chosen_seqs
         return plan
 
     def cut(self, plan: Plan) -> int | None:
-        """The number just before the newest unbroken run that `plan` keeps, if it drops a step."""
+        """The number after which `plan` keeps every step, or None if it drops nothing.
+
+        A summary must reach this far to leave no gap before the window's newest messages.
+        """
         kept, start = {step.seq for step in plan.steps}, None
         for step in () if self._rules.pinned_only else self._candidates.newest_first():
             if step.seq not in kept:
@@ -120,13 +122,13 @@ class Planner:
 
     def _room(self, reserve: Size) -> Size:
         taken = self._fixed + reserve
-        messages = least(self._rules.message_limit, MOST_MESSAGES - taken.messages)
+        messages = least(self._rules.message_limit, MAX_MESSAGES - taken.messages)
         tokens = least(self._rules.window_tokens, self.free_tokens - reserve.tokens)
-        return Size(tokens or 0, messages or 0, MOST_BYTES - taken.bytes)
+        return Size(tokens or 0, messages or 0, MAX_BYTES - taken.bytes)
 
-    def _context(self, room: Size, trace: Trace) -> tuple[ContextWindow, Editor]:
-        editor = Editor(self._candidates, self._rules, self._price, room, self._stamp)
-        return ContextWindow(self._candidates, editor, self._rules, room, trace), editor
+    def _context(self, room: Size, trace: Trace) -> tuple[ContextWindow, StepCosts]:
+        costs = StepCosts(self._candidates, self._rules, self._price, room)
+        return ContextWindow(self._candidates, costs, self._rules, room, trace), costs
 
     def _newest_seq(self) -> set[int]:
         newest = self._candidates.newest
@@ -134,7 +136,7 @@ class Planner:
 
     def _over_ceiling(self, size: Size) -> bool:
         whole = size + self._fixed + self._reserved
-        return not whole.within(Size(4 * UNBOUNDED, MOST_MESSAGES, MOST_BYTES))
+        return not whole.within(Size(4 * UNBOUNDED, MAX_MESSAGES, MAX_BYTES))
 
     @staticmethod
     def _run(strategy: ContextStrategy, context: ContextWindow, trace: Trace) -> list[Step]:
@@ -145,7 +147,8 @@ class Planner:
         offered = trace.offered
         return [offered[step.seq] for step in reversed(result.steps) if step.seq in offered]
 
-    def _overflow(self, selection: Selection, editor: Editor, room: Size) -> Plan:
+    def _overflow(self, selection: Selection, costs: StepCosts, room: Size) -> Plan:
+        """Follow `on_overflow`: the newest step and its opener do not fit by themselves."""
         size, rules = selection.size, self._rules
         if rules.on_overflow == "drop":
             return self._assemble({}, {}, 0, ["newest_dropped"])
@@ -154,7 +157,7 @@ class Planner:
         warnings = ["size_limit"] if self._over_ceiling(size) else []
         if size.messages > (rules.message_limit or UNBOUNDED):
             warnings.append("over_message_limit")
-        edits = editor.edits
+        edits = costs.edits
         if size.tokens > room.tokens:
             edits = self._shorten(list(selection.steps.values()), edits, room)
             size = total(self._price(step, edits[seq]) for seq, step in selection.steps.items())
@@ -175,7 +178,9 @@ class Planner:
 
         if (smallest := size(0)).tokens > room.tokens:
             self._refuse_newest(smallest, room)
-        return edited(greatest(lambda n: size(n).tokens <= room.tokens, guess=4 * room.tokens))
+        return edited(
+            longest_fitting(lambda n: size(n).tokens <= room.tokens, guess=4 * room.tokens)
+        )
 
     def _assemble(
         self,
@@ -192,10 +197,15 @@ class Planner:
         if trace and trace.read_the_head:
             steps |= self._voids(history.oldest_first(), kept)
         ordered = [steps[seq] for seq in sorted(steps)]
-        return Plan(ordered, edits, set(pinned), set(), warnings, self._fixed.tokens + tokens)
+        drops = (
+            sum([len(step.entries) for step in ordered if not step.void]) < history.totals.messages
+        )
+        return Plan(
+            ordered, edits, set(pinned), set(), warnings, self._fixed.tokens + tokens, drops
+        )
 
     def _voids(self, steps: Iterator[Step], kept: dict[int, Step]) -> dict[int, Step]:
-        """The void steps from one end up to the first step that was dropped."""
+        """The void steps between one end of the history and the first step that was dropped."""
         voids = {}
         for step in steps:
             if step.void:
@@ -217,7 +227,7 @@ class Planner:
 
     def _refuse(self, what: str, limit: str, required_tokens: int) -> NoReturn:
         bound = (
-            f"a window's ceiling of {MOST_MESSAGES} messages or {MOST_BYTES // 2**20} MiB"
+            f"a window's ceiling of {MAX_MESSAGES} messages or {MAX_BYTES // 2**20} MiB"
             if limit == "size"
             else f"`{limit}` of {getattr(self._rules, limit)}"
         )

@@ -1,72 +1,139 @@
-"""A policy as callers write it, and the rules that it comes to once defaults are filled in."""
+"""The policy: the fields by which a caller says how to choose a window.
 
-from typing import Annotated, Any, Literal, Self, TypeAlias
+Each field is declared once, in `PolicyFields`. `Policy`, the OpenAPI document and the options of
+`transom window` are made from that declaration.
+"""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeAlias, get_args
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from transom.errors import BudgetRequiredError
 
-_MOST = 2**53
-Bound: TypeAlias = Annotated[int, Meta(ge=-_MOST, le=_MOST)]
-Natural: TypeAlias = Annotated[int, Meta(ge=0, le=_MOST)]
-Positive: TypeAlias = Annotated[int, Meta(ge=1, le=_MOST)]
+_LARGEST = 2**53  # The largest integer that every JSON parser reads exactly.
+Bound: TypeAlias = Annotated[int, Meta(ge=-_LARGEST, le=_LARGEST)]
+Natural: TypeAlias = Annotated[int, Meta(ge=0, le=_LARGEST)]
+Positive: TypeAlias = Annotated[int, Meta(ge=1, le=_LARGEST)]
 
 
-class Policy(Struct, kw_only=True, forbid_unknown_fields=True):
+class PolicyFields(Struct, kw_only=True, frozen=True):
+    """Each field's type, its description for users, and its default."""
+
+    strategy: Annotated[
+        str, "`sliding_window` (the default), `middle_out`, or a plug-in's name."
+    ] = "sliding_window"
+    max_tokens: Annotated[
+        Bound | None,
+        "The most tokens in the whole request, with pins, framing and tools. "
+        "By default, the model's input limit less `reserve_tokens`.",
+    ] = None
+    reserve_tokens: Annotated[
+        Natural | None,
+        "Room for the reply when `max_tokens` is not given. By default 4,096, "
+        "or a quarter of the model's limit if that is less.",
+    ] = None
+    max_messages: Annotated[Bound | None, "The most unpinned messages."] = None
+    window_size: Annotated[
+        Positive | None, "A limit on the unpinned part alone, in the unit of `window_mode`."
+    ] = None
+    window_mode: Annotated[
+        Literal["messages", "tokens"], "The unit of `window_size`. By default, `messages`."
+    ] = "messages"
+    start_on: Annotated[
+        Literal["any", "user"],
+        "With `user`, each assistant message brings its opener. "
+        "By default `any`, or `user` for Anthropic output.",
+    ] = "any"
+    system_position: Annotated[
+        Literal["in_place", "first"],
+        "`first` gathers system messages at the front. By default, `in_place`.",
+    ] = "in_place"
+    on_overflow: Annotated[
+        Literal["truncate", "drop", "error"],
+        "When the pins and the newest step do not fit: shorten their texts "
+        "(`truncate`, the default), send the pins alone (`drop`), or answer 422 (`error`).",
+    ] = "truncate"
+    stride: Annotated[
+        float,
+        Meta(ge=0, le=0.5),
+        "The share of the budget by which the cut jumps, so that the prefix holds still "
+        "for the provider's cache. By default 0.25 if no limit is given, else 0.",
+    ] = 0
+    pin_first_user: Annotated[bool, "Treat the first user message as pinned."] = False
+    thinking: Annotated[
+        Literal["auto", "keep", "strip"],
+        "Whether to send stored thinking blocks. By default, `auto`.",
+    ] = "auto"
+    keep_tool_results: Annotated[
+        Natural | None, "Clear the results of all but this many of the newest tool steps."
+    ] = None
+    max_result_tokens: Annotated[
+        Natural | None, "Shorten tool results that are longer. 0 turns that off."
+    ] = None
+    context_share: Annotated[
+        float,
+        Meta(ge=0, le=1),
+        "The most that sections may take of the room beside the pinned messages. By default, 0.5.",
+    ] = 0.5
+    auto_summary: Annotated[
+        bool, "In a session's policy: have the operator's model keep its summary current."
+    ] = False
+
+
+def declared_fields() -> dict[str, tuple[Any, str]]:
+    """The type and the description of each field of a policy, by name."""
+    fields = {}
+    for field in msgspec.structs.fields(PolicyFields):
+        kind, *bounds, description = get_args(field.type)
+        fields[field.name] = (Annotated[kind, *bounds] if bounds else kind), description
+    return fields
+
+
+if TYPE_CHECKING:
+
+    class _OptionalFields(Struct, kw_only=True):
+        def __init__(self, **fields: Any) -> None: ...
+
+else:
+    _OptionalFields = msgspec.defstruct(
+        "_OptionalFields",
+        [
+            (name, Annotated[kind | UnsetType | None, Meta(description=description)], UNSET)
+            for name, (kind, description) in declared_fields().items()
+        ],
+        kw_only=True,
+    )
+
+
+class Policy(_OptionalFields, kw_only=True, forbid_unknown_fields=True):
     """How to choose a window. A field that is absent is inherited; a null one has its default."""
-
-    strategy: str | UnsetType | None = UNSET
-    max_tokens: Bound | UnsetType | None = UNSET
-    reserve_tokens: Natural | UnsetType | None = UNSET
-    max_messages: Bound | UnsetType | None = UNSET
-    window_size: Positive | UnsetType | None = UNSET
-    window_mode: Literal["messages", "tokens"] | UnsetType | None = UNSET
-    start_on: Literal["any", "user"] | UnsetType | None = UNSET
-    system_position: Literal["in_place", "first"] | UnsetType | None = UNSET
-    on_overflow: Literal["truncate", "drop", "error"] | UnsetType | None = UNSET
-    stride: Annotated[float, Meta(ge=0, le=0.5)] | UnsetType | None = UNSET
-    pin_first_user: bool | UnsetType | None = UNSET
-    thinking: Literal["auto", "keep", "strip"] | UnsetType | None = UNSET
-    keep_tool_results: Natural | UnsetType | None = UNSET
-    max_result_tokens: Natural | UnsetType | None = UNSET
-    context_share: Annotated[float, Meta(ge=0, le=1)] | UnsetType | None = UNSET
-    auto_summary: bool | UnsetType | None = UNSET
 
     def given(self) -> dict[str, Any]:
         """The policy's own fields that are present, nulls included."""
-        values = zip(Policy.__struct_fields__, msgspec.structs.astuple(self), strict=False)
-        return {name: value for name, value in values if value is not UNSET}
+        names = PolicyFields.__struct_fields__
+        return {name: value for name in names if (value := getattr(self, name)) is not UNSET}
 
     def updated(self, changes: "Policy") -> "Policy":
         """This policy with `changes` laid over it, as a JSON merge patch would."""
         merged = self.given() | changes.given()
         return Policy(**{name: value for name, value in merged.items() if value is not None})
 
+    def with_defaults(self) -> PolicyFields:
+        return PolicyFields(**Policy().updated(self).given())
 
-class Rules(Struct, kw_only=True, frozen=True):
-    strategy: str = "sliding_window"
-    max_tokens: int | None = None
-    max_messages: int | None = None
-    window_size: int | None = None
-    window_mode: str = "messages"
-    start_on: str = "any"
-    system_position: str = "in_place"
-    on_overflow: str = "truncate"
-    stride: float = 0
-    pin_first_user: bool = False
-    thinking: str = "auto"
-    keep_tool_results: int | None = None
-    max_result_tokens: int | None = None
-    context_share: float = 0.5
-    auto_summary: bool = False
+
+class Rules(PolicyFields, kw_only=True, frozen=True):
+    """A policy with every default filled in for one model and one output format."""
+
     budget_is_the_models: bool = False
+    """Whether `max_tokens` came from the model's input limit, and not from the caller."""
 
     @classmethod
     def of(cls, policy: Policy, *, input_limit: int | None, start_on: str = "any") -> Self:
         """Fill in what `policy` leaves open, from the model's limit and the output's needs."""
         fields: dict[str, Any] = {"start_on": start_on} | Policy().updated(policy).given()
-        reserve = fields.pop("reserve_tokens", None)
+        reserve = fields.get("reserve_tokens")
         if fields.keys().isdisjoint(("max_tokens", "max_messages", "window_size")):
             if input_limit is None:
                 raise BudgetRequiredError(
@@ -82,6 +149,7 @@ class Rules(Struct, kw_only=True, frozen=True):
 
     @property
     def pinned_only(self) -> bool:
+        """A limit of zero or less asks for the pinned messages alone."""
         return any(
             bound is not None and bound <= 0 for bound in (self.max_tokens, self.max_messages)
         )
@@ -106,12 +174,13 @@ class Rules(Struct, kw_only=True, frozen=True):
 
     @property
     def jump(self) -> float:
-        """The distance between the places where the cut may fall; zero for anywhere."""
+        """The stride's length in tokens or messages. With zero, the cut may fall anywhere."""
         limit = self.message_limit if self.strides_in_messages else self.token_limit
         return round(self.stride * (limit or 0), 6)
 
 
 def least(first: int | None, second: int | None) -> int | None:
+    """The lower of two limits, where None means no limit."""
     if first is None or second is None:
         return second if first is None else first
     return min(first, second)

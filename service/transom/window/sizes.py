@@ -5,8 +5,9 @@ from typing import Final
 
 from msgspec import Struct
 
-MOST_MESSAGES: Final = 100_000
-MOST_BYTES: Final = 64 * 2**20
+MAX_MESSAGES: Final = 100_000
+MAX_BYTES: Final = 64 * 2**20
+"""The ceiling on any window, whatever its policy."""
 UNBOUNDED: Final = 2**62
 
 
@@ -37,8 +38,11 @@ def total(sizes: Iterable[Size]) -> Size:
     return sum(sizes, Size())
 
 
-def greatest(fits: Callable[[int], bool], *, guess: int) -> int:
-    """The greatest length that fits, to a part in 500, or 0. Some length must be too great."""
+def longest_fitting(fits: Callable[[int], bool], *, guess: int) -> int:
+    """Search for the greatest length that `fits`, to within 0.2%. It is 0 if none does.
+
+    `fits` must refuse some length, or the search never ends.
+    """
     low, high = 0, guess + 1
     while fits(high):
         low, high = high, 2 * high

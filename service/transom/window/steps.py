@@ -1,54 +1,25 @@
 """Messages grouped into steps.
 
-Steps are worked out on each read, from facts stored with each row, so no edit can leave them stale.
-That works on a part of a history because calls and results nest like brackets: which result answers
-a call depends only on the messages between the two. A step that could turn out otherwise, were the
-rows beyond an end of the run known, says so in `unsettled`.
+Steps are worked out on each read, from the facts stored with each row, so no edit can leave them
+stale. That works on a part of a history because calls and results nest like brackets: which result
+answers a call depends only on the messages between the two. A step near an end of that part may
+depend on rows that have not been read, and says so in `unsettled`.
 """
 
+from collections.abc import Sequence
 from typing import Final
 
 from msgspec import Struct
 
-from transom.messages.facts import (
-    CALL,
-    FOLLOWER,
-    ITEM,
-    MIXED,
-    REASONING,
-    RESULT,
-    THINKING,
-    TRAILS,
-    UNTIDY,
-    USER,
-)
-from transom.window.sizes import Size
+from transom.messages.facts import CALL, FOLLOWER, ITEM, MIXED, REASONING, RESULT, TRAILS, USER
+from transom.window.rows import Entry
 
 PAIRING_DISTANCE: Final = 1000
 """How many messages after its call a result may come."""
 
+# The two ends of a stretch, as flags.
 BEFORE: Final = 1
 AFTER: Final = 2
-
-_NOT_PLAIN: Final = ITEM | THINKING | UNTIDY
-
-
-class Entry(Struct, gc=False):
-    """A stored message, as far as a window cares."""
-
-    seq: int
-    kind: int
-    traits: int
-    links: list[int] | None
-    tokens: int
-    reasoning_tokens: int
-    stamp: int
-    """Names what counted `tokens`."""
-    size: int
-    pinned: bool
-    metadata: bytes | None
-    body: bytes | None
-    """Opaque here. None, like `metadata`, while a large row has not been read."""
 
 
 class Step(Struct, eq=False, gc=False):
@@ -60,74 +31,66 @@ class Step(Struct, eq=False, gc=False):
     opener: "Step | None"
     """The opener of its turn; None for an opener, and before the first."""
     index: int = 0
-    """Where its first message is in its run."""
-    stored: Size | None = None
-    """Only if it is plain: a tidy message with no thinking, or one such call with its result."""
-    stamp: int = 0
-    """What counted `stored`."""
+    """The index of its first message in the stretch that it was read from."""
     calls: int = 0
     unanswered: int = 0
+    """How many of its calls have no result."""
     moved: bool = False
-    """A result came after other messages."""
+    """A result came after other messages, so a window must move it up to its call."""
     flawed: bool = False
     """It holds a result with no call, or reasoning that nothing follows."""
     void: bool = False
-    """It holds nothing else, so no window has any of it."""
+    """It holds nothing but such flaws, so no window has any of it."""
     unsettled: int = 0
+    """The ends of the stretch, `BEFORE` or `AFTER`, beyond which unread rows could change it."""
 
     @classmethod
     def alone(cls, entry: Entry) -> "Step":
         return cls(entry.seq, entry.kind, [entry], None)
 
 
-def link(entries: list[Entry], opener: Entry | None, *, open_ends: int = 0) -> list[Step]:
-    """Group a run of neighbouring messages. `opener` is the last one before the run."""
-    linker = _Linker(Step.alone(opener) if opener else None, open_ends)
-    linker.read(entries)
-    linker.finish(len(entries))
-    return linker.steps
+def group_into_steps(
+    entries: Sequence[Entry], opener: Entry | None, *, open_ends: int = 0
+) -> list[Step]:
+    """Group a stretch of messages. `opener` is the last one before the stretch."""
+    grouper = _Grouper(Step.alone(opener) if opener else None, open_ends)
+    for index, entry in enumerate(entries):
+        grouper.read(entry, index)
+    grouper.finish(len(entries))
+    return grouper.steps
 
 
-def _is_plain_exchange(pair: list[Entry]) -> bool:
-    call, result = pair[0], pair[-1]
-    return (
-        result.kind == RESULT
-        and result.links == call.links
-        and len(call.links or ()) == 1
-        and result.stamp == call.stamp
-        and not result.traits & _NOT_PLAIN
-    )
+class _Grouper:
+    """Reads messages in order, and puts each into a new step or an earlier one."""
 
-
-class _Linker:
     def __init__(self, opener: Step | None, open_ends: int) -> None:
         self.steps: list[Step] = []
         self._opener = opener
         self._open_ends = open_ends
         self._waiting: dict[int, list[tuple[Step, int]]] = {}
+        """The unanswered calls by the hash of their id: each one's step and message index."""
         self._reply: Step | None = None
-        """The step that the next item of a reply may join."""
+        """The step that the next item of a reply may join, in a format with such items."""
         self._reasoned = False
+        """Whether that reply has had reasoning."""
 
-    def read(self, entries: list[Entry]) -> None:
-        """Plain steps are made on the spot, since most of any window consists of them."""
-        steps, numbered = self.steps, enumerate(entries)
-        for index, entry in numbered:
-            kind = entry.kind
-            if entry.traits & _NOT_PLAIN or self._reply is not None or kind == RESULT:
-                self._read_one(entry, index)
-            elif kind != CALL:
-                size = Size(entry.tokens, 1, entry.size)
-                step = Step(entry.seq, kind, [entry], self._opener, index, size, entry.stamp)
-                steps.append(step)
-                if kind == USER:
-                    step.opener, self._opener = None, step
-            elif _is_plain_exchange(pair := entries[index : index + 2]):
-                result = next(numbered)[1]
-                size = Size(entry.tokens + result.tokens, 2, entry.size + result.size)
-                steps.append(Step(entry.seq, kind, pair, self._opener, index, size, entry.stamp, 1))
-            else:
-                self._read_one(entry, index)
+    def read(self, entry: Entry, index: int) -> None:
+        kind = entry.kind
+        if entry.traits & ITEM and kind > USER and kind != RESULT:
+            step = self._item(entry, index)
+        else:
+            if self._reply is not None:
+                self._end_reply()
+            if kind == RESULT:
+                self._result(entry, index)
+                return
+            step = self._begin(entry, index)
+            if kind == USER:
+                step.opener, self._opener = None, step
+        for call in entry.links or ():
+            self._waiting.setdefault(call, []).append((step, index))
+            step.calls += 1
+            step.unanswered += 1
 
     def finish(self, length: int) -> None:
         if self._open_ends & AFTER:
@@ -138,29 +101,10 @@ class _Linker:
                 self._reply.unsettled |= AFTER
         self._end_reply()
 
-    def _read_one(self, entry: Entry, index: int) -> None:
-        if entry.traits & ITEM and entry.kind > USER and entry.kind != RESULT:
-            self._call(self._item(entry, index), entry, index)
-            return
-        self._end_reply()
-        if entry.kind == RESULT:
-            self._result(entry, index)
-            return
-        step = self._begin(entry, index)
-        if entry.kind == USER:
-            step.opener, self._opener = None, step
-        self._call(step, entry, index)
-
     def _begin(self, entry: Entry, index: int) -> Step:
         step = Step(entry.seq, entry.kind, [entry], self._opener, index)
         self.steps.append(step)
         return step
-
-    def _call(self, step: Step, entry: Entry, index: int) -> None:
-        for call in entry.links or ():
-            self._waiting.setdefault(call, []).append((step, index))
-            step.calls += 1
-            step.unanswered += 1
 
     def _item(self, entry: Entry, index: int) -> Step:
         if self._reply is not None and self._joins(self._reply.entries[-1], entry):
@@ -168,13 +112,14 @@ class _Linker:
         else:
             self._end_reply()
             self._reply = self._begin(entry, index)
-            # What came before the run may have been reasoning, so take it that it was.
+            # The unread row before the stretch may be reasoning, so assume that it is.
             self._reasoned = index == 0 and bool(self._open_ends & BEFORE)
             self._reply.unsettled = BEFORE if self._reasoned else 0
         self._reasoned |= entry.kind == REASONING
         return self._reply
 
     def _joins(self, last: Entry, entry: Entry) -> bool:
+        """Whether the item `entry` belongs to the same step as the item before it."""
         if last.kind == REASONING or entry.traits & TRAILS:
             return True
         if entry.kind == REASONING:

@@ -54,19 +54,21 @@ def _oldest_within(context: ContextWindow, room: Size) -> Iterator[Step]:
 
 
 def _tail(context: ContextWindow, selection: Selection, after: int | None) -> list[Step]:
-    """The newest steps that fit, newest first, less those before a cut that the stride allows."""
+    """The newest steps that fit, newest first, ending at a place where the stride allows a cut."""
     steps = context.newest_first()
     if after is not None:
         steps = takewhile(lambda step: step.seq > after, steps)
     tail, older = selection.fill(steps, sliding=True)
     if older is None:
         return tail
-    # A stride is measured against a limit of the policy's, and can dwarf the ceiling.
+    # A stride is a share of the policy's limit, so it can be longer than all that fits under the
+    # ceiling on bytes. The cut then falls at the ceiling, rather than leave the window empty.
     at_ceiling = selection.refused and selection.refused.bytes > context.room.bytes
     return _on_stride(context, tail, older) or (tail if at_ceiling else [])
 
 
 def _on_stride(context: ContextWindow, tail: list[Step], older: Step) -> list[Step]:
+    """Drop the oldest steps of `tail` until the stride allows the cut. `older` did not fit."""
     end = len(tail)
     while end and not context.may_cut(older, tail[end - 1]):
         end -= 1

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from tests.support.histories import FORMATS, calls, image, policies, results, runs, say
 from tests.support.windows import mostly_served, outcome, stored
+from transom.conversations import display
 from transom.errors import InvalidRequestError
-from transom.sessions.conversations import display
 
 HI = say("user", "Hi")
 VOCABULARY = """

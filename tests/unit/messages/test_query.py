@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from transom.messages.query import Query
-from transom.messages.words import MOST_WORD_BYTES, lexemes_of
+from transom.text.query import Query
+from transom.text.words import MOST_WORD_BYTES, lexemes_of
 
 
 def found(query, text):

@@ -3,7 +3,7 @@ import pytest
 
 from tests.support.histories import FORMATS, calls, reasoning, results, say, spelled, tool_step
 from tests.support.windows import Rows, stored, target_for, window_of
-from transom.compose.renderer import Renderer
+from transom.compose.render import Renderer
 from transom.window.eviction import evictions
 from transom.window.history import History
 from transom.window.planner import Planner

@@ -122,7 +122,7 @@ def test_a_strategy_reads_only_as_far_as_it_looks_and_cannot_swallow_a_read():
 
 
 def test_all_steps_means_no_more_than_a_window_could_hold(monkeypatch):
-    monkeypatch.setattr(context_module, "MOST_MESSAGES", 3)
+    monkeypatch.setattr(context_module, "MAX_MESSAGES", 3)
     made = window([say("user", "Hi")] * 9, strategy=plug_in(lambda context: context))
     assert made.kept == [5, 6, 7, 8]
 

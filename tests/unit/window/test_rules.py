@@ -209,7 +209,7 @@ def test_results_pair_within_a_thousand_messages():
 @pytest.fixture
 def small_ceiling(monkeypatch):
     for module in (planner, context):
-        monkeypatch.setattr(module, "MOST_BYTES", 1000)
+        monkeypatch.setattr(module, "MAX_BYTES", 1000)
 
 
 @pytest.mark.usefixtures("small_ceiling")

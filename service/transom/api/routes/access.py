@@ -1,7 +1,7 @@
 from msgspec import Struct
 
-from transom.api.call import Call
 from transom.api.endpoint import Routes
+from transom.api.request import ApiRequest
 
 routes = Routes("Access")
 
@@ -13,6 +13,6 @@ class Access(Struct):
 
 
 @routes("GET", "/v1/access")
-async def read_access(call: Call) -> Access:
+async def read_access(request: ApiRequest) -> Access:
     """Say whose sessions this caller sees, and whether it may change them."""
-    return Access(call.tenant, call.grant.read_only, await call.requires_key())
+    return Access(request.tenant, request.grant.read_only, await request.requires_key())

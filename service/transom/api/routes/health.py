@@ -2,8 +2,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from transom.api.call import Call
 from transom.api.endpoint import Routes
+from transom.api.request import ApiRequest
 
 routes = Routes("Health")
 
@@ -13,13 +13,13 @@ class Health(Struct):
 
 
 @routes("GET", "/healthz", public=True)
-async def check_health(call: Call) -> Health:
+async def check_health(request: ApiRequest) -> Health:
     """Say that the process lives."""
     return Health()
 
 
 @routes("GET", "/readyz", public=True)
-async def check_readiness(call: Call) -> Health:
+async def check_readiness(request: ApiRequest) -> Health:
     """Say that the database answers."""
-    await call.service.database.ping()
+    await request.service.database.ping()
     return Health()

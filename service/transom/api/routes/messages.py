@@ -1,12 +1,11 @@
 from collections.abc import AsyncIterator
 
-from transom.api.call import Call
 from transom.api.endpoint import Routes
-from transom.sessions import appending, editing, records
+from transom.api.request import ApiRequest
+from transom.runtime.caller import Outcome
+from transom.sessions import editing, reading
 from transom.sessions.batch import unpack
-from transom.sessions.service import Outcome
 from transom.sessions.shapes import (
-    Creation,
     MessageIn,
     MessagePaging,
     MessagePatch,
@@ -18,6 +17,8 @@ from transom.sessions.shapes import (
     SystemPrompt,
     Written,
 )
+from transom.turns import messages
+from transom.turns.shapes import Creation
 
 routes = Routes("Messages")
 
@@ -32,76 +33,84 @@ class Clearing(Request):
 
 @routes("POST", _ALL, status=201, example=_HELLO)
 async def append_messages(
-    call: Call, id: str, query: Creation, body: MessagesIn
+    request: ApiRequest, id: str, query: Creation, body: MessagesIn
 ) -> Outcome[Written]:
     """Append messages, all or none.
 
     With `rewind_to` beside `messages`, all that follows that message is removed first.
     """
-    return await appending.append(call.writer(), id, unpack(body), query)
+    return await messages.append(request.writer(), id, unpack(body), query)
 
 
 @routes("GET", _ALL)
-async def list_messages(call: Call, id: str, query: MessagePaging) -> Outcome[Page[Record]]:
+async def list_messages(
+    request: ApiRequest, id: str, query: MessagePaging
+) -> Outcome[Page[Record]]:
     """List messages, oldest first."""
-    return await records.page(call.reader, id, query)
+    return await reading.page(request.reader, id, query)
 
 
 @routes("PUT", _ALL, example=[_HELLO])
-async def replace_messages(call: Call, id: str, body: MessagesIn) -> Outcome[Written]:
+async def replace_messages(request: ApiRequest, id: str, body: MessagesIn) -> Outcome[Written]:
     """Replace the whole history."""
-    return await appending.replace_all(call.writer(), id, unpack(body))
+    return await messages.replace_all(request.writer(), id, unpack(body))
 
 
 @routes("DELETE", _ALL, status=204)
-async def clear_messages(call: Call, id: str, query: Clearing) -> Outcome[None]:
+async def clear_messages(request: ApiRequest, id: str, query: Clearing) -> Outcome[None]:
     """Clear the history."""
-    return await editing.clear(call.writer(), id, keep_pinned=query.keep_pinned)
+    return await editing.clear(request.writer(), id, keep_pinned=query.keep_pinned)
 
 
 @routes("GET", _ONE)
-async def read_message(call: Call, id: str, ref: str) -> Outcome[Record]:
+async def read_message(request: ApiRequest, id: str, ref: str) -> Outcome[Record]:
     """Read one message.
 
     `ref` is its id, or an index as in Python: 0 is the first and -1 the last.
     """
-    return await records.read(call.reader, id, ref)
+    return await reading.read(request.reader, id, ref)
 
 
 @routes("PUT", _ONE, example=_HELLO)
-async def replace_message(call: Call, id: str, ref: str, body: MessageIn) -> Outcome[Record]:
+async def replace_message(
+    request: ApiRequest, id: str, ref: str, body: MessageIn
+) -> Outcome[Record]:
     """Replace one message in place.
 
     Its id stays, and so do its pin and metadata unless an envelope gives others.
     """
-    return await editing.replace(call.writer(), id, ref, body)
+    return await editing.replace(request.writer(), id, ref, body)
 
 
 @routes("PATCH", _ONE, example={"pinned": True})
-async def patch_message(call: Call, id: str, ref: str, body: MessagePatch) -> Outcome[Record]:
+async def patch_message(
+    request: ApiRequest, id: str, ref: str, body: MessagePatch
+) -> Outcome[Record]:
     """Pin or unpin a message, or change its metadata."""
-    return await editing.patch(call.writer(), id, ref, body)
+    return await editing.patch(request.writer(), id, ref, body)
 
 
 @routes("DELETE", _ONE)
-async def remove_message(call: Call, id: str, ref: str) -> Outcome[Record]:
+async def remove_message(request: ApiRequest, id: str, ref: str) -> Outcome[Record]:
     """Remove one message."""
-    return await editing.remove(call.writer(), id, ref)
+    return await editing.remove(request.writer(), id, ref)
 
 
 @routes("GET", "/v1/sessions/{id}/system-prompt")
-async def read_system_prompt(call: Call, id: str) -> Outcome[SystemPrompt]:
+async def read_system_prompt(request: ApiRequest, id: str) -> Outcome[SystemPrompt]:
     """Read the first message, if it is a system or developer message."""
-    return await records.system_prompt(call.reader, id)
+    return await reading.system_prompt(request.reader, id)
 
 
 @routes("PUT", "/v1/sessions/{id}/system-prompt", example={"content": "Be brief."})
-async def set_system_prompt(call: Call, id: str, body: NewSystemPrompt) -> Outcome[SystemPrompt]:
+async def set_system_prompt(
+    request: ApiRequest, id: str, body: NewSystemPrompt
+) -> Outcome[SystemPrompt]:
     """Update the system prompt, or insert one in front."""
-    return await editing.set_system_prompt(call.writer(), id, body.content)
+    return await editing.set_system_prompt(request.writer(), id, body.content)
 
 
 @routes("GET", "/v1/sessions/{id}/transcript")
-async def read_transcript(call: Call, id: str) -> Outcome[AsyncIterator[bytes]]:
+async def read_transcript(request: ApiRequest, id: str) -> Outcome[AsyncIterator[bytes]]:
     """Stream the history as text: `role: content` for each message."""
-    return await records.transcript(call.reader, id)
+    return await reading.transcript(request.reader, id)

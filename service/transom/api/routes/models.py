@@ -1,14 +1,14 @@
-from transom.api.call import Call
 from transom.api.endpoint import Routes
+from transom.api.request import ApiRequest
 from transom.tokens.catalog import Model
 
 routes = Routes("Models")
 
 
 @routes("GET", "/v1/models/{name}", open_ended=True)
-async def read_model(call: Call, name: str) -> Model:
+async def read_model(request: ApiRequest, name: str) -> Model:
     """Say what Transom assumes about a model.
 
     Any name has an answer; `known` is false where it is a guess. The name may hold `/`.
     """
-    return call.service.models.get(name)
+    return request.service.models.get(name)

@@ -1,7 +1,7 @@
-from transom.api.call import Call
+from transom.api import token_tools
 from transom.api.endpoint import Routes
-from transom.sessions import measuring
-from transom.sessions.measuring import (
+from transom.api.request import ApiRequest
+from transom.api.token_tools import (
     Allocations,
     BudgetRequest,
     CountRequest,
@@ -17,21 +17,21 @@ _SECTIONS = [{"name": "prompt", "tokens": 500}, {"name": "entities", "weight": 1
 
 
 @routes("POST", "/v1/tokens/count", writes=False, example={"text": _TEXT, "budget": 100})
-async def count_tokens(call: Call, body: CountRequest) -> TextCount:
+async def count_tokens(request: ApiRequest, body: CountRequest) -> TextCount:
     """Count a text's tokens, and say whether it fits a budget."""
-    return await measuring.count(call.service, body)
+    return await token_tools.count(request.service, body)
 
 
 @routes("POST", "/v1/tokens/truncate", writes=False, example={"text": _TEXT, "max_tokens": 5})
-async def truncate_text(call: Call, body: TruncateRequest) -> Truncation:
+async def truncate_text(request: ApiRequest, body: TruncateRequest) -> Truncation:
     """Cut a text to a budget, at a word boundary where one is near."""
-    return await measuring.truncate(call.service, body)
+    return await token_tools.truncate(request.service, body)
 
 
 @routes("POST", "/v1/budgets", writes=False, example={"total": 8000, "sections": _SECTIONS})
-async def allocate_budget(call: Call, body: BudgetRequest) -> Allocations:
+async def allocate_budget(request: ApiRequest, body: BudgetRequest) -> Allocations:
     """Share a budget out among sections.
 
     Those with `tokens` are served in order. Those with a `weight` then share all that remains.
     """
-    return measuring.allocate(body)
+    return token_tools.allocate(body)

@@ -1,12 +1,12 @@
 import msgspec
 
-from transom.api.call import Call
 from transom.api.endpoint import Routes
-from transom.compose.window import Window
+from transom.api.request import ApiRequest
+from transom.compose.result import Window
 from transom.errors import InvalidRequestError
-from transom.sessions import windows
-from transom.sessions.service import Outcome
-from transom.sessions.shapes import (
+from transom.runtime.caller import Outcome
+from transom.turns import windows
+from transom.turns.shapes import (
     Creation,
     SessionWindowRequest,
     StatelessWindowRequest,
@@ -20,14 +20,14 @@ _HELLO = {"role": "user", "content": "Hi"}
 
 
 @routes("GET", "/v1/sessions/{id}/window")
-async def read_window(call: Call, id: str, query: WindowQuery) -> Outcome[Window]:
+async def read_window(request: ApiRequest, id: str, query: WindowQuery) -> Outcome[Window]:
     """Get the window to send to the model."""
-    return await windows.read(call.reader, id, WindowRequest(**msgspec.structs.asdict(query)))
+    return await windows.read(request.reader, id, WindowRequest(**msgspec.structs.asdict(query)))
 
 
 @routes("POST", "/v1/sessions/{id}/window", writes=False, example={"append": [_HELLO]})
 async def request_window(
-    call: Call, id: str, query: Creation, body: SessionWindowRequest
+    request: ApiRequest, id: str, query: Creation, body: SessionWindowRequest
 ) -> Outcome[Window]:
     """Get the window, with tools and instructions counted, storing `append` first.
 
@@ -39,12 +39,12 @@ async def request_window(
             "give `model` or `output_format` in the body."
         )
     if not (body.appends or query.create or body.rewind_to is not None):
-        return await windows.read(call.reader, id, body)
-    caller = call.writer(identity=(bytes(body.append), repr(body.rewind_to)))
+        return await windows.read(request.reader, id, body)
+    caller = request.writer(identity=(bytes(body.append), repr(body.rewind_to)))
     return await windows.append_and_read(caller, id, body, query)
 
 
 @routes("POST", "/v1/window", writes=False, example={"messages": [_HELLO], "max_tokens": 8000})
-async def fit_messages(call: Call, body: StatelessWindowRequest) -> Window:
+async def fit_messages(request: ApiRequest, body: StatelessWindowRequest) -> Window:
     """Get a window of the messages given. Nothing is stored."""
-    return await windows.stateless(call.reader, body)
+    return await windows.stateless(request.reader, body)

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from transom.cli.transfer.envelopes import EnvelopeReader, Json, format_of
+from transom.cli.transfer.envelopes import EnvelopeReader, Json
 from transom.cli.transfer.scanner import FileError
+from transom.messages.formats import guess_format
 
 SESSION_KEYS = ("session_id", "conversation_id", "thread_id")
 """The keys under which files name the session that a message or a conversation belongs to."""
@@ -52,7 +53,7 @@ class Conversation:
             raise FileError(line, "This message is nested too deeply.") from None
         self._spool.write(b"%d %b\n" % (line, encoded))
         self._digest.update(_SORTED.encode(envelope["message"]))
-        self.format = self.format or format_of(envelope["message"])
+        self.format = self.format or guess_format(envelope["message"])
         self.length += 1
 
     def messages(self) -> Iterator[FileMessage]:

@@ -19,25 +19,11 @@ _ROLES = {
     **{role: role for role in ("system", "developer", "tool", "function")},
 }
 _SHAREGPT_RESULTS = ("observation", "tool", "function", "function_response")
-_FORMAT_OF_BLOCK = {
-    **dict.fromkeys(("input_text", "output_text", "input_image", "input_file"), "openai_responses"),
-    **dict.fromkeys(("tool_use", "tool_result", "thinking", "redacted_thinking"), "anthropic"),
-    **dict.fromkeys(("image", "document"), "anthropic"),
-}
 
 
 def is_message(value: Json) -> bool:
     """Whether a JSON object has a key that marks a message in one of the known forms."""
     return not value.keys().isdisjoint(("role", "from", "type", "message"))
-
-
-def format_of(message: Json) -> str | None:
-    """The format that a message gives away. Plain text is alike in all."""
-    if "role" not in message:
-        return "openai_responses"
-    blocks = content if isinstance(content := message.get("content"), list) else []
-    kinds = (str(block.get("type")) for block in blocks if isinstance(block, dict))
-    return next(filter(None, map(_FORMAT_OF_BLOCK.get, kinds)), None)
 
 
 class EnvelopeReader:

@@ -15,7 +15,7 @@ from transom.cli.transfer.conversation import SESSION_KEYS, Conversation, FileMe
 from transom.cli.transfer.envelopes import Json
 from transom.cli.transfer.scanner import FileError
 from transom.client.wire import path_segment
-from transom.messages import FORMATS, jsontext
+from transom.messages import DEFAULT_FORMAT, FORMATS, jsontext
 
 EXPORT_MARK = "transom_export"
 
@@ -116,9 +116,10 @@ class ImportPlan:
             **{name: _take(rest, (name,), dict) for name in ("policy", "metadata")},
             **{name: rest.pop(name, None) for name in ("max_stored_messages", "ttl_seconds")},
         }
-        if settings["format"] == "anthropic" and not settings["model"]:
+        format = FORMATS[settings["format"] or DEFAULT_FORMAT]
+        if format.needs_model and not settings["model"]:
             raise FileError(
-                self.line, "These are Anthropic's messages. Name their model with --model."
+                self.line, f"These are {format.vendor}'s messages. Name their model with --model."
             )
         return settings
 

@@ -1,0 +1,191 @@
+"""Gives each step its size and its final form.
+
+Most steps need no change. Their size is the sum of their rows' stored figures, and their bodies go
+into the answer without being parsed. Any other step is rewritten: parsed, repaired, edited,
+converted and counted again.
+"""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from transom.compose import call_ids, repair, shorten
+from transom.compose.convert import as_output
+from transom.compose.drafts import Change, Draft, DraftNotice, Exchange
+from transom.compose.intake import CALLERS_STAMP
+from transom.compose.target import Target
+from transom.messages import jsontext
+from transom.messages.facts import (
+    ESTIMATED,
+    FACTS_VERSION,
+    FOLLOWER,
+    RESULT,
+    THINKING,
+    UNTIDY,
+    facts_of,
+)
+from transom.window.history import require_bodies
+from transom.window.rows import Entry
+from transom.window.sizes import AS_IS, Edit, Size
+from transom.window.steps import Step
+
+NO_IDS: frozenset[int] = frozenset()
+
+_CHANGES_OF_CONTENT = frozenset(("shortened", "cleared", "thinking_removed", "part_left_out"))
+
+
+class Rendered(Entry, frozen=True):
+    """A message of the output that was rewritten or counted again. `seq` is its step's."""
+
+    sources: list[Entry]
+    changes: list[Change]
+
+
+class Rewrite(Struct):
+    """A step as it came out under one edit."""
+
+    edit: Edit
+    messages: list[Rendered]
+    notices: list[DraftNotice]
+
+
+class Renderer:
+    """Renders the steps of one window.
+
+    Most models ignore the reasoning of earlier turns. For those, `stale_before` is the number of
+    the last opener, and reasoning before it costs nothing.
+    """
+
+    def __init__(self, target: Target, *, strip_thinking: bool, stale_before: int | None) -> None:
+        self.rewrites: dict[int, Rewrite] = {}
+        """The latest rewrite of each step that needed one."""
+        self._target = target
+        self._strip_thinking = strip_thinking
+        self._stale_before = stale_before
+        self._usable_stamps = () if target.converts else (target.counter.stamp, CALLERS_STAMP)
+        self._traits_to_rewrite = UNTIDY | (THINKING if strip_thinking else 0)
+
+    def price(self, step: Step, edit: Edit) -> Size:
+        """The size of `step` in the output. Only this decides whether stored figures will do."""
+        tokens = length = 0
+        as_stored = edit is AS_IS and not (step.unanswered or step.flawed)
+        for entry in step.entries:
+            tokens += entry.tokens
+            length += entry.size
+            if entry.traits & self._traits_to_rewrite or entry.stamp not in self._usable_stamps:
+                as_stored = False
+            if entry.reasoning_tokens:
+                tokens -= self.discount(entry)
+        if step.calls > 1 and as_stored:
+            as_stored = not self._target.output.one_result_message or _has_one_answer(step)
+            tokens += self._batch_tokens(step.entries) if as_stored else 0
+        if as_stored:
+            return Size(tokens, len(step.entries), length)
+        messages = self.rewrite(step, edit).messages
+        tokens = sum(message.tokens - self.discount(message) for message in messages)
+        sources = {entry.seq for message in messages for entry in message.sources}
+        return Size(
+            tokens + self._batch_tokens(messages),
+            max(len(messages), len(sources)),
+            max(length, sum(message.size for message in messages)),
+        )
+
+    def rewrite(self, step: Step, edit: Edit, taken: frozenset[int] = NO_IDS) -> Rewrite:
+        """`taken` holds the step's call ids that an earlier step has used, and that must change."""
+        last = self.rewrites.get(step.seq)
+        if last is None or last.edit != edit or taken:
+            last = self.rewrites[step.seq] = self._rewrite(step, edit, taken)
+        return last
+
+    def discount(self, entry: Entry) -> int:
+        """The part of a message's tokens that is reasoning which the model no longer sees."""
+        stale = self._stale_before is not None and entry.seq < self._stale_before
+        return entry.reasoning_tokens if stale else 0
+
+    def _rewrite(self, step: Step, edit: Edit, taken: frozenset[int]) -> Rewrite:
+        require_bodies(step.entries)
+        target, thinks = self._target, any(entry.traits & THINKING for entry in step.entries)
+        strip = thinks and self._strip_thinking
+        exchanges, notices = self._edited(step, edit, strip_thinking=strip)
+        if thinks and not strip and _shortens_a_follower(exchanges):
+            exchanges, notices = self._edited(step, edit, strip_thinking=True)
+        call_ids.rename(exchanges, target, taken)
+        drafts = [draft for each in exchanges for draft in as_output(each, target, notices)]
+        charged: set[int] = set()
+        return Rewrite(edit, [finish(d, step.seq, target, charged) for d in drafts], notices)
+
+    def _edited(
+        self, step: Step, edit: Edit, *, strip_thinking: bool
+    ) -> tuple[list[Exchange], list[DraftNotice]]:
+        source, notices = self._target.source, list[DraftNotice]()
+        drafts = repair.tidied(step, source, notices)
+        if strip_thinking and drafts:
+            drafts = repair.without_thinking(drafts, source, notices)
+        exchanges = repair.paired(step, drafts, source, notices)
+        if edit is not AS_IS:
+            for draft in (draft for each in exchanges for draft in each.drafts if draft.sources):
+                shorten.apply(edit, draft, self._target, notices)
+        return exchanges, notices
+
+    def _batch_tokens(self, entries: Sequence[Entry]) -> int:
+        """What a provider charges for parallel calls, on top of their messages."""
+        calls = sum(len(entry.links or ()) for entry in entries if entry.kind != RESULT)
+        if calls < 2:
+            return 0
+        answers = [entry for entry in entries if entry.kind == RESULT]
+        require_bodies(answers)
+        output, counter = self._target.output, self._target.counter
+        messages = (output.read(jsontext.decode(entry.body or b"")) for entry in answers)
+        return self._target.remembered(
+            ("batch", calls, *(hash(entry.body) for entry in answers)),
+            lambda: counter.batch(calls, (r for message in messages for r in message.results)),
+        )
+
+
+def finish(draft: Draft, seq: int, target: Target, charged: set[int]) -> Rendered:
+    """Encode a draft and count it.
+
+    A count that the caller gave still holds while the content is intact. One stored message may
+    become several, so `charged` collects the messages whose given count has been used.
+    """
+    as_stored = draft.sources and set(draft.changes) <= {"moved"} and not draft.padded
+    body = (draft.sources[0].body or b"") if as_stored else jsontext.encode(draft.body)
+    facts = facts_of(target.output.read(draft.body), 0)
+    intact = _CHANGES_OF_CONTENT.isdisjoint(draft.changes)
+    given = [entry for entry in draft.sources if intact and entry.stamp == CALLERS_STAMP]
+    tokens = sum(entry.tokens for entry in given if entry.seq not in charged)
+    charged.update(entry.seq for entry in given)
+    reasoning, exact = 0, False
+    if as_stored and (stored := draft.sources[0]).stamp == target.counter.stamp:
+        tokens, reasoning = stored.tokens, stored.reasoning_tokens
+        exact = not stored.traits & ESTIMATED
+    elif not given or draft.padded or len(given) < len(draft.sources):
+        count = target.count(body)
+        tokens, reasoning, exact = tokens + count.tokens, count.reasoning, count.exact and not given
+    return Rendered(
+        seq=seq,
+        kind=facts.kind,
+        traits=facts.traits | (0 if exact else ESTIMATED),
+        links=facts.links,
+        facts_version=FACTS_VERSION,
+        tokens=tokens,
+        reasoning_tokens=reasoning,
+        stamp=target.counter.stamp,
+        size=len(body),
+        pinned=False,
+        metadata=draft.sources[0].metadata if draft.sources else None,
+        body=body,
+        sources=draft.sources,
+        changes=draft.changes,
+    )
+
+
+def _has_one_answer(step: Step) -> bool:
+    """Whether one message makes all the calls, under different ids, and one answers them."""
+    return len(step.entries) == 2 and len(set(step.entries[0].links or ())) == step.calls
+
+
+def _shortens_a_follower(exchanges: list[Exchange]) -> bool:
+    """The provider refuses reasoning once an item that it was made with has changed."""
+    replies = (draft for exchange in exchanges for draft in exchange.opening)
+    return any("shortened" in d.changes and d.sources[0].traits & FOLLOWER for d in replies)

@@ -1,0 +1,98 @@
+"""A window as its caller receives it."""
+
+from collections.abc import Callable
+from typing import Any, Literal, TypeAlias
+
+from msgspec import UNSET, Raw, Struct, UnsetType
+
+from transom.compose.drafts import Change
+
+IdOf: TypeAlias = Callable[[int], str] | None
+"""Gives a stored message's id from its number. It is None where nothing is stored."""
+
+Reason: TypeAlias = Literal[
+    "pinned", "kept", "opener", "stand_in", "instructions", "summary", "context"
+]
+
+
+class Notice(Struct):
+    """Something that was left out or changed."""
+
+    code: str
+    detail: str
+    message_id: str | None = None
+    call_id: str | UnsetType = UNSET
+
+
+class Dropped(Struct):
+    """The stored messages that the window does not draw on, and their stored tokens."""
+
+    messages: int
+    tokens: int
+
+
+class WindowRecord(Struct):
+    """Why a message is in the window, and how it differs from what is stored."""
+
+    id: str | None
+    tokens: int
+    metadata: Raw
+    reason: Reason
+    changes: list[Change]
+    message_ids: list[str]
+    """All the stored messages that it draws on, of which `id` is the first."""
+    section: str | UnsetType = UNSET
+    """The section's name, where the reason is `context`."""
+
+
+class SectionReport(Struct):
+    """What the window holds of a section."""
+
+    token_count: int
+    """The tokens of its content, without the delimiter."""
+    truncated: bool
+    sources: list[Any]
+
+
+class SummaryReport(Struct):
+    """What the window holds of the summary."""
+
+    through: str | None
+    token_count: int
+    """The tokens of its text, without the delimiter."""
+    truncated: bool
+
+
+class TokenBreakdown(Struct):
+    """Where the tokens go. These add up to `token_count`."""
+
+    system: int
+    summary: int
+    context: int
+    history: int
+    request: int
+    """Tool definitions, the response format, and the framing of the whole request."""
+
+
+TokenBreakdown.__name__ = "Usage"  # Its name in the OpenAPI document, which generated clients use.
+
+
+class Window(Struct, kw_only=True):
+    """What to send to the model."""
+
+    system: Any = UNSET
+    """Only where the output format has a field for system text."""
+    messages: list[Raw]
+    message_ids: list[str]
+    token_count: int
+    max_tokens: int | None
+    exact: bool
+    dropped: Dropped
+    warnings: list[Notice]
+    context: dict[str, SectionReport] = {}
+    summary: SummaryReport | UnsetType = UNSET
+    """Only if the window carries it."""
+    version: int | None = None
+    records: list[WindowRecord] | UnsetType = UNSET
+    usage: TokenBreakdown | UnsetType = UNSET
+    """Comes with `records`."""

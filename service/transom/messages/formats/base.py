@@ -1,0 +1,103 @@
+"""The interface that each provider's format implements."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar, Literal, TypeAlias
+
+from msgspec import Struct
+
+from transom.messages.content import Body, Call, Message, Tool
+
+Lose: TypeAlias = Callable[[str], None]
+"""A callback that is given the name of each thing that a format cannot express."""
+
+
+class MalformedError(ValueError):
+    """A message breaks its format. The text completes the sentence "The message ..."."""
+
+
+class Format(ABC):
+    """All that Transom knows about one provider's JSON.
+
+    A format needs a `name`, a `vendor` and the three abstract methods. The rest has defaults that
+    suit a provider with no special rules. Every format must read `{"role": "system", "content":
+    "..."}`, because that is how a session's system prompt is stored.
+    """
+
+    name: ClassVar[str]
+    """What callers pass as `format`."""
+    vendor: ClassVar[str]
+    """Whose format it is, for error messages."""
+    schema: ClassVar[type[Struct] | None] = None
+    """The outline of a message, for the OpenAPI document. Requests are not checked against it."""
+    needs_model: ClassVar[bool] = False
+    """Whether callers must name a model, because the server's default is another vendor's."""
+    start_on: ClassVar[Literal["any", "user"]] = "any"
+    """The default of the policy's `start_on` for windows in this format."""
+    legal_id: ClassVar[re.Pattern[str]] = re.compile(r".+", re.DOTALL)
+    """The call ids that the provider accepts."""
+    unique_ids: ClassVar[bool] = False
+    """Whether the provider refuses a call id that another step has used."""
+    one_result_message: ClassVar[bool] = False
+    """Whether all the results of a step travel in one message. See `split` and `join`."""
+    has_system_field: ClassVar[bool] = False
+    """Whether system text goes in a field beside the messages. See `system_field`."""
+    itemises_replies: ClassVar[bool] = False
+    """Whether a reply's reasoning, text and calls are separate messages."""
+    signs_thinking: ClassVar[bool] = False
+    """Whether thinking has a signature, by which a model can tie it to what came before it."""
+
+    @abstractmethod
+    def read(self, body: Body) -> Message:
+        """Read a message into neutral parts, or raise `MalformedError`."""
+
+    @abstractmethod
+    def write(self, message: Message, lose: Lose) -> list[Body]:
+        """Write neutral parts as messages of this format. The list may be empty."""
+
+    @abstractmethod
+    def stand_in(self, call: Call, text: str) -> Body | None:
+        """A result for a call that has none, or None if the call may go unanswered."""
+
+    def tidy(self, body: Body) -> Body | None:
+        """Mend what the provider would refuse.
+
+        Returns `body` itself if it needs no change, and None if nothing of it can be sent.
+        """
+        return body
+
+    def tidy_final_reply(self, body: Body) -> Body:
+        """Like `tidy`, for rules that apply only to an assistant message that ends a request."""
+        return body
+
+    def traits(self, body: Body) -> int:
+        """The traits (see `facts`) that show in the JSON but not in the neutral parts."""
+        return 0
+
+    def without_thinking(self, body: Body) -> Body | None:
+        """The message without its thinking and whatever refers to it; None if nothing is left."""
+        return body
+
+    def split(self, body: Body) -> list[Body]:
+        """Split a message that carries results into one for each result, then one for the rest."""
+        return [body]
+
+    def join(self, bodies: list[Body]) -> Body:
+        """The reverse of `split`. Only a format with `one_result_message` needs it."""
+        raise NotImplementedError
+
+    def system_field(self, bodies: list[Body], lose: Callable[[int], None]) -> Any:
+        """Merge system messages into one value. Only a format with `has_system_field` needs it.
+
+        `lose` is given the index of each message that held something that the field cannot.
+        """
+        raise NotImplementedError
+
+    def read_tool(self, tool: Body) -> list[Tool]:
+        """The functions that one entry of `tools` defines, if it has this provider's shape."""
+        return []
+
+    def recognises(self, body: Body) -> bool:
+        """Whether a message of unknown origin can only be in this format. Imports use it."""
+        return False

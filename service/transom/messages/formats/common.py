@@ -1,0 +1,147 @@
+"""Helpers that the formats share for reading, mending and writing a message's JSON."""
+
+import re
+from collections.abc import Callable, Collection
+from typing import Any
+
+from transom.messages.content import Body, Media, Opaque, Slot, Text, Tool
+from transom.messages.formats.base import Lose, MalformedError
+
+_DATA_URL = re.compile(r"data:([^;,]*)(?:;[^;,]*)*?;base64,")
+
+
+def role_of(body: Body, roles: Collection[str]) -> Any:
+    role = body.get("role")
+    if role is None:
+        raise MalformedError("has no `role`")
+    if not isinstance(role, str) or role not in roles:
+        raise MalformedError(f"has the unknown role {role!r:.60}; use {', '.join(roles)}")
+    return role
+
+
+def foreign(sign: str, owner: str) -> MalformedError:
+    """The error for a message that shows a `sign` of being in the format `owner`."""
+    return MalformedError(f"has {sign}, which belongs to the {owner} format")
+
+
+def string(holder: Body, key: str, where: str) -> str:
+    value = holder.get(key)
+    if not isinstance(value, str):
+        raise MalformedError(f"needs a string `{key}` in {where}")
+    return value
+
+
+def optional(holder: Body, key: str) -> str | None:
+    value = holder.get(key)
+    return value if isinstance(value, str) else None
+
+
+def mapping(holder: Body, key: str, where: str) -> Body:
+    value = holder.get(key)
+    if not isinstance(value, dict):
+        raise MalformedError(f"needs an object `{key}` in {where}")
+    return value
+
+
+def text_at(holder: Body, key: str, where: str) -> Text:
+    return Text(string(holder, key, where), Slot(holder, key))
+
+
+def content_at(holder: Body, key: str, read_block: Callable[[Body], Any]) -> list[Any]:
+    """The parts of a field that holds a string or a list of typed blocks."""
+    content = holder.get(key)
+    if content is None:
+        raise MalformedError(f"lacks `{key}`")
+    if isinstance(content, str):
+        return [Text(content, Slot(holder, key))]
+    if not isinstance(content, list):
+        raise MalformedError(f"needs `{key}` to be a string or a list of blocks")
+    for block in content:
+        if not isinstance(block, dict) or not isinstance(block.get("type"), str):
+            raise MalformedError(f"needs each block of `{key}` to be an object with a `type`")
+    return [read_block(block) for block in content]
+
+
+def without(body: Body, *keys: str) -> Body:
+    """`body` less these keys; `body` itself if it has none of them."""
+    if body.keys().isdisjoint(keys):
+        return body
+    return {key: value for key, value in body.items() if key not in keys}
+
+
+def with_each(body: Body, key: str, mend: Callable[[Any], Any]) -> Body:
+    """`body` with each item of a list mended, or dropped for None; `body` itself if none is."""
+    items = body.get(key)
+    if not isinstance(items, list):
+        return body
+    mended = [mend(item) for item in items]
+    if all(new is old for new, old in zip(mended, items, strict=True)):
+        return body
+    return {**body, key: [item for item in mended if item is not None]}
+
+
+def located(media: Media, address: str | None) -> Media:
+    """Fill in where `media` is, from a URL that may be a `data:` one."""
+    if address is not None and (header := _DATA_URL.match(address, 0, 256)):
+        media.media_type, media.data = header[1], address[header.end() :]
+    else:
+        media.url = address
+    return media
+
+
+def inline_file(media: Media, data: str | None) -> Media:
+    """Fill in an OpenAI `file_data`, which is a `data:` URL or bare base64."""
+    if data is not None and located(media, data).data is None:
+        media.url, media.data, media.media_type = None, data, "application/pdf"
+    return media
+
+
+def address_of(media: Media) -> str | None:
+    if media.data is None:
+        return media.url
+    return f"data:{media.media_type or 'application/octet-stream'};base64,{media.data}"
+
+
+def filename_of(media: Media) -> str:
+    return media.filename or ("file.pdf" if media.media_type == "application/pdf" else "file")
+
+
+def blocks_of(
+    parts: list[Any], lose: Lose, text_type: str, write_media: Callable[[Media], Body | None] | None
+) -> list[Body]:
+    """Write parts as blocks. `lose` hears of each that is not a text or a supported medium."""
+    blocks: list[Body] = []
+    for part in parts:
+        if isinstance(part, Text):
+            blocks.append({"type": text_type, "text": part.text})
+        elif write_media and isinstance(part, Media) and (block := write_media(part)):
+            blocks.append(block)
+        else:
+            lose(_name_of(part))
+    return blocks
+
+
+def simplest(blocks: list[Body]) -> str | list[Body]:
+    """A single text block as a plain string, and any other content as it is."""
+    return blocks[0]["text"] if len(blocks) == 1 and "text" in blocks[0] else blocks
+
+
+def _name_of(part: object) -> str:
+    if isinstance(part, Media):
+        return part.kind
+    return part.type[:64] if isinstance(part, Opaque) else "reasoning"
+
+
+def block_types(body: Body) -> set[str]:
+    """The types of the blocks in a message that has not been checked yet."""
+    blocks = content if isinstance(content := body.get("content"), list) else []
+    return {str(block.get("type")) for block in blocks if isinstance(block, dict)}
+
+
+def tool_from(definition: Body) -> list[Tool]:
+    """Read a function's name, description and schema. Without a name it is no function."""
+    if "name" not in definition:
+        return []
+    schema = definition.get("parameters", definition.get("input_schema"))
+    examples = definition.get("input_examples")
+    return [Tool(definition["name"], definition.get("description"), schema, examples)]

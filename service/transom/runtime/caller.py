@@ -1,0 +1,46 @@
+"""What a use case is handed, and what it hands back."""
+
+from time import monotonic
+from typing import Generic, TypeVar
+from uuid import UUID
+
+from msgspec import Struct, field
+
+from transom.runtime.service import Service
+from transom.store.hashing import digest
+from transom.store.receipts import IdempotencyKey
+
+T = TypeVar("T")
+
+
+class Attempt(Struct, frozen=True):
+    """One try at a write by a client that numbers its tries, but sends no idempotency key."""
+
+    number: int
+    """Zero for the first."""
+    request: UUID
+    """A hash of the request, which is the same for every try."""
+    arrived: float = field(default_factory=monotonic)
+
+
+class Caller(Struct, frozen=True):
+    """Who is asking, and the conditions that they put on a write."""
+
+    service: Service
+    tenant: str
+    idempotency_key: IdempotencyKey | None = None
+    if_match: tuple[str, ...] | None = None
+    attempt: Attempt | None = None
+
+    def key_of(self, session_id: str) -> UUID:
+        """The key of this tenant's session with that id, whether or not it exists."""
+        return digest(self.tenant, session_id)
+
+
+class Outcome(Struct, Generic[T]):
+    """An answer about a session, with the session's ETag."""
+
+    value: T
+    etag: str | None = None
+    already_there: bool = False
+    """A create found the session, and left it alone."""

@@ -1,0 +1,35 @@
+"""The resources of one server process."""
+
+import asyncio
+from uuid import UUID
+
+from transom.messages import DEFAULT_FORMAT
+from transom.runtime.cache import Cache
+from transom.runtime.memory import MemoryBudget
+from transom.settings import Settings
+from transom.store.database import Database
+from transom.store.history import Snapshot
+from transom.tokens.counter import Counter
+from transom.tokens.models import Models
+
+_CACHE_SECONDS = 600
+"""How long a session stays cached with no new window. Erased text stays in memory no longer."""
+
+
+class Service:
+    def __init__(self, settings: Settings, database: Database, models: Models) -> None:
+        self.settings = settings
+        self.database = database
+        self.models = models
+        self.session_cache = Cache[UUID, Snapshot](settings.session_cache_bytes, _CACHE_SECONDS)
+        """Recently used sessions by key. `turns.cache` checks an entry before it is relied on."""
+        self.receiving = MemoryBudget(settings.max_body_bytes * 7 // 2)
+        """The memory for large request bodies, from their first byte until the answer."""
+        self.parsing = MemoryBudget(settings.max_body_bytes * 3 // 2)
+        """Limits the bodies being parsed and stored at once, which takes many times their size."""
+        self.search_slots = asyncio.Semaphore(max(1, settings.pool_size // 4))
+        """Searches take turns, so that they never hold more than a part of the pool."""
+
+    def text_counter(self, model: str | None) -> Counter:
+        """A counter for plain text, which costs the same in every format."""
+        return self.models.counter(model or self.settings.model, DEFAULT_FORMAT)

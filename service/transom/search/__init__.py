@@ -1,0 +1,4 @@
+"""Finding a tenant's messages by their words.
+
+Start with `scan`. The index is in `store.words`, and the rules for words are in `text`.
+"""

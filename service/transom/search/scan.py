@@ -1,0 +1,119 @@
+"""Searching messages. The index says where to look; the messages themselves say what matches."""
+
+from collections import deque
+from datetime import UTC, datetime
+from functools import partial
+from time import monotonic
+from uuid import UUID
+
+import msgspec
+
+from transom.errors import InvalidRequestError
+from transom.runtime.caller import Caller
+from transom.runtime.service import Service
+from transom.runtime.threads import offload
+from transom.search.shapes import Hit, SearchQuery
+from transom.sessions import ids
+from transom.sessions.lookup import get_session
+from transom.sessions.reading import record_of
+from transom.sessions.shapes import Page
+from transom.store.search import Block, Candidate, Finder, Place
+from transom.store.words import stored_search_text
+from transom.text.query import Query
+
+_PATIENCE_SECONDS = 3.0
+_PAGE_BYTES = 32 * 2**20
+_BYTES_AT_ONCE = 512 * 2**10
+
+_MOST_SEQ = 2**47
+_NEWEST = Place(datetime(9999, 1, 1, tzinfo=UTC), UUID(int=0), _MOST_SEQ)
+
+
+async def search(caller: Caller, asked: SearchQuery) -> Page[Hit]:
+    before = _NEWEST if asked.after is None else _parse_cursor(asked.after)
+    key = None if asked.session_id is None else (await get_session(caller, asked.session_id)).key
+    query = await offload(partial(Query, asked.q), 16 * len(asked.q))
+    if not query.lexemes:
+        return Page([], False, None)
+    scan = _Scan(caller.service, Finder(caller.tenant, key, query.lexemes), query, before)
+    return await _page(scan, asked.limit)
+
+
+class _Scan:
+    """Goes back through the messages in short steps, and holds no connection between them."""
+
+    def __init__(self, service: Service, finder: Finder, query: Query, before: Place) -> None:
+        self.place = before
+        """How far the scan has come. Every hit that is newer than this has been returned."""
+        self._service, self._finder, self._query = service, finder, query
+        self._blocks: deque[Block] = deque()
+        self._found_to: Place | None = before
+
+    @property
+    def done(self) -> bool:
+        return not self._blocks and self._found_to is None
+
+    async def step(self, wanted: int) -> list[tuple[Place, Hit]]:
+        """Up to `wanted` more hits. Any beyond that are lost, so the scan must then end."""
+        async with self._service.search_slots:
+            async with self._service.database.snapshot() as connection:
+                if not self._blocks:
+                    found, self._found_to = await self._finder.blocks(connection, self.place)
+                    self._blocks += found
+                blocks = self._take(wanted)
+                rows = await self._finder.messages(connection, blocks, self.place) if blocks else []
+            self.place = blocks[-1].start if self._blocks else self._found_to or self.place
+            size = sum(len(candidate.row.body or b"") for candidate in rows)
+            return await offload(partial(self._hits, rows, wanted), size)
+
+    def _take(self, most: int) -> list[Block]:
+        taken, size = list[Block](), 0
+        while self._blocks and size < _BYTES_AT_ONCE and len(taken) < max(most, 100):
+            taken.append(self._blocks.popleft())
+            size += taken[-1].size
+        return taken
+
+    def _hits(self, candidates: list[Candidate], wanted: int) -> list[tuple[Place, Hit]]:
+        hits: list[tuple[Place, Hit]] = []
+        for candidate in candidates:
+            row = candidate.row
+            if len(hits) < wanted and self._query.may_match(row.body or b""):
+                snippet = self._query.snippet(stored_search_text(row.body or b"", candidate.format))
+                if snippet is not None:
+                    place = Place(row.created_at, candidate.key, row.seq)
+                    hits.append((place, _hit(candidate, snippet)))
+        return hits
+
+
+async def _page(scan: _Scan, limit: int) -> Page[Hit]:
+    """Fill a page. One hit more than fits is looked for, to tell whether there is a next page."""
+    hits, size, last = list[Hit](), 0, scan.place
+    deadline = monotonic() + _PATIENCE_SECONDS
+    while not scan.done:
+        for place, hit in await scan.step(limit + 1 - len(hits)):
+            if len(hits) == limit or size > _PAGE_BYTES:
+                return Page(hits, True, _cursor(last))
+            hits.append(hit)
+            size, last = size + len(hit.message) + len(hit.metadata), place
+        if not scan.done and monotonic() > deadline:
+            return Page(hits, True, _cursor(scan.place))
+    return Page(hits, False, None)
+
+
+def _hit(candidate: Candidate, snippet: str) -> Hit:
+    record = msgspec.structs.asdict(record_of(candidate.row, candidate.epoch))
+    return Hit(**record, session_id=candidate.session_id, snippet=snippet)
+
+
+def _cursor(place: Place) -> str:
+    return f"{ids.format_time(place.created_at)}.{place.key.hex}.{place.seq}"
+
+
+def _parse_cursor(cursor: str) -> Place:
+    try:
+        ticks, key, seq = cursor.split(".")
+        if abs(int(seq)) > _MOST_SEQ:
+            raise OverflowError
+        return Place(ids.parse_time(ticks), UUID(key), int(seq))
+    except (ValueError, OverflowError):
+        raise InvalidRequestError("`after` must be the `next` of an earlier page.") from None

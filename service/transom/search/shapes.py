@@ -1,0 +1,17 @@
+"""What callers send to a search, and get from it."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from transom.sessions.shapes import Paging, Record
+
+
+class SearchQuery(Paging, kw_only=True):
+    q: Annotated[str, Meta(description="Words that must all be there. Quotes make a phrase.")]
+    session_id: str | None = None
+
+
+class Hit(Record, kw_only=True):
+    session_id: str
+    snippet: Annotated[str, Meta(description="Plain text around the match, with no markup.")]

@@ -1,0 +1,73 @@
+"""Message ids, ETags, cursors, and the rules for names that callers choose.
+
+An id or an ETag holds its session's epoch, so it never matches a later session with the same id.
+"""
+
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import Protocol, TypeAlias
+
+from transom.errors import InvalidRequestError
+
+Ref: TypeAlias = int | str
+"""A message's id, or its index as in Python."""
+
+_SEQ_RANGE = 2**48
+_START_OF_TIME, _TICK = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+_MESSAGE_ID = re.compile(r"msg_([0-9a-f]{12})([0-9a-f]{12})")
+_ETAG = re.compile(r'"([0-9a-f]{12})-([1-9][0-9]{0,17})"')
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+class Versioned(Protocol):
+    @property
+    def epoch(self) -> int: ...
+
+    @property
+    def version(self) -> int: ...
+
+
+def etag(state: Versioned) -> str:
+    return f'"{state.epoch:012x}-{state.version}"'
+
+
+def parse_etag(text: str) -> tuple[int, int] | None:
+    match = _ETAG.fullmatch(text)
+    return (int(match[1], 16), int(match[2])) if match else None
+
+
+def message_ids(epoch: int) -> Callable[[int], str]:
+    """A function from a message's number to its id.
+
+    An id spells out the number, so it needs no column and no index.
+    """
+    prefix = f"msg_{epoch:012x}"
+    return lambda seq: prefix + (seq % _SEQ_RANGE).to_bytes(6).hex()
+
+
+def seq_of(message_id: str, epoch: int) -> int | None:
+    """The number in a message's id, or None if it is not an id of the session with this epoch."""
+    match = _MESSAGE_ID.fullmatch(message_id)
+    if match is None or int(match[1], 16) != epoch:
+        return None
+    return int.from_bytes(bytes.fromhex(match[2]), signed=True)
+
+
+def format_time(moment: datetime) -> str:
+    """A time as text for a cursor, exact to the microsecond."""
+    return f"{(moment - _START_OF_TIME) // _TICK:x}"
+
+
+def parse_time(text: str) -> datetime:
+    return _START_OF_TIME + int(text, 16) * _TICK
+
+
+def check_name(what: str, name: str) -> str:
+    """Refuse a name that could not stand in a URL's path."""
+    if not 1 <= len(name) <= 255 or name in (".", "..") or "/" in name or _CONTROL.search(name):
+        raise InvalidRequestError(
+            f"{what} must have 1 to 255 characters, no `/` and no control character, "
+            "and must not be `.` or `..`."
+        )
+    return name

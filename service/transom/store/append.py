@@ -1,0 +1,117 @@
+"""The usual append as one statement: lock, number, insert, index and remember in one round trip."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from msgspec import Struct
+from sqlalchemy import text
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from transom.compose.intake import NewEntry
+from transom.store import words
+from transom.store.messages import batch_parameters, insertion
+from transom.store.receipts import IdempotencyKey
+from transom.store.sessions import PAST_REVISIONS, SessionState, Tally, new_revision
+
+_STATEMENT = f"""
+    WITH session AS (
+        UPDATE transom_sessions SET
+            version = version + 1,
+            revision = :revision,
+            past_revisions = (array_prepend(revision, past_revisions))[1 : {PAST_REVISIONS}],
+            first_changed = (array_prepend(NULL, first_changed))[1 : {PAST_REVISIONS}],
+            last_seq = last_seq + :count,
+            message_count = message_count + :count,
+            token_count = token_count + :token_count,
+            pinned_count = pinned_count + :pinned_count,
+            written_messages = written_messages + :count - :pinned_count,
+            written_tokens = written_tokens + :unpinned_tokens,
+            updated_at = greatest(updated_at, statement_timestamp()),
+            -- In UTC, since Citus takes no arithmetic on a column that depends on the time zone.
+            expires_at = timezone('UTC', timezone('UTC', statement_timestamp())
+                                         + ttl_seconds * interval '1 second')
+        WHERE key = :key AND model = :model AND format = :format
+            AND (expires_at IS NULL OR expires_at > statement_timestamp())
+            AND (max_stored_messages IS NULL OR max_stored_messages = 0
+                 OR message_count + :count <= max_stored_messages)
+            AND pinned_count + :pinned_count <= :most_pins
+            AND epoch = coalesce(:epoch, epoch) AND version = coalesce(:version, version)
+            AND revision = coalesce(:old_revision, revision)
+        RETURNING key, tenant, epoch, version, last_seq, updated_at
+    ),
+    inserted AS ({insertion("session.last_seq - :count", "session.updated_at")}),
+    indexed AS ({words.insertion("session.last_seq - :count", "session.updated_at")})
+    %s
+    SELECT epoch, version, last_seq, updated_at FROM session
+"""
+_RECEIPT = """,
+    receipt AS (
+        INSERT INTO transom_receipts (scope, key, request, epoch, version, last_seq, details,
+                                      created_at)
+        SELECT :key, :retry_key, :request, epoch, version, last_seq, :details, updated_at
+        FROM session
+    )
+"""
+_PLAIN, _REMEMBERED = text(_STATEMENT % ""), text(_STATEMENT % _RECEIPT)
+
+
+class Expected(NamedTuple):
+    """The version that a session must still have. A `revision` of None matches any."""
+
+    epoch: int
+    version: int
+    revision: int | None = None
+
+
+class Appended(Struct):
+    """The session just after an append."""
+
+    epoch: int
+    version: int
+    last_seq: int
+    created_at: datetime
+
+
+async def try_append(
+    connection: AsyncConnection,
+    session: SessionState,
+    entries: Sequence[NewEntry],
+    *,
+    expected: Expected | None,
+    most_pins: int,
+    retry: IdempotencyKey | None,
+    details: bytes,
+) -> Appended | None:
+    """Append, or return None and change nothing if anything is unusual.
+
+    That means a missing session, a model or format other than those that `entries` were counted
+    for in `session`, a version other than the `expected` one, a need to evict, too many pins, or an
+    idempotency key that has been used.
+    """
+    tally, (epoch, version, revision) = Tally.of(entries), expected or (None, None, None)
+    parameters = await batch_parameters(entries) | {
+        "key": session.key,
+        "model": session.model,
+        "format": session.format,
+        "epoch": epoch,
+        "version": version,
+        "old_revision": revision,
+        "revision": new_revision(),
+        "count": tally.messages,
+        "token_count": tally.tokens,
+        "pinned_count": tally.pinned,
+        "unpinned_tokens": tally.unpinned_tokens,
+        "most_pins": most_pins,
+    }
+    if retry is not None:
+        parameters |= {"retry_key": retry.key, "request": retry.request, "details": details}
+    try:
+        row = (await connection.execute(_REMEMBERED if retry else _PLAIN, parameters)).first()
+    except DBAPIError as error:
+        # The key has been used. Citus passes this error on without its code, so test the name.
+        if "transom_receipts_pkey" in str(error.orig):
+            return None
+        raise
+    return Appended(*row) if row else None

@@ -1,0 +1,98 @@
+"""Makes many sessions expire at once, and deletes expired sessions in small batches."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from uuid import UUID
+
+from sqlalchemy import bindparam, delete, func, select, tuple_, update
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from transom.store.receipts import LIFETIME
+from transom.store.sessions import LIVE, erase, labelled
+from transom.store.tables import messages, receipts, sessions, words
+
+MESSAGES_AT_ONCE = 5000
+SESSIONS_AT_ONCE = 50
+RECEIPTS_AT_ONCE = 1000
+
+# A writer that waited for a session's lock judges expiry by the time at which it began to wait.
+# This date is past by any clock, so no writer can revive a session that is partly gone.
+_LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
+
+_EXPIRED = sessions.c.expires_at <= func.statement_timestamp()
+_DUE = select(sessions.c.key).where(_EXPIRED).order_by(sessions.c.expires_at)
+_CLAIM = select(sessions.c.message_count, sessions.c.first_seq).where(
+    sessions.c.key == bindparam("session_key"), _EXPIRED
+)
+_WAITING, _SKIPPING = _CLAIM.with_for_update(), _CLAIM.with_for_update(skip_locked=True)
+
+
+async def lock_scope(connection: AsyncConnection, scope: UUID) -> None:
+    """Wait until no other transaction has this scope."""
+    number = int.from_bytes(scope.bytes[:8], signed=True)
+    await connection.execute(select(func.pg_advisory_xact_lock(number)))
+
+
+async def expire_labelled(
+    connection: AsyncConnection,
+    labels: Sequence[UUID],
+) -> tuple[list[UUID], int]:
+    """Expire the sessions that have these labels. Returns their keys, and how many were live."""
+    matching = update(sessions).where(sessions.c.key.in_(labelled(labels)))
+    locking = matching.values(version=sessions.c.version).returning(sessions.c.key)
+    locked = list(await connection.scalars(locking))
+    # Asked again under the locks, since a session may have been relabelled during the wait.
+    ending = matching.where(LIVE).values(expires_at=_LONG_AGO).returning(sessions.c.key)
+    ended = list(await connection.scalars(ending))
+    return list({*locked, *ended}), len(ended)
+
+
+async def due(connection: AsyncConnection) -> list[UUID]:
+    return list(await connection.scalars(_DUE.limit(SESSIONS_AT_ONCE)))
+
+
+async def purge(
+    connection: AsyncConnection, keys: Sequence[UUID], *, wait: bool
+) -> tuple[int, bool]:
+    """Remove one batch of those among `keys` that have expired.
+
+    Returns how many keys were dealt with, from the first on, and whether anything was removed.
+    A session that someone else has locked is passed over, unless `wait`.
+    """
+    whole, room = list[UUID](), MESSAGES_AT_ONCE
+    for n, key in enumerate(keys):
+        claim = await connection.execute(_WAITING if wait else _SKIPPING, {"session_key": key})
+        if (session := claim.first()) is None:
+            continue
+        if session.message_count > room:
+            await _shorten(connection, key, session.first_seq, room)
+            await erase(connection, *whole)
+            return n, True
+        whole.append(key)
+        room -= session.message_count
+    await erase(connection, *whole)
+    return len(keys), bool(whole)
+
+
+async def _shorten(connection: AsyncConnection, key: UUID, first_seq: int, count: int) -> None:
+    """Remove a session's oldest `count` messages."""
+    live = (messages.c.session_key == key, messages.c.seq >= first_seq)
+    kept = select(messages.c.seq).where(*live).order_by(messages.c.seq).offset(count).limit(1)
+    cut = (await connection.execute(kept)).scalar_one()
+    await connection.execute(delete(messages).where(*live, messages.c.seq < cut))
+    blocks = (words.c.session_key == key, words.c.last_seq.between(first_seq, cut - 1))
+    await connection.execute(delete(words).where(*blocks))
+    left = {"first_seq": cut, "message_count": sessions.c.message_count - count}
+    await connection.execute(
+        update(sessions).where(sessions.c.key == key).values(expires_at=_LONG_AGO, **left)
+    )
+
+
+async def sweep_receipts(connection: AsyncConnection) -> int:
+    """Remove a batch of the receipts that no retry can use any more."""
+    stale = receipts.c.created_at <= func.statement_timestamp() - LIFETIME
+    names = (receipts.c.scope, receipts.c.key)
+    batch = select(*names).where(stale).order_by(receipts.c.created_at).limit(RECEIPTS_AT_ONCE)
+    # The age is tested again on the row itself, which a new write may have just taken over.
+    sweep = delete(receipts).where(tuple_(*names).in_(batch.correlate(None)), stale)
+    return (await connection.execute(sweep)).rowcount

@@ -1,0 +1,49 @@
+"""Copying a session's messages inside the database, from one moment and with no lock on it."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from uuid import UUID
+
+from sqlalchemy import Uuid, bindparam, insert, select, text
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from transom.store import words
+from transom.store.database import Database
+from transom.store.sessions import SessionRow
+from transom.store.tables import messages
+
+_SERIALIZATION_FAILURE = "40001"
+_REPEATABLE_READ = text("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+_COPIED = [column for column in messages.c if column is not messages.c.session_key]
+_COPY = insert(messages).from_select(
+    [messages.c.session_key, *_COPIED],
+    select(bindparam("target", type_=Uuid), *_COPIED).where(
+        messages.c.session_key == bindparam("source"),
+        messages.c.seq.between(bindparam("low"), bindparam("high")),
+    ),
+)
+
+
+class OvertakenError(Exception):
+    """Another writer got to the fork's id or idempotency key first. Begin again."""
+
+
+@asynccontextmanager
+async def repeatable_read(database: Database) -> AsyncIterator[AsyncConnection]:
+    """A transaction that may write, and whose every read sees the same moment."""
+    async with database.transaction() as connection:
+        await connection.execute(_REPEATABLE_READ)
+        try:
+            yield connection
+        except DBAPIError as error:
+            if getattr(error.orig, "sqlstate", None) == _SERIALIZATION_FAILURE:
+                raise OvertakenError from None
+            raise
+
+
+async def copy(connection: AsyncConnection, source: SessionRow, target: UUID, through: int) -> None:
+    """Copy the messages up to the number `through`. Each keeps its number and its time."""
+    bounds = {"source": source.key, "target": target, "low": source.first_seq, "high": through}
+    await connection.execute(_COPY, bounds)
+    await words.copy(connection, source.key, target, through)

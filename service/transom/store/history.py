@@ -1,0 +1,280 @@
+"""Reads the parts of a history that a window looks at, and never the rest.
+
+`refresh` reads the session and brings a cached copy of its rows up to date. Without such a copy,
+`read_ends` reads the pins and each end of the history as far as the limits could reach, which is
+nearly always enough. `scan` and `read_bodies` answer `NeedRows`.
+
+All but `refresh` raise `SessionChangedError` if the session is no longer as it was read, so that
+a window always shows one moment. The statements return plain rows. Arrays of records would be
+tidier, but cost three times as much to read, and Citus refuses them.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import Any
+from uuid import UUID
+
+from msgspec import Struct
+from sqlalchemy import TextClause, text
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from transom.messages.facts import USER
+from transom.store.sessions import SessionState
+from transom.window.history import Scan
+from transom.window.rows import SLACK, Entry, Rows, Stretch, first_opener
+from transom.window.sizes import MAX_BYTES, Size
+
+INLINE_BYTES = 128 * 2**10
+"""Larger bodies are read only once a window is known to need them."""
+_SCAN_INLINE_BYTES = 16 * 2**10
+_MAX_CATCH_UP = 256
+"""A cached copy that lacks more messages than this is read afresh."""
+
+_SEQ = attrgetter("seq")
+_ENTRY_WIDTH = len(Entry.__struct_fields__)
+
+
+class SessionChangedError(Exception):
+    """The session changed between two statements that had to see the same one."""
+
+
+class Reach(Struct, frozen=True):
+    """How much of each end of a history to read at first."""
+
+    tail: Size
+    head: Size | None = None
+    inline_bytes: int = INLINE_BYTES
+
+
+class Snapshot(Struct, frozen=True):
+    """A session at one version, with whichever of its rows have been read."""
+
+    session: SessionState
+    rows: Rows | None = None
+    tail_needed: int = 0
+    """How long the tail was when a window last had to read more of it."""
+
+
+UNCHANGED = """s.key = :key AND s.epoch = :epoch AND s.version = :version
+    AND s.revision = :revision AND s.first_seq = :first_seq"""
+"""The condition that the session `s` still has the state that `as_of` gives.
+
+`first_seq` is compared too, since purging an expired session raises it without a new version.
+"""
+
+
+def as_of(session: SessionState) -> dict[str, Any]:
+    return {
+        "key": session.key,
+        "epoch": session.epoch,
+        "version": session.version,
+        "revision": session.revision,
+        "first_seq": session.first_seq,
+    }
+
+
+_ROWS = "FROM transom_messages m WHERE session_key = :key"
+
+
+def _entries(condition: str, inline: str = "size <= :inline") -> str:
+    """SQL for rows in the shape of an `Entry`. Those that are not `inline` come without text."""
+    columns = [
+        f"CASE WHEN {inline} THEN m.{name} END AS {name}" if name in ("metadata", "body") else name
+        for name in Entry.__struct_fields__
+    ]
+    return f"(SELECT {', '.join(columns)} {_ROWS} AND {condition})"
+
+
+def _last_opener(low: str, high: str) -> str:
+    return _entries(f"kind = {USER} AND seq BETWEEN {low} AND {high} ORDER BY seq DESC LIMIT 1")
+
+
+async def _fetch(
+    connection: AsyncConnection, statement: TextClause, parameters: dict[str, Any]
+) -> Sequence[Any]:
+    """The driver's own rows, which saves making an object for each."""
+    with await connection.execute(statement, parameters) as result:
+        return result.cursor.fetchall()
+
+
+def _entries_in(rows: Sequence[Any]) -> list[Entry]:
+    """The entries with which these rows begin, in order. A row of nulls stands for none."""
+    return sorted([Entry(*row[:_ENTRY_WIDTH]) for row in rows if row[0] is not None], key=_SEQ)
+
+
+# `intact` is the number up to which the cached rows are still right, or null if they are no use.
+# The cached version is found among the past ones by its distance, and must have the same revision.
+_STATE = ", ".join(SessionState.__struct_fields__)
+_REFRESH = text(f"""
+    SELECT entry.*, s.* FROM (
+        SELECT CASE WHEN intact >= :tail_low - CAST(1 AS int8)
+            AND last_seq - intact <= {_MAX_CATCH_UP} THEN intact END AS intact, {_STATE}
+        FROM (
+            SELECT {_STATE}, CASE
+                WHEN epoch <> :epoch THEN NULL
+                WHEN version = :version AND revision = :revision THEN last_seq
+                WHEN past_revisions[version - :version] = :revision
+                    THEN least(first_changed[version - :version] - 1, :last_seq)
+            END AS intact
+            FROM transom_sessions
+            WHERE key = :key AND (expires_at IS NULL OR expires_at > statement_timestamp())
+        ) AS compared OFFSET 0
+    ) AS s LEFT JOIN LATERAL {_entries("seq > s.intact")} AS entry ON true
+""")
+_NOTHING_CACHED = dict.fromkeys(("epoch", "version", "revision", "last_seq", "tail_low"))
+
+
+async def refresh(
+    connection: AsyncConnection, key: UUID, cached: Snapshot | None
+) -> Snapshot | None:
+    """The session as it is now, or None if there is none, in one statement.
+
+    It has rows if those of `cached` could be brought up to date by reading only the newest.
+    """
+    parameters: dict[str, Any] = {"key": key, "inline": INLINE_BYTES, **_NOTHING_CACHED}
+    if cached and cached.rows:
+        parameters |= as_of(cached.session)
+        parameters |= {"last_seq": cached.session.last_seq, "tail_low": cached.rows.tail.low}
+    if not (found := await _fetch(connection, _REFRESH, parameters)):
+        return None
+    intact, *columns = found[0][_ENTRY_WIDTH:]
+    session = SessionState(*columns)
+    if intact is None or not (cached and cached.rows):
+        return Snapshot(session)
+    rows = cached.rows.with_ending(intact, _entries_in(found), session.last_seq)
+    return Snapshot(session, rows, cached.tail_needed)
+
+
+def _edge(name: str, start: str, within: str, order: str, furthest: str) -> str:
+    """SQL for the number at which the limits run out, going from one end. Null if they never do.
+
+    It sums pages that grow as they go. A running sum that stops at the limit would be simpler, but
+    Postgres may plan that as a sort of the whole session.
+    """
+    return f"""LATERAL (
+        WITH RECURSIVE walk(seq, tokens, messages, bytes) AS (
+            SELECT {start}, CAST(0 AS int8), CAST(0 AS int8), CAST(0 AS int8)
+            UNION ALL
+            SELECT page.seq, walk.tokens + page.tokens, walk.messages + page.messages,
+                   walk.bytes + page.bytes
+            FROM walk, LATERAL (
+                SELECT {furthest}(seq) AS seq, coalesce(sum(tokens) FILTER (WHERE NOT pinned), 0)
+                    AS tokens, count(*) FILTER (WHERE NOT pinned) AS messages, sum(size) AS bytes
+                FROM (SELECT seq, tokens, pinned, size {_ROWS} AND {within}
+                      ORDER BY seq {order} LIMIT greatest(16, walk.messages / 16)) AS rows
+            ) AS page
+            WHERE walk.seq IS NOT NULL AND walk.tokens <= :{name}_tokens
+                AND walk.messages <= :{name}_messages AND walk.bytes <= {MAX_BYTES}
+        )
+        SELECT CASE WHEN count(seq) = count(*) THEN {furthest}(seq) END AS seq FROM walk
+    ) AS {name}"""
+
+
+def _ends(*, head: bool) -> TextClause:
+    """The head, the tail, and from the gap between them the pins and the first and last openers.
+
+    Each row also says where the tail starts and where the head ends.
+    """
+    top = "CAST(:top AS int8)"
+    tail_low = f"greatest(tail.seq - {SLACK}, s.first_seq)"
+    head_high = f"least(head.seq + {SLACK}, {tail_low} - 1)" if head else "s.first_seq - 1"
+    edges = [_edge("tail", f"{top} + 1", "seq < walk.seq AND seq >= s.first_seq", "DESC", "min")]
+    if head:
+        before_tail = f"seq > walk.seq AND seq < {tail_low}"
+        edges.append(_edge("head", "s.first_seq - 1", before_tail, "", "max"))
+    gap = "seq > s.head_high AND seq < s.tail_low"
+    pin_fits = f"size <= :inline AND sum(size) OVER (ORDER BY seq) <= {MAX_BYTES}"
+    parts = [
+        *([_entries("seq BETWEEN s.first_seq AND s.head_high")] if head else []),
+        _entries(f"pinned AND {gap}", pin_fits),
+        _entries(f"kind = {USER} AND {gap} ORDER BY seq LIMIT 1"),
+        _last_opener("s.head_high + 1", "s.tail_low - 1"),
+        _entries(f"seq BETWEEN s.tail_low AND {top}"),
+    ]
+    return text(f"""
+        SELECT entry.*, s.tail_low, s.head_high FROM (
+            SELECT s.first_seq, {tail_low} AS tail_low, {head_high} AS head_high
+            FROM transom_sessions s, {", ".join(edges)} WHERE {UNCHANGED} OFFSET 0
+        ) AS s LEFT JOIN LATERAL ({" UNION ALL ".join(parts)}) AS entry ON true
+    """)
+
+
+_TAIL, _BOTH_ENDS = _ends(head=False), _ends(head=True)
+
+
+async def read_ends(connection: AsyncConnection, session: SessionState, reach: Reach) -> Rows:
+    """Read as far as `reach` from each end, taking `session.last_seq` for the last message."""
+    parameters = as_of(session) | {"top": session.last_seq, "inline": reach.inline_bytes}
+    for name, size in (("tail", reach.tail), ("head", reach.head)):
+        if size is not None:
+            parameters |= {f"{name}_tokens": size.tokens, f"{name}_messages": size.messages}
+    if not (found := await _fetch(connection, _BOTH_ENDS if reach.head else _TAIL, parameters)):
+        raise SessionChangedError
+    (tail_low, head_high), entries = found[0][_ENTRY_WIDTH:], _entries_in(found)
+    stretches = [Stretch.among(entries, tail_low, session.last_seq)]
+    if head_high >= session.first_seq:
+        stretches.append(Stretch.among(entries, session.first_seq, head_high))
+    # A pinned opener in the gap comes more than once, for each reason.
+    pins = {entry.seq: entry for entry in entries if entry.pinned}
+    return Rows((), tuple(pins.values()), first_opener(entries)).adding(stretches)
+
+
+# The rows of each scan and the opener before them, each with the bounds of that scan.
+_SCANS = text(f"""
+    SELECT entry.*, span.low, span.high FROM (
+        SELECT DISTINCT s.first_seq,
+            CASE WHEN scan.forward THEN scan.start ELSE coalesce((
+                SELECT seq {_ROWS} AND seq BETWEEN s.first_seq AND scan.start
+                ORDER BY seq DESC OFFSET scan.count - 1 LIMIT 1
+            ), s.first_seq) END AS low,
+            CASE WHEN NOT scan.forward THEN scan.start ELSE coalesce((
+                SELECT seq {_ROWS} AND seq BETWEEN scan.start AND :top
+                ORDER BY seq OFFSET scan.count - 1 LIMIT 1
+            ), :top) END AS high
+        FROM transom_sessions s,
+            unnest(CAST(:starts AS int8[]), CAST(:forwards AS bool[]), CAST(:counts AS int8[]))
+                AS scan(start, forward, count)
+        WHERE {UNCHANGED}
+    ) AS span LEFT JOIN LATERAL (
+        {_last_opener("span.first_seq", "span.low - 1")}
+        UNION ALL {_entries("seq BETWEEN span.low AND span.high")}
+    ) AS entry ON true
+""")
+
+
+async def scan(
+    connection: AsyncConnection, session: SessionState, scans: Sequence[Scan]
+) -> list[Stretch]:
+    parameters = as_of(session) | {
+        "starts": [scan.start for scan in scans],
+        "forwards": [scan.forward for scan in scans],
+        "counts": [scan.count for scan in scans],
+        "top": session.last_seq,
+        "inline": _SCAN_INLINE_BYTES,
+    }
+    if not (found := await _fetch(connection, _SCANS, parameters)):
+        raise SessionChangedError
+    by_bounds = defaultdict(list)
+    for row in found:
+        by_bounds[row[_ENTRY_WIDTH:]].append(row)
+    return [
+        Stretch.among(_entries_in(rows), low, high)
+        for (low, high), rows in by_bounds.items()
+        if low <= high
+    ]
+
+
+_BODIES = text(f"""
+    SELECT seq, m.metadata, body {_ROWS} AND seq = ANY(CAST(:seqs AS int8[]))
+        AND EXISTS (SELECT FROM transom_sessions s WHERE {UNCHANGED})
+""")
+
+
+async def read_bodies(
+    connection: AsyncConnection, session: SessionState, seqs: Sequence[int]
+) -> dict[int, tuple[bytes | None, bytes]]:
+    """The metadata and the body of each of these messages, by number."""
+    if not (found := await _fetch(connection, _BODIES, as_of(session) | {"seqs": seqs})):
+        raise SessionChangedError
+    return {seq: (metadata, body) for seq, metadata, body in found}

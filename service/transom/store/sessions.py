@@ -1,0 +1,264 @@
+"""A session's row: its settings, and running totals so that no read has to count messages."""
+
+import secrets
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from functools import lru_cache
+from typing import Any
+from uuid import UUID
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import (
+    ARRAY,
+    Uuid,
+    any_,
+    bindparam,
+    delete,
+    func,
+    literal,
+    or_,
+    select,
+    tuple_,
+    update,
+)
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from transom.messages import FormatName
+from transom.store.tables import labels, messages, sessions, words
+from transom.window.history import Totals
+from transom.window.policy import Policy, least
+from transom.window.rows import Entry
+
+PAST_REVISIONS = 16
+"""How many writes a cached copy of a session may be behind, and still be brought up to date."""
+
+
+class SessionSettings(Struct, frozen=True):
+    """What a new session is made with. `policy` is JSON."""
+
+    model: str
+    format: FormatName
+    policy: str
+    max_stored_messages: int | None
+
+
+@lru_cache(1024)
+def decode_policy(text: str) -> Policy:
+    return msgspec.json.decode(text, type=Policy)
+
+
+def new_revision() -> int:
+    """Never zero, which marks a session that has not been written since revisions began."""
+    return 1 + secrets.randbelow(2**31 - 1)
+
+
+class Tally(Struct):
+    """What some messages add to a session's totals."""
+
+    messages: int = 0
+    tokens: int = 0
+    pinned: int = 0
+    unpinned_tokens: int = 0
+
+    @classmethod
+    def of(cls, entries: Sequence[Entry]) -> "Tally":
+        unpinned = [entry.tokens for entry in entries if not entry.pinned]
+        tokens = sum(entry.tokens for entry in entries)
+        return cls(len(entries), tokens, len(entries) - len(unpinned), sum(unpinned))
+
+
+class SessionState(Struct, frozen=True):
+    """The columns of a session that a window needs, as of one moment. `tables` explains them."""
+
+    key: UUID
+    epoch: int
+    version: int
+    revision: int
+    model: str
+    format: FormatName
+    policy: str
+    max_stored_messages: int | None
+    first_seq: int
+    last_seq: int
+    message_count: int
+    token_count: int
+    written_messages: int
+    written_tokens: int
+    edited_through: int | None
+    section_count: int
+    summary_through: int | None
+    first_evicted: int | None
+
+    @property
+    def totals(self) -> Totals:
+        return Totals(
+            first_seq=self.first_seq,
+            last_seq=self.last_seq,
+            messages=self.message_count,
+            tokens=self.token_count,
+            written_messages=self.written_messages,
+            written_tokens=self.written_tokens,
+        )
+
+
+class SessionRow(Struct):
+    """The whole row. A writer changes it in place, and then saves it."""
+
+    key: UUID
+    tenant: str
+    id: str
+    epoch: int
+    version: int
+    revision: int
+    past_revisions: list[int]
+    first_changed: list[int | None]
+    model: str
+    format: FormatName
+    policy: str
+    max_stored_messages: int | None
+    ttl_seconds: int | None
+    metadata: bytes
+    lowest_seq: int
+    first_seq: int
+    last_seq: int
+    message_count: int
+    token_count: int
+    pinned_count: int
+    written_messages: int
+    written_tokens: int
+    edited_through: int | None
+    section_count: int
+    summary_through: int | None
+    first_evicted: int | None
+    summary_seen: int | None
+    summary_wanted: int | None
+    summary_error: str | None
+    created_at: datetime
+    updated_at: datetime
+    expires_at: datetime | None
+
+    @property
+    def state(self) -> SessionState:
+        return msgspec.convert(self, SessionState, from_attributes=True)
+
+    @property
+    def settings(self) -> SessionSettings:
+        return SessionSettings(self.model, self.format, self.policy, self.max_stored_messages)
+
+    def count(self, tally: Tally, sign: int, *, evicted: bool = False) -> None:
+        """Add messages to the totals, or with a `sign` of -1, take them off."""
+        self.message_count += sign * tally.messages
+        self.token_count += sign * tally.tokens
+        self.pinned_count += sign * tally.pinned
+        if not evicted:
+            self.written_messages += sign * (tally.messages - tally.pinned)
+            self.written_tokens += sign * tally.unpinned_tokens
+
+    def advance(self, now: datetime) -> None:
+        """Move to the next version. The statement in `store.append` does the same in SQL."""
+        self.version += 1
+        self.past_revisions = [self.revision, *self.past_revisions][:PAST_REVISIONS]
+        self.first_changed = [None, *self.first_changed][:PAST_REVISIONS]
+        self.revision = new_revision()
+        self.updated_at = now
+        self.expires_at = now + timedelta(seconds=self.ttl_seconds) if self.ttl_seconds else None
+
+    def mark_changed_from(self, seq: int) -> None:
+        """Record that no cached copy of the messages from `seq` on may be used any more."""
+        self.first_changed = [least(first, seq) for first in self.first_changed]
+
+
+_COLUMNS = [sessions.c[name] for name in SessionRow.__struct_fields__]
+_KEY = sessions.c.key == bindparam("session_key")
+LIVE = or_(sessions.c.expires_at.is_(None), sessions.c.expires_at > func.statement_timestamp())
+
+_FIND = select(*_COLUMNS).where(_KEY, LIVE)
+_LOCK = select(*_COLUMNS, func.clock_timestamp()).where(_KEY).with_for_update(key_share=True)
+_SAVE = update(sessions).where(_KEY)
+
+
+async def find(connection: AsyncConnection, key: UUID) -> SessionRow | None:
+    row = (await connection.execute(_FIND, {"session_key": key})).first()
+    return SessionRow(*row) if row else None
+
+
+async def lock(connection: AsyncConnection, key: UUID) -> tuple[SessionRow, datetime] | None:
+    """Lock a session, even one that has expired. Returns it with the database's time."""
+    row = (await connection.execute(_LOCK, {"session_key": key})).first()
+    return (SessionRow(*row[:-1]), row[-1]) if row else None
+
+
+async def create(
+    connection: AsyncConnection, key: UUID, tenant: str, id: str, settings: SessionSettings
+) -> SessionRow | None:
+    """Insert an empty session at version 0, unless another writer gets there first."""
+    totals = ("message_count", "token_count", "pinned_count", "written_messages", "written_tokens")
+    statement = insert(sessions).values(
+        key=key,
+        tenant=tenant,
+        id=id,
+        epoch=secrets.randbits(48),
+        model=settings.model,
+        format=settings.format,
+        policy=settings.policy,
+        max_stored_messages=settings.max_stored_messages,
+        metadata=b"{}",
+        lowest_seq=1,
+        first_seq=1,
+        created_at=func.statement_timestamp(),
+        updated_at=func.statement_timestamp(),
+        **dict.fromkeys(("version", "last_seq", *totals), 0),
+    )
+    row = (
+        await connection.execute(statement.on_conflict_do_nothing().returning(*_COLUMNS))
+    ).first()
+    return SessionRow(*row) if row else None
+
+
+async def save(connection: AsyncConnection, session: SessionRow) -> None:
+    values: dict[str, Any] = msgspec.structs.asdict(session)
+    values["session_key"] = values.pop("key")
+    await connection.execute(_SAVE, values)
+
+
+async def erase(connection: AsyncConnection, *keys: UUID) -> None:
+    """Delete locked sessions with all that belongs to them."""
+    among = keys[0] if len(keys) == 1 else any_(literal(keys, ARRAY(Uuid)))
+    for column in (words.c.session_key, messages.c.session_key, sessions.c.key) if keys else ():
+        await connection.execute(delete(column.table).where(column == among))
+
+
+async def relabel(connection: AsyncConnection, key: UUID, hashes: Iterable[UUID]) -> None:
+    await connection.execute(delete(labels).where(labels.c.session_key == key))
+    if rows := [{"session_key": key, "label": label} for label in hashes]:
+        await connection.execute(insert(labels), rows)
+
+
+def labelled(hashes: Sequence[UUID]) -> Any:
+    """A subquery for the keys of the sessions that have all these labels."""
+    wanted = set(hashes)
+    return (
+        select(labels.c.session_key)
+        .where(labels.c.label.in_(wanted))
+        .group_by(labels.c.session_key)
+        .having(func.count() == len(wanted))
+    )
+
+
+async def recent(
+    connection: AsyncConnection,
+    tenant: str,
+    hashes: Sequence[UUID],
+    after: tuple[datetime, UUID] | None,
+    limit: int,
+) -> list[SessionRow]:
+    """A tenant's sessions, last written first."""
+    statement = select(*_COLUMNS).where(sessions.c.tenant == tenant, LIVE)
+    if hashes:
+        statement = statement.where(sessions.c.key.in_(labelled(hashes)))
+    if after:
+        statement = statement.where(tuple_(sessions.c.updated_at, sessions.c.key) < after)
+    statement = statement.order_by(sessions.c.updated_at.desc(), sessions.c.key.desc())
+    return [SessionRow(*row) for row in await connection.execute(statement.limit(limit))]

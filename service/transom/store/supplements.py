@@ -1,0 +1,44 @@
+"""Reads a session's sections and its summary together, so that a window needs one statement."""
+
+from msgspec import Struct
+from sqlalchemy import text
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from transom.store.history import UNCHANGED, SessionChangedError, as_of
+from transom.store.sessions import SessionState
+from transom.store.summaries import SummaryRow
+
+# The summary's row is the one with no name, and is there even if the summary is not. The
+# summariser does not raise the version, so `summary_through` is compared as well.
+_READ = text(f"""
+    SELECT stored.* FROM transom_sessions s, LATERAL (
+        SELECT name, body, false AS automatic FROM transom_sections WHERE session_key = :key
+        UNION ALL
+        SELECT NULL, (SELECT text FROM transom_summaries WHERE session_key = :key),
+            (SELECT automatic FROM transom_summaries WHERE session_key = :key)
+    ) AS stored
+    WHERE {UNCHANGED} AND s.summary_through IS NOT DISTINCT FROM :through
+""")
+
+
+class StoredSupplements(Struct, frozen=True):
+    sections: dict[str, bytes] = {}
+    """Their JSON, in the order of their names."""
+    summary: SummaryRow | None = None
+
+
+def has_any(session: SessionState) -> bool:
+    return session.section_count > 0 or session.summary_through is not None
+
+
+async def read(connection: AsyncConnection, session: SessionState) -> StoredSupplements:
+    """Raises `SessionChangedError` unless the session still has this state."""
+    through = session.summary_through
+    found = await connection.execute(_READ, as_of(session) | {"through": through})
+    if not (rows := {row.name: row for row in found}):
+        raise SessionChangedError
+    _, summary, automatic = rows.pop(None)
+    return StoredSupplements(
+        {name: rows[name].body for name in sorted(rows)},
+        None if through is None else SummaryRow(through, summary, automatic),
+    )

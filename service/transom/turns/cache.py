@@ -1,0 +1,63 @@
+"""The session cache: each process keeps the settings and recent rows of its active sessions.
+
+No answer depends on what is cached. A window checks its copy in the statement that reads the
+session, and an append checks the settings that it relied on in the statement that stores it. So
+writes need not know about the cache, and other processes need not be told of them.
+"""
+
+from uuid import UUID
+
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from transom.runtime.service import Service
+from transom.store import history
+from transom.store.history import Snapshot
+from transom.store.sessions import SessionRow
+from transom.window.rows import Rows
+
+_SESSION_BYTES = 1000
+_ENTRY_BYTES = 350
+"""What Python needs for a session and for an entry, on top of their texts."""
+_GROWTH = 64
+
+
+async def current(service: Service, connection: AsyncConnection, key: UUID) -> Snapshot | None:
+    """The session as it is now, with the cached rows brought up to date if there are any.
+
+    Each append makes the cached tail longer. Once it has doubled, the rows are left out, so that
+    they are read afresh and those that no window needs any more are dropped.
+    """
+    snapshot = await history.refresh(connection, key, service.session_cache.get(key))
+    if snapshot is None:
+        service.session_cache.discard(key)
+    elif snapshot.rows and len(snapshot.rows.tail.entries) > 2 * snapshot.tail_needed + _GROWTH:
+        return Snapshot(snapshot.session)
+    return snapshot
+
+
+async def last_seen(service: Service, key: UUID) -> Snapshot | None:
+    """The session as it was last seen. Whoever relies on it must have the database check it."""
+    if (snapshot := service.session_cache.get(key)) is None:
+        async with service.database.connect() as connection:
+            snapshot = await history.refresh(connection, key, None)
+        if snapshot is not None:
+            service.session_cache.put(key, snapshot, _SESSION_BYTES)
+    return snapshot
+
+
+def keep_rows(service: Service, began: Snapshot, rows: Rows) -> None:
+    """Cache the `rows` that a window ended up with, less any that were not stored yet."""
+    session = began.session
+    rows = rows.with_ending(session.last_seq, (), session.last_seq)
+    read_more = began.rows is None or rows.tail.low < began.rows.tail.low
+    tail_needed = len(rows.tail.entries) if read_more else began.tail_needed
+    size = sum([_ENTRY_BYTES + (entry.size if entry.body else 0) for entry in rows.entries()])
+    snapshot = Snapshot(session, rows, tail_needed)
+    service.session_cache.put(session.key, snapshot, _SESSION_BYTES + size)
+
+
+def drop_if_outdated(service: Service, session: SessionRow) -> None:
+    """Forget cached settings that have proved wrong, or they would mislead every append."""
+    cached = service.session_cache.get(session.key)
+    if cached and (cached.session.model, cached.session.format) != (session.model, session.format):
+        service.session_cache.discard(session.key)

@@ -1,0 +1,39 @@
+"""Appending messages to a session, or replacing all of them, with no window."""
+
+from transom.errors import InvalidRequestError
+from transom.runtime.caller import Caller, Outcome
+from transom.sessions import ids
+from transom.sessions.batch import Batch
+from transom.sessions.reading import record
+from transom.sessions.shapes import Messages, Written
+from transom.turns.shapes import Creation
+from transom.turns.turn import Turn, settings_to_create, take_turn
+
+
+async def append(
+    caller: Caller, session_id: str, sent: Messages, creation: Creation
+) -> Outcome[Written]:
+    turn = Turn(
+        append=Batch(caller.service, sent.messages),
+        rewind_to=sent.rewind_to,
+        create=settings_to_create(caller, creation),
+    )
+    return await _write(caller, session_id, turn)
+
+
+async def replace_all(caller: Caller, session_id: str, sent: Messages) -> Outcome[Written]:
+    if sent.rewind_to is not None:
+        raise InvalidRequestError("`rewind_to` goes with an append, not with a whole replace.")
+    turn = Turn(append=Batch(caller.service, sent.messages), replaces_all=True)
+    return await _write(caller, session_id, turn)
+
+
+async def _write(caller: Caller, session_id: str, turn: Turn) -> Outcome[Written]:
+    outcome = await take_turn(caller, session_id, turn)
+    entries, appended = outcome.value.entries, outcome.value.appended
+    assert appended is not None
+    id_of, first = ids.message_ids(appended.epoch), appended.last_seq - len(entries) + 1
+    records = [
+        record(entry, id_of(seq), appended.created_at) for seq, entry in enumerate(entries, first)
+    ]
+    return Outcome(Written(records, appended.version, []), outcome.etag)

@@ -1,0 +1,67 @@
+"""Asking for a window: of a session, of a session after an append, or of a bare list."""
+
+import msgspec
+from msgspec import Raw
+
+from transom.compose.result import Window
+from transom.errors import MessageNotFoundError
+from transom.runtime.caller import Caller, Outcome
+from transom.runtime.threads import offload
+from transom.sections import supplement as sections
+from transom.sessions.batch import Batch, unpack
+from transom.sessions.ids import Ref
+from transom.sessions.lifecycle import new_settings
+from transom.sessions.shapes import Messages
+from transom.turns.fitting import composer_for
+from transom.turns.shapes import (
+    Creation,
+    SessionWindowRequest,
+    StatelessWindowRequest,
+    WindowRequest,
+)
+from transom.turns.turn import Turn, settings_to_create, take_turn
+from transom.window.history import History
+
+
+async def read(caller: Caller, session_id: str, request: WindowRequest) -> Outcome[Window]:
+    return await _window(caller, session_id, Turn(window=request))
+
+
+async def append_and_read(
+    caller: Caller, session_id: str, request: SessionWindowRequest, creation: Creation
+) -> Outcome[Window]:
+    sent = unpack(request.append) if request.appends else Messages()
+    creation = msgspec.structs.replace(creation, model=creation.model or request.model)
+    turn = Turn(
+        append=Batch(caller.service, sent.messages),
+        window=request,
+        rewind_to=sent.rewind_to if request.rewind_to is None else request.rewind_to,
+        create=settings_to_create(caller, creation),
+    )
+    return await _window(caller, session_id, turn)
+
+
+async def stateless(caller: Caller, request: StatelessWindowRequest) -> Window:
+    service = caller.service
+    settings = new_settings(service, request.model, request.format)
+    composer = composer_for(service, settings, request)
+    batch = Batch(service, _through(request.messages, request.until))
+    entries = await batch.entries(settings.model, settings.format)
+    given, budget = request.context or {}, composer.rules.max_tokens
+    composer.supplements = await sections.load(caller, service.database, {}, given, budget)
+    size = composer.size + sum(entry.size for entry in entries)
+    return await offload(lambda: composer.compose(History.whole(entries), None, None), size)
+
+
+async def _window(caller: Caller, session_id: str, turn: Turn) -> Outcome[Window]:
+    outcome = await take_turn(caller, session_id, turn)
+    assert outcome.value.window is not None
+    return Outcome(outcome.value.window, outcome.etag)
+
+
+def _through(messages: list[Raw], until: Ref | None) -> list[Raw]:
+    if until is None:
+        return messages
+    if isinstance(until, str) or not -len(messages) <= until < len(messages):
+        raise MessageNotFoundError(f"`until` must be the index of one of {len(messages)} messages.")
+    return messages[: until % len(messages) + 1]

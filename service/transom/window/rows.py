@@ -1,0 +1,140 @@
+"""The rows of a history that have been read so far.
+
+Everything here is immutable, because the session cache shares these values between requests and
+threads.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
+from typing import Self
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from transom.messages.facts import USER
+from transom.window.sizes import Size
+
+_SEQ = attrgetter("seq")
+
+SLACK = 6
+"""How many rows to take past a limit, so that the step that does not fit is usually seen whole."""
+
+
+class Entry(Struct, frozen=True, gc=False):
+    """A stored message as the window code sees it. Each field is a column of its row."""
+
+    seq: int
+    """Its number in the session. Numbers rise through the history, and may have gaps."""
+    kind: int
+    traits: int
+    links: list[int] | None
+    facts_version: int
+    """The version of the rules that gave `kind`, `traits` and `links`. See `messages.facts`."""
+    tokens: int
+    reasoning_tokens: int
+    stamp: int
+    """Identifies the counter that gave `tokens`."""
+    size: int
+    """The bytes of `body` and `metadata` together."""
+    pinned: bool
+    metadata: bytes | None
+    body: bytes | None
+    """The message's JSON. It is None, like `metadata`, until a large row has been read in full."""
+
+
+class Stretch(Struct, frozen=True):
+    """All the messages numbered from `low` to `high`, and the last opener before them."""
+
+    low: int
+    high: int
+    entries: tuple[Entry, ...]
+    opener: Entry | None = None
+
+    @classmethod
+    def among(cls, entries: Sequence[Entry], low: int, high: int) -> Self:
+        """Pick a stretch out of sorted `entries`, which must include the opener before it."""
+        start, end = bisect_left(entries, low, key=_SEQ), bisect_right(entries, high, key=_SEQ)
+        return cls(low, high, tuple(entries[start:end]), first_opener(reversed(entries[:start])))
+
+
+class Rows(Struct, frozen=True):
+    """Some stretches of a history, with all of its pinned messages and its first opener."""
+
+    stretches: tuple[Stretch, ...]
+    """In order. No two touch or overlap."""
+    pins: tuple[Entry, ...]
+    first_opener: Entry | None
+
+    @property
+    def tail(self) -> Stretch:
+        return self.stretches[-1]
+
+    def entries(self) -> list[Entry]:
+        """Every entry. A pin or an opener may be listed more than once."""
+        openers = [self.first_opener, *(stretch.opener for stretch in self.stretches)]
+        entries = [*self.pins, *filter(None, openers)]
+        for stretch in self.stretches:
+            entries += stretch.entries
+        return entries
+
+    def adding(self, stretches: Iterable[Stretch]) -> Self:
+        """These rows and some more that were read, with stretches that touch joined into one."""
+        joined: list[Stretch] = []
+        for stretch in sorted([*self.stretches, *stretches], key=attrgetter("low")):
+            if not joined or stretch.low > joined[-1].high + 1:
+                joined.append(stretch)
+            elif stretch.high > (last := joined[-1]).high:
+                further = stretch.entries[bisect_right(stretch.entries, last.high, key=_SEQ) :]
+                joined[-1] = replace(last, high=stretch.high, entries=last.entries + further)
+        return replace(self, stretches=tuple(joined))
+
+    def replacing(self, entries: Mapping[int, Entry]) -> Self:
+        """These rows, with new forms of some entries, which are given by their numbers."""
+
+        def one(entry: Entry | None) -> Entry | None:
+            return entry and entries.get(entry.seq, entry)
+
+        def each(old: tuple[Entry, ...]) -> tuple[Entry, ...]:
+            return tuple([entries.get(entry.seq, entry) for entry in old])
+
+        stretches = [
+            replace(stretch, entries=each(stretch.entries), opener=one(stretch.opener))
+            for stretch in self.stretches
+        ]
+        return type(self)(tuple(stretches), each(self.pins), one(self.first_opener))
+
+    def with_ending(self, after: int, ending: Sequence[Entry], last_seq: int) -> Self:
+        """These rows, with `ending` in place of all that follows the number `after`.
+
+        The last stretch must cover the place where the ending begins.
+        """
+
+        def up_to(entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
+            return entries[: bisect_right(entries, after, key=_SEQ)]
+
+        *earlier, tail = self.stretches
+        tail = replace(tail, high=last_seq, entries=up_to(tail.entries) + tuple(ending))
+        pins = up_to(self.pins) + tuple(entry for entry in ending if entry.pinned)
+        opener = self.first_opener
+        if opener is None or opener.seq > after:
+            opener = first_opener(ending)
+        return type(self)((*earlier, tail), pins, opener)
+
+    def with_tail_within(self, limit: Size) -> Self:
+        """These rows, with the last stretch cut down to little more than `limit` could hold."""
+        *earlier, tail = self.stretches
+        tokens = messages = 0
+        for index in range(len(tail.entries) - 1, SLACK, -1):
+            if not (entry := tail.entries[index]).pinned:
+                tokens += entry.tokens
+                messages += 1
+                if tokens > limit.tokens or messages > limit.messages:
+                    short = Stretch.among(tail.entries, tail.entries[index - SLACK].seq, tail.high)
+                    short = replace(short, opener=short.opener or tail.opener)
+                    return replace(self, stretches=(*earlier, short))
+        return self
+
+
+def first_opener(entries: Iterable[Entry]) -> Entry | None:
+    return next((entry for entry in entries if entry.kind == USER), None)
