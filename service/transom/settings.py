@@ -38,6 +38,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     vocabulary_dir: Path | None = None
     offline: bool = False
 
+    max_connections: Positive = 10_000
+    idle_timeout: Annotated[float, Meta(ge=0.001, le=86_400)] = 30.0
+    upload_timeout: Seconds = 120.0
+    answer_timeout: Seconds = 120.0
+    answer_memory_bytes: Positive = 384 * 2**20
     max_body_bytes: Positive = 32 * 2**20
     max_json_values: Positive = 2_000_000
     max_json_depth: Annotated[int, Meta(ge=8, le=256)] = 128
@@ -57,7 +62,6 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     summary_input_tokens: Annotated[int, Meta(ge=512)] | None = None
     summary_timeout: Seconds = 60.0
     summary_concurrency: Positive = 4
-    upload_timeout: Seconds = 120.0
 
     def __post_init__(self) -> None:
         if self.api_key is not None and not re.fullmatch("[!-~]+", self.api_key):

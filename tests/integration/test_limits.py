@@ -7,6 +7,8 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
+from select import select
+from threading import Barrier
 
 import pytest
 
@@ -165,18 +167,33 @@ def test_a_declared_length_is_refused_before_any_of_it_is_sent(server):
         assert client.recv(12) == b"HTTP/1.1 413"
 
 
-def test_stalled_uploads_hold_up_no_smaller_request_and_then_lose_their_turn(server, http):
+@pytest.mark.parametrize(("length", "sent"), [(MIB, 0), (MIB, MIB // 3), (100, 10)])
+def test_stalled_uploads_hold_only_what_they_sent_and_then_time_out(server, http, length, sent):
     session = Session(http)
     with ExitStack() as stack:
-        stalled = [stack.enter_context(announce(server, MIB)) for _ in range(3)]
-        assert all(b"100 Continue" in client.recv(1024) for client in stalled)
-        fourth = stack.enter_context(announce(server, MIB))
-        ok(session.request("POST", "/messages", of_size(MIB // 2)), 201)
-        fourth.setblocking(False)
-        with pytest.raises(BlockingIOError):
-            fourth.recv(1)
-        assert [client.recv(12) for client in stalled] == [b"HTTP/1.1 408"] * 3
-    ok(session.request("POST", "/messages", of_size(MIB)), 201)
+        stalled = [stack.enter_context(announce(server, length)) for _ in range(6)]
+        for client in stalled:
+            assert b"100 Continue" in client.recv(1024)
+            client.sendall(b" " * sent)
+        ok(session.request("POST", "/messages", of_size(MIB)), 201)
+        assert select(stalled, [], [], 0)[0] == [], "the large request waited for their time-out"
+        assert [client.recv(12) for client in stalled] == [b"HTTP/1.1 408"] * 6
+
+
+def test_bodies_that_arrive_side_by_side_and_exceed_the_room_do_not_deadlock(server):
+    body = compact({"messages": [user()]}).ljust(MIB)
+    halfway = Barrier(12)
+
+    def send(_):
+        with announce(server, MIB) as client:
+            client.recv(1024)
+            client.sendall(body[: MIB // 3])
+            halfway.wait(30)
+            client.sendall(body[MIB // 3 :])
+            return client.recv(12)
+
+    with ThreadPoolExecutor(12) as threads:
+        assert list(threads.map(send, range(12))) == [b"HTTP/1.1 200"] * 12
 
 
 def test_more_large_requests_than_there_is_room_for_are_all_served(http):

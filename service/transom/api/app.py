@@ -8,6 +8,7 @@ from litestar import Litestar
 
 from transom import inspector
 from transom.api import metrics, problems, reference
+from transom.api.delivery import delivered
 from transom.api.dispatch import route
 from transom.api.observe import observed
 from transom.api.routes import TABLES
@@ -39,7 +40,7 @@ def create_app(settings: Settings | None = None) -> Litestar:
         openapi_config=None,
         logging_config=None,
     )
-    app.asgi_handler = observed(app.asgi_handler)
+    app.asgi_handler = observed(delivered(app.asgi_handler, service))
     return app
 
 

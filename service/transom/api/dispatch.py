@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -42,10 +43,8 @@ def route(endpoint: Endpoint, service: Service, gate: Gate) -> HTTPRouteHandler:
                 arguments["body"], mended = await _read_body(
                     incoming, request, endpoint.decoder, held
                 )
-            answer = await endpoint.function(incoming, **arguments)
-            return _respond(
-                endpoint, answer if isinstance(answer, Outcome) else Outcome(answer), mended
-            )
+            outcome = await incoming.room.run(partial(_call, incoming, arguments))
+            return _respond(incoming, outcome, mended)
 
     path = endpoint.path.replace("}", ":str}")
     return HTTPRouteHandler(
@@ -71,7 +70,13 @@ async def _read_body(
     )
 
 
-def _respond(endpoint: Endpoint, outcome: Outcome[Any], mended: bool) -> Response[Any]:
+async def _call(incoming: ApiRequest, arguments: dict[str, Any]) -> Outcome[Any]:
+    incoming.room.reserve(len(incoming.body))  # Most answers repeat what was sent.
+    answer = await incoming.endpoint.function(incoming, **arguments)
+    return answer if isinstance(answer, Outcome) else Outcome(answer)
+
+
+def _respond(incoming: ApiRequest, outcome: Outcome[Any], mended: bool) -> Response[Any]:
     value, headers = outcome.value, {"ETag": outcome.etag} if outcome.etag else None
     if isinstance(value, Response):
         return value
@@ -81,6 +86,7 @@ def _respond(endpoint: Endpoint, outcome: Outcome[Any], mended: bool) -> Respons
     if mended and hasattr(value, "warnings"):
         value.warnings = [*(value.warnings or ()), _INVALID_UNICODE]
     metrics.count_answer(value)
-    status = 200 if outcome.already_there else endpoint.status
+    status = 200 if outcome.already_there else incoming.endpoint.status
     content = b"" if value is None else _ENCODER.encode(value)
+    incoming.room.keep(len(content))
     return Response(content, status_code=status, media_type="application/json", headers=headers)

@@ -12,6 +12,7 @@ from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 from transom import logs
 from transom.api import metrics
+from transom.api.delivery import SlowReaderError
 
 _ACCEPTABLE_ID = re.compile(rb"[A-Za-z0-9._:=/+-]{1,128}")
 _METHODS = frozenset(method.value for method in HTTPMethod)
@@ -42,6 +43,9 @@ def observed(app: ASGIApp) -> ASGIApp:
         try:
             await app(scope, receive, send_with_id)
         except Exception as error:
+            if isinstance(error.__cause__, SlowReaderError):
+                note(scope, code="slow_reader")
+                return
             status = 500
             log.error("request_failed", **logs.describe(error.__cause__ or error))
             # The server must still cut the connection, but would log the exception's text.

@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl, unquote
 import msgspec
 from litestar.types import HTTPScope
 
+from transom.api.delivery import room_of
 from transom.api.endpoint import Endpoint
 from transom.auth.gate import Gate
 from transom.errors import ForbiddenError, InvalidRequestError, NotFoundError
@@ -32,6 +33,7 @@ class ApiRequest:
             name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]
         }
         self.body = b""
+        self.room = room_of(scope)
         self.filters: list[tuple[str, str]] = []
         self._gate = gate
         self._scope = scope
@@ -52,7 +54,7 @@ class ApiRequest:
     @property
     def reader(self) -> Caller:
         """A caller for a use case that writes nothing."""
-        return Caller(self.service, self.tenant)
+        return Caller(self.service, self.tenant, room=self.room)
 
     def writer(
         self, identity: Sequence[str | bytes] | None = None, attempt: Attempt | None = None
@@ -70,7 +72,7 @@ class ApiRequest:
                 identity = (repr(sorted(self._pairs())), self.body)
             request = digest(self.endpoint.method, self._scope["path"], *identity)
             retry = IdempotencyKey(digest(key), request)
-        return Caller(self.service, self.tenant, retry, self._if_match(), attempt)
+        return Caller(self.service, self.tenant, retry, self._if_match(), attempt, self.room)
 
     def path_arguments(self) -> dict[str, str]:
         """The path's parameters, read from the path as it was sent.

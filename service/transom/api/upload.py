@@ -1,13 +1,14 @@
-"""Receives a request's body within its limit. A large one first waits until there is memory."""
+"""Receives a request's body within its limits. A large one takes memory as its bytes arrive."""
 
 import asyncio
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
+from time import monotonic
 
 from litestar.types import Receive
 
 from transom.errors import InvalidJSONError, RequestTimeoutError, TooLargeError, UnavailableError
-from transom.runtime.memory import MemoryBudget
+from transom.runtime.memory import Share
 from transom.runtime.service import Service
 
 _SMALL = 256 * 2**10
@@ -21,22 +22,24 @@ class Upload:
         self, service: Service, receive: Receive, headers: Mapping[str, str], held: ExitStack
     ) -> None:
         self._service = service
+        self._settings = service.settings
         self._receive = receive
         self._headers = headers
         self._held = held
-        self._most = service.settings.max_body_bytes
         self._chunks: list[bytes] = []
         self._length = 0
         self._more = True
+        # The client is not to blame for the time spent waiting for room, so that is counted apart.
+        self._time_to_arrive = self._time_to_wait = service.settings.upload_timeout
 
     async def read(self) -> bytes:
         declared = self._declared_length()
         try:
             self._check(declared)
-            if declared <= _SMALL:
-                await self._read_past(_SMALL)
-            if declared > _SMALL or self._length > _SMALL:
-                await self._read_large(declared or self._most)
+            while self._more and self._length <= _SMALL:
+                await self._read_chunk()
+            if self._length > _SMALL:
+                await self._read_large(declared or self._settings.max_body_bytes)
             return b"".join(self._chunks)
         except (TooLargeError, UnavailableError):
             await self._drain()
@@ -48,28 +51,36 @@ class Upload:
         text = self._headers.get("content-length", "")
         return int(text[:20]) if text.isascii() and text.isdigit() else 0
 
-    async def _read_large(self, expected: int) -> None:
+    async def _read_large(self, at_most: int) -> None:
         """Receiving and parsing have a budget each, so a slow sender holds up no complete body."""
-        await self._reserve(self._service.receiving, expected)
-        seconds = self._service.settings.upload_timeout
-        try:
-            async with asyncio.timeout(seconds):
-                await self._read_past(self._most)
-        except TimeoutError:
-            raise RequestTimeoutError(f"A request's body must arrive in {seconds:g} s.") from None
-        await self._reserve(self._service.parsing, self._length)
+        received = self._held.enter_context(Share(self._service.receiving))
+        await self._take_room(received, at_most)
+        while self._more:
+            await self._read_chunk()
+            await self._take_room(received, at_most)
+        await self._take_room(self._held.enter_context(Share(self._service.parsing)), at_most)
 
-    async def _reserve(self, budget: MemoryBudget, size: int) -> None:
+    async def _take_room(self, share: Share, at_most: int) -> None:
+        start = monotonic()
         try:
-            async with asyncio.timeout(self._service.settings.upload_timeout):
-                await budget.reserve(size, self._held)
+            async with asyncio.timeout(self._time_to_wait):
+                await share.grow(self._length, at_most=at_most if self._more else None)
         except TimeoutError:
             raise UnavailableError("Too many large requests are waiting. Try again.") from None
+        self._time_to_wait -= monotonic() - start
 
-    async def _read_past(self, length: int) -> None:
-        while self._more and self._length <= length:
-            self._chunks.append(await self._next_chunk())
-            self._check(self._length)
+    async def _read_chunk(self) -> None:
+        start, settings = monotonic(), self._settings
+        try:
+            async with asyncio.timeout(min(self._time_to_arrive, settings.idle_timeout)):
+                self._chunks.append(await self._next_chunk())
+        except TimeoutError:
+            raise RequestTimeoutError(
+                f"A request's body must arrive in {settings.upload_timeout:g} s, "
+                f"with no pause of {settings.idle_timeout:g} s."
+            ) from None
+        self._time_to_arrive -= monotonic() - start
+        self._check(self._length)
 
     async def _next_chunk(self) -> bytes:
         event = await self._receive()
@@ -79,10 +90,8 @@ class Upload:
         return event["body"]
 
     def _check(self, length: int) -> None:
-        if length > self._most:
-            raise TooLargeError(
-                f"A request's body may have {self._most} bytes. Send less at a time."
-            )
+        if length > (most := self._settings.max_body_bytes):
+            raise TooLargeError(f"A request's body may have {most} bytes. Send less at a time.")
 
     async def _drain(self) -> None:
         """Discard some more of a refused body, since many clients read no answer while sending."""

@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from granian.constants import Interfaces, Loops
+from granian.http import HTTP1Settings
 from granian.log import LogLevels
 from granian.server.mp import MPServer
 
@@ -64,6 +65,8 @@ def _granian(settings: Settings, address: Address) -> MPServer:
         loop=Loops.uvloop,
         websockets=False,
         workers=settings.workers,
+        backpressure=settings.max_connections,
+        http1_settings=HTTP1Settings(header_read_timeout=round(settings.idle_timeout * 1000)),
         respawn_failed_workers=True,
         workers_kill_timeout=_GRACE_SECONDS,
         log_level=LogLevels.error,

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from msgspec import Struct, field
 
+from transom.runtime.memory import AnswerRoom
 from transom.runtime.service import Service
 from transom.store.hashing import digest
 from transom.store.receipts import IdempotencyKey
@@ -31,6 +32,17 @@ class Caller(Struct, frozen=True):
     idempotency_key: IdempotencyKey | None = None
     if_match: tuple[str, ...] | None = None
     attempt: Attempt | None = None
+    room: AnswerRoom | None = None
+    """Background work has none, since it sends no answer."""
+
+    def reserve(self, size: int) -> None:
+        """Take memory for `size` more stored bytes, before they are read, until the answer is sent.
+
+        If there is none, this raises `NeedRoom`, and the use case is run again once there is. So it
+        may be called with a connection or a lock in hand, but never after a write has committed.
+        """
+        if self.room is not None:
+            self.room.reserve(size)
 
     def key_of(self, session_id: str) -> UUID:
         """The key of this tenant's session with that id, whether or not it exists."""

@@ -27,6 +27,8 @@ class Service:
         """The memory for large request bodies, from their first byte until the answer."""
         self.parsing = MemoryBudget(settings.max_body_bytes * 3 // 2)
         """Limits the bodies being parsed and stored at once, which takes many times their size."""
+        self.answering = MemoryBudget(settings.answer_memory_bytes)
+        """The memory for large answers, from before their rows are read until they are sent."""
         self.search_slots = asyncio.Semaphore(max(1, settings.pool_size // 4))
         """Searches take turns, so that they never hold more than a part of the pool."""
 

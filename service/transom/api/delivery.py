@@ -1,0 +1,58 @@
+"""Sends an answer as fast as its client reads it, and keeps the answer's memory until then."""
+
+import asyncio
+
+from litestar.types import ASGIApp, Message, Receive, Scope, Send
+
+from transom.runtime.memory import AnswerRoom
+from transom.runtime.service import Service
+from transom.settings import Settings
+
+_PIECE = 128 * 2**10
+
+
+class SlowReaderError(Exception):
+    """The client did not read its answer in time."""
+
+
+def room_of(scope: Scope) -> AnswerRoom:
+    room: AnswerRoom = scope["state"]["room"]
+    return room
+
+
+def delivered(app: ASGIApp, service: Service) -> ASGIApp:
+    async def deliver(scope: Scope, receive: Receive, send: Send) -> None:
+        delivery = _Delivery(send, service.settings)
+        with AnswerRoom(service.answering, service.settings.answer_timeout) as room:
+            scope["state"]["room"] = room
+            await app(scope, receive, delivery.send)
+
+    return deliver
+
+
+class _Delivery:
+    """Hands the server a large body in pieces. Given it whole, the server would keep a copy."""
+
+    def __init__(self, send: Send, settings: Settings) -> None:
+        self._send = send
+        self._settings = settings
+        self._streaming = False
+
+    async def send(self, message: Message) -> None:
+        if message["type"] != "http.response.body":
+            return await self._send(message)
+        body, more = message["body"], message.get("more_body", False)
+        self._streaming |= more
+        if len(body) <= _PIECE and not self._streaming:
+            return await self._send(message)
+        try:
+            async with asyncio.timeout(self._settings.answer_timeout):
+                for start in range(0, max(len(body), 1), _PIECE):
+                    end = start + _PIECE
+                    await self._send_piece(body[start:end], more=more or end < len(body))
+        except TimeoutError:
+            raise SlowReaderError from None
+
+    async def _send_piece(self, piece: bytes, *, more: bool) -> None:
+        async with asyncio.timeout(self._settings.idle_timeout):
+            await self._send({"type": "http.response.body", "body": piece, "more_body": more})
