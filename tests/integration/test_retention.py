@@ -12,6 +12,9 @@ from transom.store.database import Database
 from transom.store.hashing import digest
 from transom.store.url import DatabaseURL
 
+WAITING = """SELECT FROM pg_stat_activity WHERE datname = current_database()
+             AND wait_event_type IN ('Lock', 'Extension') AND state = 'active'"""
+
 
 @pytest.fixture
 def owner():
@@ -66,6 +69,26 @@ def test_a_repeated_erasure_gives_the_first_count_and_spares_successors(http, ow
     assert successor.read()
 
 
+async def test_a_repeated_erasure_answers_only_when_the_rows_are_gone(http, database_url, owner):
+    doomed = [Session(http, metadata={"owner": owner}, messages=chat(2)) for _ in range(3)]
+    key = {"Idempotency-Key": owner}
+    assert ok(erase(http, key, owner=owner)) == {"deleted": 3}
+    # This is how a session stands while the first request is still at work: expired, with rows.
+    left = Session(http, id=doomed[0].id, metadata={"owner": owner}, messages=chat(2))
+    holder = await driver.connect(DatabaseURL.parse(database_url))
+    try:
+        await holder.execute("BEGIN")  # Its lock keeps the reaper away.
+        lock = "SELECT FROM transom_sessions WHERE key = $1 FOR KEY SHARE"
+        await holder.execute(lock, digest("default", left.id))
+        expire(database_url, left)
+        repeat = asyncio.create_task(asyncio.to_thread(erase, http, key, owner=owner))
+        await asyncio.to_thread(wait_until, lambda: repeat.done() or sql(database_url, WAITING))
+        assert not repeat.done()
+    finally:
+        await holder.close()
+    assert (ok(await repeat), rows_of(database_url, left)) == ({"deleted": 3}, 0)
+
+
 def test_the_reaper_removes_what_has_expired_and_only_that(http, database_url):
     large = Session(http, messages=chat(expiry.MESSAGES_AT_ONCE + 300))
     small, live = Session(http, messages=chat(2)), Session(http, messages=chat(2), ttl_seconds=600)
@@ -113,8 +136,6 @@ async def test_a_write_that_waited_cannot_revive_a_session_that_is_partly_gone(
 ):
     monkeypatch.setattr(expiry, "MESSAGES_AT_ONCE", 2)
     session, database = Session(http, messages=chat(5), ttl_seconds=600), Database(database_url)
-    waiting = """SELECT FROM pg_stat_activity WHERE datname = current_database()
-                 AND wait_event_type IN ('Lock', 'Extension') AND state = 'active'"""
     mine = f"WHERE key = '{digest('default', session.id)}'"
     try:
         async with database.transaction() as connection:
@@ -122,7 +143,7 @@ async def test_a_write_that_waited_cannot_revive_a_session_that_is_partly_gone(
             append = asyncio.create_task(
                 asyncio.to_thread(session.request, "POST", "/messages", user())
             )
-            await asyncio.to_thread(wait_until, lambda: sql(database_url, waiting))
+            await asyncio.to_thread(wait_until, lambda: sql(database_url, WAITING))
             await connection.exec_driver_sql(
                 f"UPDATE transom_sessions SET expires_at = statement_timestamp() {mine}"
             )

@@ -63,11 +63,11 @@ async def read(caller: Caller, session_id: str) -> Outcome[Session]:
     return Outcome(view(session), ids.etag(session))
 
 
-async def recent(caller: Caller, paging: Paging, filters: list[tuple[str, str]]) -> Page[Session]:
+async def recent(caller: Caller, paging: Paging, pairs: list[tuple[str, str]]) -> Page[Session]:
     after = None if paging.after is None else _parse_cursor(paging.after)
-    labels = metadata.labels(caller.tenant, filters)
+    filters = metadata.filters(caller.tenant, pairs)
     async with caller.service.database.connect() as connection:
-        rows = await sessions.recent(connection, caller.tenant, labels, after, paging.limit + 1)
+        rows = await sessions.recent(connection, caller.tenant, filters, after, paging.limit + 1)
     shown, more = rows[: paging.limit], len(rows) > paging.limit
     return Page([view(row) for row in shown], more, _cursor(shown[-1]) if more else None)
 

@@ -1,15 +1,16 @@
 """Checks and patches callers' metadata, and indexes a session's so that it can be filtered by."""
 
 from collections.abc import Iterable
-from uuid import UUID
+from contextlib import suppress
 
-from msgspec import Raw
+from msgspec import DecodeError, Raw
 
 from transom.errors import InvalidRequestError
 from transom.messages import jsontext
 from transom.sessions.write import Write
-from transom.store import sessions
+from transom.store import labels
 from transom.store.hashing import digest
+from transom.store.labels import Filter
 
 _PATCH_ALLOWANCE = 4
 
@@ -49,10 +50,21 @@ async def set_on_session(write: Write, metadata: bytes) -> None:
     if b"\\u0000" in metadata.replace(b"\\\\", b""):
         raise InvalidRequestError("A session's `metadata` may not hold NUL.")
     write.session.metadata = metadata
-    pairs = ((name, jsontext.as_text(value)) for name, value in jsontext.decode(metadata).items())
-    await sessions.relabel(write.connection, write.session.key, labels(write.caller.tenant, pairs))
+    hashes = [
+        digest(write.caller.tenant, name, jsontext.as_text(value))
+        for name, value in jsontext.decode(metadata).items()
+    ]
+    await labels.replace(write.connection, write.session.key, hashes)
 
 
-def labels(tenant: str, pairs: Iterable[tuple[str, str]]) -> list[UUID]:
-    """The hashes under which these pairs of metadata are indexed."""
-    return [digest(tenant, name, value) for name, value in pairs]
+def filters(tenant: str, pairs: Iterable[tuple[str, str]]) -> list[Filter]:
+    """The filter for each key and value that a caller gave."""
+    return [[digest(tenant, name, text) for text in _readings(value)] for name, value in pairs]
+
+
+def _readings(value: str) -> set[str]:
+    """A filter's value may be a string, or JSON, which is indexed with no spaces or escapes."""
+    if value.lstrip().startswith(("[", "{")):
+        with suppress(DecodeError, RecursionError):
+            return {value, jsontext.as_text(jsontext.decode(value))}
+    return {value}

@@ -16,23 +16,25 @@ from transom.store import expiry
 from transom.store.hashing import digest
 
 
-async def erase(caller: Caller, filters: list[tuple[str, str]]) -> Erased:
+async def erase(caller: Caller, pairs: list[tuple[str, str]]) -> Erased:
     """Erase the sessions whose metadata matches.
 
     They all expire in one transaction, and their rows are then deleted in small ones. If the
-    process dies in between, the reaper finishes the work.
+    process dies in between, the reaper finishes the work. A retry expires nothing more, but it
+    helps to delete what is left, so that its answer too means that the rows are gone.
     """
-    if not filters:
+    if not pairs:
         raise InvalidRequestError("Say which sessions to erase, with `metadata.KEY=VALUE`.")
     if caller.if_match is not None:
         raise InvalidRequestError("If-Match is about one session. Leave it out here.")
-    scope, labels = digest(caller.tenant, "", "erasure"), metadata.labels(caller.tenant, filters)
+    scope, filters = digest(caller.tenant, "", "erasure"), metadata.filters(caller.tenant, pairs)
     async with caller.service.database.transaction() as connection:
         await expiry.lock_scope(connection, scope)
         if receipt := await retries.find_by_key(caller, connection, scope):
-            return Erased(int(receipt.details))
-        keys, count = await expiry.expire_labelled(connection, labels)
-        await retries.keep_by_key(caller, connection, scope, count)
+            keys, count = await expiry.left_over(connection, filters), int(receipt.details)
+        else:
+            keys, count = await expiry.expire_matching(connection, filters)
+            await retries.keep_by_key(caller, connection, scope, count)
     await _purge(caller.service, scope, keys)
     return Erased(count)
 

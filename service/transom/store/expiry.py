@@ -7,8 +7,10 @@ from uuid import UUID
 from sqlalchemy import bindparam, delete, func, select, tuple_, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from transom.store import labels
+from transom.store.labels import Filter
 from transom.store.receipts import LIFETIME
-from transom.store.sessions import LIVE, erase, labelled
+from transom.store.sessions import LIVE, erase
 from transom.store.tables import messages, receipts, sessions, words
 
 MESSAGES_AT_ONCE = 5000
@@ -33,18 +35,25 @@ async def lock_scope(connection: AsyncConnection, scope: UUID) -> None:
     await connection.execute(select(func.pg_advisory_xact_lock(number)))
 
 
-async def expire_labelled(
-    connection: AsyncConnection,
-    labels: Sequence[UUID],
+async def expire_matching(
+    connection: AsyncConnection, filters: Sequence[Filter]
 ) -> tuple[list[UUID], int]:
-    """Expire the sessions that have these labels. Returns their keys, and how many were live."""
-    matching = update(sessions).where(sessions.c.key.in_(labelled(labels)))
+    """Expire the sessions that match every filter. Returns their keys, and how many were live."""
+    matching = update(sessions).where(await labels.matching(connection, filters))
     locking = matching.values(version=sessions.c.version).returning(sessions.c.key)
     locked = list(await connection.scalars(locking))
     # Asked again under the locks, since a session may have been relabelled during the wait.
     ending = matching.where(LIVE).values(expires_at=_LONG_AGO).returning(sessions.c.key)
     ended = list(await connection.scalars(ending))
     return list({*locked, *ended}), len(ended)
+
+
+async def left_over(connection: AsyncConnection, filters: Sequence[Filter]) -> list[UUID]:
+    """The sessions that match every filter and have expired, but still have rows."""
+    matching = select(sessions.c.key).where(await labels.matching(connection, filters))
+    # As a column, the test cannot tempt the planner to read every tenant's expired sessions.
+    rows = await connection.execute(matching.add_columns(_EXPIRED))
+    return [key for key, expired in rows if expired]
 
 
 async def due(connection: AsyncConnection) -> list[UUID]:

@@ -1,7 +1,7 @@
 """A session's row: its settings, and running totals so that no read has to count messages."""
 
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
@@ -11,7 +11,9 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import (
     ARRAY,
+    ColumnElement,
     Uuid,
+    and_,
     any_,
     bindparam,
     delete,
@@ -26,7 +28,9 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from transom.messages import FormatName
-from transom.store.tables import labels, messages, sessions, words
+from transom.store import labels
+from transom.store.labels import Filter
+from transom.store.tables import messages, sessions, words
 from transom.window.history import Totals
 from transom.window.policy import Policy, least
 from transom.window.rows import Entry
@@ -230,35 +234,51 @@ async def erase(connection: AsyncConnection, *keys: UUID) -> None:
         await connection.execute(delete(column.table).where(column == among))
 
 
-async def relabel(connection: AsyncConnection, key: UUID, hashes: Iterable[UUID]) -> None:
-    await connection.execute(delete(labels).where(labels.c.session_key == key))
-    if rows := [{"session_key": key, "label": label} for label in hashes]:
-        await connection.execute(insert(labels), rows)
-
-
-def labelled(hashes: Sequence[UUID]) -> Any:
-    """A subquery for the keys of the sessions that have all these labels."""
-    wanted = set(hashes)
-    return (
-        select(labels.c.session_key)
-        .where(labels.c.label.in_(wanted))
-        .group_by(labels.c.session_key)
-        .having(func.count() == len(wanted))
-    )
-
-
 async def recent(
     connection: AsyncConnection,
     tenant: str,
-    hashes: Sequence[UUID],
+    filters: Sequence[Filter],
     after: tuple[datetime, UUID] | None,
     limit: int,
 ) -> list[SessionRow]:
-    """A tenant's sessions, last written first."""
-    statement = select(*_COLUMNS).where(sessions.c.tenant == tenant, LIVE)
-    if hashes:
-        statement = statement.where(sessions.c.key.in_(labelled(hashes)))
+    """A tenant's sessions that match every filter, last written first.
+
+    Sorting all that match a filter suits a rare value. Walking the sessions in order and testing
+    each suits a common one. The two are tried in turn with a growing limit on the rows that they
+    read, so a page costs about as much as the cheaper of them.
+    """
+    ordered = select(*_COLUMNS).order_by(*_newest_first(sessions))
     if after:
-        statement = statement.where(tuple_(sessions.c.updated_at, sessions.c.key) < after)
-    statement = statement.order_by(sessions.c.updated_at.desc(), sessions.c.key.desc())
-    return [SessionRow(*row) for row in await connection.execute(statement.limit(limit))]
+        ordered = ordered.where(tuple_(sessions.c.updated_at, sessions.c.key) < after)
+    in_tenant = ordered.where(sessions.c.tenant == tenant)
+    if not filters:
+        return await _rows(connection, in_tenant.where(LIVE).limit(limit))
+    matches, most = and_(LIVE, labels.match_all(filters)), max(labels.FEW, 2 * limit)
+    while (rare := await labels.rare_filter(connection, filters, most)) is None:
+        if (page := await _walk(connection, in_tenant, matches, most, limit)) is not None:
+            return page
+        most *= 4
+    # A label belongs to one tenant. Naming the tenant too would let the planner walk after all.
+    return await _rows(connection, ordered.where(labels.indexed_by(rare), matches).limit(limit))
+
+
+async def _walk(
+    connection: AsyncConnection, ordered: Any, matches: ColumnElement[bool], most: int, limit: int
+) -> list[SessionRow] | None:
+    """The first `limit` sessions that match, or None if that takes reading more than `most`."""
+    walked = ordered.add_columns(matches.label("hit")).limit(most).subquery()
+    position = func.row_number().over(order_by=_newest_first(walked), rows=(None, 0))
+    numbered = select(walked, position.label("n")).subquery()
+    # The last session that may be read comes back too, to show that the walk was cut short.
+    kept = select(numbered).where(numbered.c.hit | (numbered.c.n == most))
+    rows = (await connection.execute(kept.order_by(*_newest_first(numbered)).limit(limit))).all()
+    page = [SessionRow(*row[:-2]) for row in rows if row.hit]
+    return None if len(page) < limit and rows and rows[-1].n == most else page
+
+
+def _newest_first(table: Any) -> tuple[Any, Any]:
+    return table.c.updated_at.desc(), table.c.key.desc()
+
+
+async def _rows(connection: AsyncConnection, statement: Any) -> list[SessionRow]:
+    return [SessionRow(*row) for row in await connection.execute(statement)]

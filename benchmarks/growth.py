@@ -1,0 +1,142 @@
+"""Does ten times the size cost at most 1.5 times as much? `python -m benchmarks.growth [ROW...]`
+
+Each row is a function. It fills an empty server to a size, and returns the request to time. Two
+servers, one ten times as full as the other, then take that request in turn.
+"""
+
+import json
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from functools import partial
+from itertools import count
+from typing import NamedTuple
+
+from benchmarks.harness import Connection, Timing, database, machine, stopwatch
+from tests.support.postgres import sql
+from tests.support.server import Server
+from transom.store.hashing import digest
+
+GOAL = 1.5
+WARM_UP, ROUNDS = 10, 100
+
+
+class Site(NamedTuple):
+    """A server with a database of its own."""
+
+    http: Connection
+    database_url: str
+
+
+Request = Callable[[], object]
+Row = Callable[[Site, int], Request]
+ROWS: dict[str, tuple[Row, int]] = {}
+
+
+def row(*, size: int) -> Callable[[Row], Row]:
+    """Register a row, with the smaller of its two sizes."""
+
+    def register(function: Row) -> Row:
+        ROWS[function.__name__] = function, size
+        return function
+
+    return register
+
+
+@row(size=5000)
+def page_by_a_common_value(site: Site, sessions: int) -> Request:
+    add_sessions(site, sessions)
+    return page_of_20(site, "metadata.app=shop")
+
+
+@row(size=5000)
+def page_by_a_rare_value(site: Site, sessions: int) -> Request:
+    add_sessions(site, sessions)
+    return page_of_20(site, "metadata.user=0")
+
+
+@row(size=5000)
+def page_by_a_common_and_a_rare_value(site: Site, sessions: int) -> Request:
+    add_sessions(site, sessions)
+    return page_of_20(site, "metadata.app=shop&metadata.user=0")
+
+
+@row(size=5000)
+def erasure_by_a_common_and_a_rare_value(site: Site, sessions: int) -> Request:
+    add_sessions(site, sessions)
+    users = count()
+
+    def erase() -> None:
+        path = f"/v1/sessions?metadata.app=shop&metadata.user={next(users)}"
+        assert json.loads(site.http.request("DELETE", path)) == {"deleted": 25}
+
+    return erase
+
+
+def page_of_20(site: Site, filters: str) -> Request:
+    request = partial(site.http.request, "GET", f"/v1/sessions?limit=20&{filters}")
+    assert len(json.loads(request())["data"]) == 20
+    return request
+
+
+def add_sessions(site: Site, number: int) -> None:
+    """Sessions that all have one `app`, with 25 for each `user`. User 0 has the oldest.
+
+    One is made by a request. The others are copies of its row, which is many times quicker.
+    """
+    site.http.request("POST", "/v1/sessions", {"id": "pattern"})
+    keys = [digest("default", str(n)) for n in range(number)]
+    users = [str(n // 25) for n in range(number)]
+    copy = """
+        INSERT INTO transom_sessions
+        SELECT copy.* FROM transom_sessions pattern,
+            unnest($1::uuid[], $2::text[]) WITH ORDINALITY AS new(key, owner, n),
+            jsonb_populate_record(pattern, jsonb_build_object(
+                'key', new.key, 'id', n - 1, 'updated_at', now() + n * interval '1 microsecond',
+                'metadata', format('{"app":"shop","user":"%s"}', owner))) AS copy
+    """
+    sql(site.database_url, copy, keys, users)
+    labels = [digest("default", "app", "shop")] * number
+    labels += [digest("default", "user", user) for user in users]
+    label = "INSERT INTO transom_labels SELECT * FROM unnest($1::uuid[], $2::uuid[])"
+    sql(site.database_url, label, keys * 2, labels)
+
+
+def measure(function: Row, size: int) -> tuple[float, float]:
+    """The median milliseconds at `size` and at ten times that."""
+    with ExitStack() as stack:
+        requests = [prepare(stack, function, each) for each in (size, 10 * size)]
+        small, large = timings = Timing([]), Timing([])
+        for _ in range(WARM_UP + ROUNDS):
+            for request, timing in zip(requests, timings, strict=True):
+                timing.samples.append(stopwatch(request))
+    return Timing(small.samples[WARM_UP:]).median, Timing(large.samples[WARM_UP:]).median
+
+
+def prepare(stack: ExitStack, function: Row, size: int) -> Request:
+    url = stack.enter_context(database())
+    http = stack.enter_context(closing(Connection(stack.enter_context(Server(url)).port)))
+    request = function(Site(http, url), size)
+    sql(url, "VACUUM ANALYZE")  # Or it would happen by itself, in the middle of the timing.
+    return request
+
+
+def main(names: list[str]) -> int:
+    if unknown := set(names) - set(ROWS):
+        sys.exit(f"There is no row {min(unknown)}. The rows are {', '.join(ROWS)}.")
+    ratios = []
+    for name in names or ROWS:
+        function, size = ROWS[name]
+        small, large = measure(function, size)
+        ratios.append(large / small)
+        print(
+            f"{name.replace('_', ' '):44}{small:7.1f} ms at {size:,},{large:7.1f} ms at "
+            f"{10 * size:,}: ratio {large / small:.2f}",
+            flush=True,
+        )
+    print(f"The goal is at most {GOAL}. On {machine()}.")
+    return int(max(ratios) > GOAL)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
