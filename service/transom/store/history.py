@@ -22,7 +22,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from transom.messages.facts import USER
 from transom.store.sessions import SessionState
 from transom.window.history import Scan
-from transom.window.rows import SLACK, Entry, Rows, Stretch, first_opener
+from transom.window.rows import SLACK, Entry, Rows, Stretch, first_opener, memory_of
 from transom.window.sizes import MAX_BYTES, Size
 
 INLINE_BYTES = 128 * 2**10
@@ -52,8 +52,10 @@ class Snapshot(Struct, frozen=True):
 
     session: SessionState
     rows: Rows | None = None
-    tail_needed: int = 0
-    """How long the tail was when a window last had to read more of it."""
+    size: int = 0
+    """Roughly how much memory the rows take. Rows that an edit has replaced still count."""
+    needed_size: int = 0
+    """What `size` was when a window last had to read further into the history."""
 
 
 UNCHANGED = """s.key = :key AND s.epoch = :epoch AND s.version = :version
@@ -105,6 +107,7 @@ def _entries_in(rows: Sequence[Any]) -> list[Entry]:
 
 # `intact` is the number up to which the cached rows are still right, or null if they are no use.
 # The cached version is found among the past ones by its distance, and must have the same revision.
+# OFFSET 0 makes the planner work out `intact` first, and look up only the rows after it.
 _STATE = ", ".join(SessionState.__struct_fields__)
 _REFRESH = text(f"""
     SELECT entry.*, s.* FROM (
@@ -120,7 +123,7 @@ _REFRESH = text(f"""
             FROM transom_sessions
             WHERE key = :key AND (expires_at IS NULL OR expires_at > statement_timestamp())
         ) AS compared OFFSET 0
-    ) AS s LEFT JOIN LATERAL {_entries("seq > s.intact")} AS entry ON true
+    ) AS s LEFT JOIN LATERAL {_entries("seq > s.intact OFFSET 0")} AS entry ON true
 """)
 _NOTHING_CACHED = dict.fromkeys(("epoch", "version", "revision", "last_seq", "tail_low"))
 
@@ -142,8 +145,9 @@ async def refresh(
     session = SessionState(*columns)
     if intact is None or not (cached and cached.rows):
         return Snapshot(session)
-    rows = cached.rows.with_ending(intact, _entries_in(found), session.last_seq)
-    return Snapshot(session, rows, cached.tail_needed)
+    new = _entries_in(found)
+    rows = cached.rows.with_ending(intact, new, session.last_seq)
+    return Snapshot(session, rows, cached.size + memory_of(new), cached.needed_size)
 
 
 def _edge(name: str, start: str, within: str, order: str, furthest: str) -> str:

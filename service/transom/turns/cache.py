@@ -13,24 +13,22 @@ from transom.runtime.service import Service
 from transom.store import history
 from transom.store.history import Snapshot
 from transom.store.sessions import SessionRow
-from transom.window.rows import Rows
+from transom.window.rows import Rows, memory_of
 
 _SESSION_BYTES = 1000
-_ENTRY_BYTES = 350
-"""What Python needs for a session and for an entry, on top of their texts."""
-_GROWTH = 64
+_FREE_GROWTH = 64 * 2**10
 
 
 async def current(service: Service, connection: AsyncConnection, key: UUID) -> Snapshot | None:
     """The session as it is now, with the cached rows brought up to date if there are any.
 
-    Each append makes the cached tail longer. Once it has doubled, the rows are left out, so that
-    they are read afresh and those that no window needs any more are dropped.
+    The cached rows grow with each append. Once they have doubled they are left out, so that they
+    are read afresh, without those that no window needs any more.
     """
     snapshot = await history.refresh(connection, key, service.session_cache.get(key))
     if snapshot is None:
         service.session_cache.discard(key)
-    elif snapshot.rows and len(snapshot.rows.tail.entries) > 2 * snapshot.tail_needed + _GROWTH:
+    elif snapshot.size > 2 * snapshot.needed_size + _FREE_GROWTH:
         return Snapshot(snapshot.session)
     return snapshot
 
@@ -46,14 +44,13 @@ async def last_seen(service: Service, key: UUID) -> Snapshot | None:
 
 
 def keep_rows(service: Service, began: Snapshot, rows: Rows) -> None:
-    """Cache the `rows` that a window ended up with, less any that were not stored yet."""
-    session = began.session
-    rows = rows.with_ending(session.last_seq, (), session.last_seq)
-    read_more = began.rows is None or rows.tail.low < began.rows.tail.low
-    tail_needed = len(rows.tail.entries) if read_more else began.tail_needed
-    size = sum([_ENTRY_BYTES + (entry.size if entry.body else 0) for entry in rows.entries()])
-    snapshot = Snapshot(session, rows, tail_needed)
-    service.session_cache.put(session.key, snapshot, _SESSION_BYTES + size)
+    """Cache the `rows` that a window ended up with, which `began` with some of them or none."""
+    snapshot = began
+    if rows is not began.rows:
+        size = memory_of(rows.entries())
+        read_further = began.rows is None or rows.extent > began.rows.extent
+        snapshot = Snapshot(began.session, rows, size, size if read_further else began.needed_size)
+    service.session_cache.put(snapshot.session.key, snapshot, _SESSION_BYTES + snapshot.size)
 
 
 def drop_if_outdated(service: Service, session: SessionRow) -> None:

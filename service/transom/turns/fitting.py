@@ -56,8 +56,7 @@ async def fit(
         async with connections.connect() as connection:
             rows = await history.read_ends(connection, session, reach)
     composer.supplements = await _load_supplements(caller, connections, session, request, composer)
-    reader = HistoryReader(connections, session, rows)
-    reader.pretend_appended(appended)
+    reader = HistoryReader(connections, session, rows, appended)
     window = await _compose(composer, reader, session, reach)
     window.version = session.version
     if request.until is None:

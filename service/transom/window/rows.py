@@ -17,6 +17,8 @@ from transom.window.sizes import Size
 
 _SEQ = attrgetter("seq")
 
+_ENTRY_BYTES = 350
+
 SLACK = 6
 """How many rows to take past a limit, so that the step that does not fit is usually seen whole."""
 
@@ -57,6 +59,12 @@ class Stretch(Struct, frozen=True):
         start, end = bisect_left(entries, low, key=_SEQ), bisect_right(entries, high, key=_SEQ)
         return cls(low, high, tuple(entries[start:end]), first_opener(reversed(entries[:start])))
 
+    def starting_at(self, index: int) -> Self:
+        """This stretch without its first `index` entries."""
+        before = (self.entries[earlier] for earlier in reversed(range(index)))
+        opener = first_opener(before) or self.opener
+        return type(self)(self.entries[index].seq, self.high, self.entries[index:], opener)
+
 
 class Rows(Struct, frozen=True):
     """Some stretches of a history, with all of its pinned messages and its first opener."""
@@ -69,6 +77,11 @@ class Rows(Struct, frozen=True):
     @property
     def tail(self) -> Stretch:
         return self.stretches[-1]
+
+    @property
+    def extent(self) -> int:
+        """How many rows the stretches hold."""
+        return sum(len(stretch.entries) for stretch in self.stretches)
 
     def entries(self) -> list[Entry]:
         """Every entry. A pin or an opener may be listed more than once."""
@@ -130,10 +143,13 @@ class Rows(Struct, frozen=True):
                 tokens += entry.tokens
                 messages += 1
                 if tokens > limit.tokens or messages > limit.messages:
-                    short = Stretch.among(tail.entries, tail.entries[index - SLACK].seq, tail.high)
-                    short = replace(short, opener=short.opener or tail.opener)
-                    return replace(self, stretches=(*earlier, short))
+                    return replace(self, stretches=(*earlier, tail.starting_at(index - SLACK)))
         return self
+
+
+def memory_of(entries: Iterable[Entry]) -> int:
+    """Roughly how many bytes these entries take, with as much of their text as has been read."""
+    return sum([_ENTRY_BYTES + (entry.size if entry.body else 0) for entry in entries])
 
 
 def first_opener(entries: Iterable[Entry]) -> Entry | None:
