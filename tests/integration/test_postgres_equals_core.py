@@ -8,64 +8,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.api import Session, ok
-from tests.support.histories import FORMATS, calls, histories, policies, results, say, spelled
+from tests.support.edits import apply, batches, edits
+from tests.support.histories import FORMATS, policies, spelled
 from tests.support.windows import MODELS, mostly_served, outcome, stored
 from transom.window.eviction import evictions
 from transom.window.history import History
 
-LARGE = "a long line " * 12_000
 # An id that had to be made unique ends in a hash of the message's number, which edits change.
 ALIAS = re.compile(rb"_[0-9a-f]{12}")
 
 
-def batches(format):
-    long = spelled("U1 C1 R1 A1", format) * 40
-    far_apart = [*calls(format, "far"), *[say("user", "Well?")] * 999, *results(format, "far")]
-    large = [*calls(format, "big"), *results(format, "big", text=LARGE), say("user", LARGE)]
-    special = [long, long, far_apart, far_apart[1:], large[:2], large]
-    return st.one_of(
-        histories(format, most=5),
-        histories(format, most=2),
-        st.sampled_from(special).map(lambda run: [{"message": message} for message in run]),
-    )
-
-
-def edits(format):
-    place, batch = st.integers(-12, 12), batches(format)
-    one = histories(format, most=1).filter(bool).map(lambda history: history[0])
-    return st.one_of(
-        st.tuples(st.just("append"), st.none(), batch),
-        st.tuples(st.just("append_in_window"), st.none(), batch),
-        st.tuples(st.just("rewind"), place, batch),
-        st.tuples(st.just("replace"), place, one),
-        st.tuples(st.just("remove"), place, st.none()),
-        st.tuples(st.just("pin"), place, st.booleans()),
-        st.tuples(st.sampled_from(["prompt", "prompt", "clear"]), st.none(), st.booleans()),
-    )
-
-
 def entries_of(records, format):
     return stored([{"message": r["message"], "pinned": r["pinned"]} for r in records], format)
-
-
-def apply(session, edit, count):
-    name, place, value = edit
-    if place is not None and not count:
-        return
-    at = None if place is None else place % count
-    request = {
-        "append": ("POST", "/messages", {"messages": value}),
-        "append_in_window": ("POST", "/window", {"append": value, "max_messages": 0}),
-        "rewind": ("POST", "/messages", {"messages": value, "rewind_to": at}),
-        "replace": ("PUT", f"/messages/{at}", value),
-        "remove": ("DELETE", f"/messages/{at}", None),
-        "pin": ("PATCH", f"/messages/{at}", {"pinned": value}),
-        "prompt": ("PUT", "/system-prompt", {"content": f"Be brief: {value}."}),
-        "clear": ("DELETE", "/messages", None),
-    }[name]
-    query = {"keep_pinned": value} if name == "clear" else {}
-    answer = session.request(*request, **query)
-    assert answer.is_success, answer.text
 
 
 def assert_same_window(session, records, format, policy, **request):
