@@ -26,7 +26,7 @@ _PUBLIC_BY_ALL = (
 )
 _PUBLIC_CLASSES = ("transom.client.answers", "transom.client.options", "transom.errors")
 
-# These are handed to a strategy. Only the members that docs/strategies.md describes are public.
+# These are handed to a strategy. Only the members that docs/design.md describes are public.
 _ONLY = {"Step": {"seq", "calls"}, "Selection": {"add", "fill"}}
 # These members take internal objects, so no outside program can call them.
 _EXCEPT = {

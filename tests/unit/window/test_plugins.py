@@ -153,9 +153,8 @@ def test_a_sliding_window_refuses_a_senseless_size(size):
         SlidingWindowStrategy(*size)
 
 
-def test_the_documented_examples_run():
-    page = (REPOSITORY / "docs" / "strategies.md").read_text(encoding="utf-8")
-    examples = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    assert len(examples) == 2
-    for example in examples:
-        exec(example, {})
+def test_the_documented_strategy_runs():
+    page = (REPOSITORY / "docs" / "design.md").read_text(encoding="utf-8")
+    section = page.partition("### Writing a strategy")[2]
+    [example] = re.findall(r"```python\n(.*?)```", section, re.DOTALL)
+    exec(example, {})
