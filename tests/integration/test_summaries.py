@@ -60,6 +60,76 @@ def test_it_goes_with_any_message_that_it_covers(session, method, path, body, su
     assert session.read()["version"] == 3
 
 
+EDITS = [
+    ("PUT", "/messages/1", user("changed")),
+    ("DELETE", "/messages/1", None),
+    ("PUT", "/system-prompt", {"content": "Be long."}),
+    ("POST", "/messages", {"messages": [user()], "rewind_to": 0}),
+    ("POST", "/window", {"append": [user()], "rewind_to": 0}),
+    ("PUT", "/messages", chat(2)),
+]
+
+
+@pytest.fixture
+def capped(session):
+    """Its summary covers two evicted messages and two stored ones."""
+    ok(session.request("PATCH", "", {"max_stored_messages": 10}))
+    session.append(*chat(1, start=10))
+    return session
+
+
+def codes(answer):
+    return [warning["code"] for warning in answer.get("warnings", [])]
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_a_write_that_deletes_it_says_so_and_so_does_its_retry(capped, edit):
+    for _ in range(2):
+        answer = capped.request(*edit, headers={"Idempotency-Key": "edit"})
+        assert codes(answer.json()) == ["summary_deleted"]
+    assert CARRIED not in capped.window()["messages"]
+    assert codes(capped.request(*edit).json()) == []
+
+
+@pytest.mark.parametrize("edit", [*EDITS, ("DELETE", "/messages", None)])
+def test_any_write_keeps_it_when_asked_to(capped, edit):
+    before = ok(capped.request("GET", "/summary"))
+    answer = capped.request(*edit, keep_summary=True)
+    assert answer.is_success
+    assert "summary_deleted" not in answer.text
+    assert ok(capped.request("GET", "/summary")) == before
+    assert CARRIED in capped.window()["messages"]
+
+
+def test_one_that_is_kept_through_a_replace_stands_in_for_the_old_history(session):
+    ok(session.request("PUT", "/messages", chat(2), keep_summary=True))
+    assert session.window()["messages"] == [CARRIED, *chat(2)]
+
+
+@pytest.mark.parametrize(("keep", "warned"), [(True, []), (False, ["summary_deleted"])])
+def test_removing_a_conversations_item_follows_the_same_rule(http, keep, warned):
+    session = Session(http, format="openai_responses", messages=chat(2))
+    ok(session.request("PUT", "/summary", {"text": "They met.", "through": 1}))
+    items = f"/v1/conversations/{session.id}/items"
+    item = ok(http.get(items))["data"][0]["id"]
+    assert codes(ok(http.delete(f"{items}/{item}", params={"keep_summary": keep}))) == warned
+    assert session.request("GET", "/summary").is_success == keep
+
+
+def test_the_python_client_can_keep_it_in_each_of_its_writes(client, capped):
+    keep = {"session_id": capped.id, "keep_summary": True}
+    client.replace_message(ref=1, message=user("changed"), **keep)
+    client.delete_message(ref=1, **keep)
+    client.set_system_prompt(content="Be long.", **keep)
+    client.append(messages=user(), rewind_to=0, **keep)
+    client.window(append=user(), rewind_to=0, **keep)
+    client.replace_messages(messages=chat(2), **keep)
+    client.clear_messages(**keep)
+    assert client.window(capped.id).messages == [CARRIED]
+    written = client.replace_messages(capped.id, chat(2))
+    assert [warning.code for warning in written.warnings] == ["summary_deleted"]
+
+
 def test_it_outlives_eviction_and_then_stands_in_for_what_was_evicted(session):
     ok(session.request("PATCH", "", {"max_stored_messages": 3}))
     session.append(*chat(1, start=10))

@@ -18,6 +18,7 @@ REQUEST = {
     "tool_choice": "Counted against the budget.",
     "response_format": "Counted against the budget.",
     "keep_pinned": "Spare the pinned messages.",
+    "keep_summary": "Keep the summary, even if this changes or removes messages that it covers.",
     "limit": "The most items in the page.",
     "after": "Where to go on from: the cursor that the last page gave.",
 }

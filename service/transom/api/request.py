@@ -57,7 +57,11 @@ class ApiRequest:
         return Caller(self.service, self.tenant, room=self.room)
 
     def writer(
-        self, identity: Sequence[str | bytes] | None = None, attempt: Attempt | None = None
+        self,
+        identity: Sequence[str | bytes] | None = None,
+        attempt: Attempt | None = None,
+        *,
+        keep_summary: bool = False,
     ) -> Caller:
         """A caller with the request's If-Match and idempotency key.
 
@@ -72,7 +76,9 @@ class ApiRequest:
                 identity = (repr(sorted(self._pairs())), self.body)
             request = digest(self.endpoint.method, self._scope["path"], *identity)
             retry = IdempotencyKey(digest(key), request)
-        return Caller(self.service, self.tenant, retry, self._if_match(), attempt, self.room)
+        return Caller(
+            self.service, self.tenant, retry, self._if_match(), attempt, self.room, keep_summary
+        )
 
     def path_arguments(self) -> dict[str, str]:
         """The path's parameters, read from the path as it was sent.

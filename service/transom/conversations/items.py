@@ -1,11 +1,13 @@
 """Adding, listing, reading and deleting a conversation's items."""
 
-from collections.abc import Awaitable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from uuid import UUID
 
+import msgspec
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from transom.compose.result import Notice
 from transom.conversations import display, lifecycle
 from transom.conversations.shapes import Conversation, Item, ItemList, ItemPaging, NewItems
 from transom.errors import MessageNotFoundError
@@ -69,12 +71,19 @@ async def remove(caller: Caller, session_id: str, item_id: str) -> Outcome[Conve
         key = _place_key(item_id)
         place = Receipt(key, session.epoch, session.version, row.seq, b"0", write.now)
         await receipts.keep(write.connection, session.key, key, place)
-        return lifecycle.view(session)
+        write.details = write.warnings
+        return _warned(lifecycle.view(session), write.warnings)
 
-    def replay(_: Receipt) -> Awaitable[Outcome[Conversation]]:
-        return lifecycle.read(caller, session_id)
+    async def replay(receipt: Receipt) -> Outcome[Conversation]:
+        warnings = msgspec.json.decode(receipt.details, type=list[Notice] | None)
+        return _warned(await lifecycle.read(caller, session_id), warnings)
 
     return (await write_session(caller, session_id, apply, replay)).value
+
+
+def _warned(answer: Outcome[Conversation], warnings: list[Notice] | None) -> Outcome[Conversation]:
+    answer.value.warnings = warnings or msgspec.UNSET
+    return answer
 
 
 async def _bounds(

@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any, Literal, TypeAlias
 
-from msgspec import Meta, Raw, Struct, field
+from msgspec import UNSET, Meta, Raw, Struct, UnsetType, field
 
+from transom.compose.result import Notice
 from transom.sessions.shapes import MessageIn, Metadata, Request
 
 Item: TypeAlias = dict[str, Any]
@@ -38,6 +39,7 @@ class Conversation(Struct, kw_only=True):
     object: Literal["conversation"] = "conversation"
     created_at: int
     metadata: Metadata
+    warnings: list[Notice] | UnsetType = UNSET
 
 
 class DeletedConversation(Struct, kw_only=True):

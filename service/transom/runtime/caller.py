@@ -34,6 +34,8 @@ class Caller(Struct, frozen=True):
     attempt: Attempt | None = None
     room: AnswerRoom | None = None
     """Background work has none, since it sends no answer."""
+    keep_summary: bool = False
+    """The session's summary stays, even if the write changes messages that it covers."""
 
     def reserve(self, size: int) -> None:
         """Take memory for `size` more stored bytes, before they are read, until the answer is sent.

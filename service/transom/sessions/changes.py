@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import msgspec
 
 from transom.compose.intake import NewEntry
+from transom.compose.result import Notice
 from transom.errors import InvalidRequestError
 from transom.messages.facts import SYSTEM
 from transom.sessions.history import HistoryReader
@@ -27,6 +28,11 @@ from transom.window.sizes import UNBOUNDED, Size
 
 _NOT_CONFIGURED = SummaryError(
     "not_configured", "This server has no summarising model. Its operator can set one."
+)
+_SUMMARY_DELETED = Notice(
+    "summary_deleted",
+    "The summary covered a message that this write changed or removed, so it was deleted. "
+    "With `keep_summary=true`, such a write keeps it.",
 )
 
 
@@ -76,6 +82,8 @@ async def clear(write: Write, *, keep_pinned: bool = False) -> None:
         write.connection, session.key, session.first_seq, session.last_seq, keep_pinned=keep_pinned
     )
     await _forget_after(write, -UNBOUNDED)
+    if session.summary_through is not None:
+        mark_summary_as_last_copy(write)
     if gone.messages:
         _subtract(write, gone, session.first_seq)
         mark_prefix_changed(write)
@@ -102,6 +110,15 @@ async def set_summary(write: Write, summary: SummaryRow | None) -> None:
         await summary_jobs.drop_backlog(connection, session.key, through=summary.through)
     # With no evictions, only windows that drop messages have it, and they count as changed.
     if session.first_evicted is not None:
+        mark_prefix_changed(write)
+
+
+def mark_summary_as_last_copy(write: Write) -> None:
+    """Record that the summary covers messages that are not stored. Every window then carries it."""
+    session = write.session
+    if (first := least(session.first_evicted, session.summary_through)) != session.first_evicted:
+        write.touch()
+        session.first_evicted = first
         mark_prefix_changed(write)
 
 
@@ -147,16 +164,17 @@ def _subtract(write: Write, tally: Tally, first_seq: int, *, evicted: bool = Fal
 
 
 async def _drop_summary_of(write: Write, seq: int, *, system: bool = False) -> None:
-    """Delete the summary if it may hold anything of the message `seq`.
+    """Delete the summary if it may hold anything of the message `seq`, unless asked to keep it.
 
     The summariser never reads system messages, so its summaries outlive a change to one.
     """
     through = write.session.summary_through
-    if through is None or through < seq:
+    if through is None or through < seq or write.caller.keep_summary:
         return
     summary = await summaries.find(write.connection, write.session) if system else None
     if not (summary and summary.automatic):
         await set_summary(write, None)
+        write.warnings.append(_SUMMARY_DELETED)
 
 
 async def _forget_after(write: Write, seq: int) -> None:
@@ -167,7 +185,9 @@ async def _forget_after(write: Write, seq: int) -> None:
         session.summary_wanted = None
     if session.first_evicted is not None:
         await summary_jobs.drop_backlog(write.connection, session.key, after=seq)
-        session.first_evicted = session.first_evicted if session.first_evicted <= seq else None
+        through = session.summary_through  # It is past `seq` only if the caller kept the summary.
+        if session.first_evicted > (seq if through is None else max(seq, through)):
+            session.first_evicted = None
 
 
 async def _insert(write: Write, entries: Sequence[NewEntry], after: int) -> None:

@@ -10,6 +10,7 @@ from msgspec import UNSET, Raw
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from transom.compose.intake import NewEntry, read_one, system_message
+from transom.compose.result import Notice
 from transom.errors import InvalidRequestError, NotFoundError
 from transom.messages import FORMATS, FormatName, jsontext
 from transom.runtime.caller import Caller, Outcome
@@ -75,21 +76,26 @@ async def clear(caller: Caller, session_id: str, *, keep_pinned: bool) -> Outcom
 async def set_system_prompt(
     caller: Caller, session_id: str, content: Prompt
 ) -> Outcome[SystemPrompt]:
-    async def apply(write: Write) -> None:
+    async def apply(write: Write) -> list[Notice]:
         old = await reading.prompt_row(write.connection, write.session)
         new = await replacement.of(old, write.session)
         if old is None:
             await changes.prepend(write, new)
         elif new.body != old.body:
             await changes.replace(write, old, new)
+        write.details = write.warnings
+        return write.warnings
+
+    async def replay(receipt: Receipt) -> list[Notice]:
+        return msgspec.json.decode(receipt.details, type=list[Notice] | None) or []
 
     size = len(content if isinstance(content, str) else jsontext.encode(content))
     replacement = _Replacement(caller, partial(_with_content, content), size)
     await replacement.count_ahead(session_id, reading.prompt_row)
-    written = await write_session(caller, session_id, apply)
+    written = await write_session(caller, session_id, apply, replay)
     blocks = [{"text": content}] if isinstance(content, str) else content
     text = "\n".join(str(block.get("text", "")) for block in blocks)
-    return Outcome(SystemPrompt(text), written.etag)
+    return Outcome(SystemPrompt(text, written.value or UNSET), written.etag)
 
 
 def _with_content(content: Prompt, old: Entry | None) -> bytes:
@@ -149,6 +155,7 @@ async def _edit_one(
         old = await message_in(write.connection, write.session, ref)
         message_id = ids.message_ids(write.session.epoch)(old.seq)
         record = reading.record(await edit(write, old), message_id, old.created_at)
+        record.warnings = write.warnings or UNSET
         blank = msgspec.structs.replace(record, message=Raw(b"null"), metadata=Raw(b"{}"))
         write.details = [blank, write.session.model, write.session.format]
         return record

@@ -43,6 +43,11 @@ class Request(Struct, kw_only=True, forbid_unknown_fields=True):
     pass  # The base of every body and query. A docstring here would show in the OpenAPI document.
 
 
+class Editing(Request):
+    # The query of every write that can change messages which the summary covers.
+    keep_summary: bool = False
+
+
 class NewSession(Request):
     id: str | None = None
     model: ModelName | None = None

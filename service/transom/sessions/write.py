@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from transom.compose.result import Notice
 from transom.errors import VersionConflictError
 from transom.runtime.caller import Caller, Outcome
 from transom.sessions import ids, retries
@@ -31,6 +32,8 @@ class Write:
         self.created = session.version == 0
         self.details: Any = None
         """What `replay` will need in order to give the same answer. Never a user's text."""
+        self.warnings: list[Notice] = []
+        """What the answer must say about the write's side effects. Never a user's text."""
         self._touched = False
         self._saved = msgspec.structs.astuple(session)
 

@@ -36,4 +36,4 @@ async def _write(caller: Caller, session_id: str, turn: Turn) -> Outcome[Written
     records = [
         record(entry, id_of(seq), appended.created_at) for seq, entry in enumerate(entries, first)
     ]
-    return Outcome(Written(records, appended.version, []), outcome.etag)
+    return Outcome(Written(records, appended.version, [*outcome.value.warnings]), outcome.etag)

@@ -8,11 +8,11 @@ from transom.messages import DEFAULT_FORMAT, FormatName
 from transom.sections.editing import MAX_SECTIONS
 from transom.sections.shapes import Section
 from transom.sessions.ids import Ref
-from transom.sessions.shapes import MessageIn, MessagesIn, ModelName, Request
+from transom.sessions.shapes import Editing, MessageIn, MessagesIn, ModelName
 from transom.window.policy import Policy
 
 
-class Creation(Request):
+class Creation(Editing):
     """With `create`, a missing session is made, with this format and model."""
 
     create: bool = False

@@ -16,7 +16,7 @@ import msgspec
 from msgspec import Struct
 
 from transom.compose.intake import NewEntry
-from transom.compose.result import Window
+from transom.compose.result import Notice, Window
 from transom.errors import InvalidRequestError, TransomError, UnavailableError
 from transom.messages import FormatName
 from transom.runtime.caller import Caller, Outcome
@@ -54,6 +54,8 @@ class Result(Struct):
     entries: Sequence[NewEntry] = ()
     """The messages that were appended."""
     appended: Appended | None = None
+    warnings: Sequence[Notice] = ()
+    """The write's own. A window has more."""
 
 
 class _NeedsLock(Exception):
@@ -183,13 +185,14 @@ async def _in_transaction(caller: Caller, session_id: str, turn: Turn) -> Outcom
         await batch.prepare(likely.model, likely.format)
 
     async def replay(receipt: Receipt) -> Outcome[Result]:
+        details = msgspec.json.decode(receipt.details) or await _settings(caller, session_id)
+        counted_for, warnings = details[:2], msgspec.convert(details[2:], list[Notice])
         if turn.window is not None:  # Windows are not stored, so a retry gets a fresh one.
-            return await take_turn(caller, session_id, Turn(window=turn.window))
-        counted_for = msgspec.json.decode(receipt.details) or await _settings(caller, session_id)
-        result = Result(
-            None, await batch.entries(*counted_for), _state(receipt, receipt.created_at)
-        )
-        return Outcome(result, ids.etag(receipt))
+            fresh = await take_turn(caller, session_id, Turn(window=turn.window))
+            fresh.value.warnings = warnings
+            return fresh
+        entries, appended = await batch.entries(*counted_for), _state(receipt, receipt.created_at)
+        return Outcome(Result(None, entries, appended, warnings), ids.etag(receipt))
 
     apply = partial(_apply, turn=turn, batch=batch)
     return (await write_session(caller, session_id, apply, replay, create=turn.create)).value
@@ -198,12 +201,12 @@ async def _in_transaction(caller: Caller, session_id: str, turn: Turn) -> Outcom
 async def _apply(write: Write, turn: Turn, batch: Batch) -> Outcome[Result]:
     caller, connection, session = write.caller, write.connection, write.session
     cache.drop_if_outdated(caller.service, session)
-    write.details = [session.model, session.format]
     entries = await batch.entries(session.model, session.format)
     if turn.rewind_to is not None:
         await changes.rewind(write, (await message_in(connection, session, turn.rewind_to)).seq)
     await (changes.replace_all if turn.replaces_all else changes.append)(write, entries)
-    result = Result(None, entries, _state(session, write.now))
+    write.details = [session.model, session.format, *write.warnings]
+    result = Result(None, entries, _state(session, write.now), write.warnings)
     if turn.window is not None:
         await write.save()
         fitted = await fit_held(caller, connection, session, turn.window)

@@ -56,6 +56,7 @@ async def stateless(caller: Caller, request: StatelessWindowRequest) -> Window:
 async def _window(caller: Caller, session_id: str, turn: Turn) -> Outcome[Window]:
     outcome = await take_turn(caller, session_id, turn)
     assert outcome.value.window is not None
+    outcome.value.window.warnings += outcome.value.warnings
     return Outcome(outcome.value.window, outcome.etag)
 
 

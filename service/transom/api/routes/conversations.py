@@ -13,6 +13,7 @@ from transom.conversations.shapes import (
     NewItems,
 )
 from transom.runtime.caller import Attempt, Outcome
+from transom.sessions.shapes import Editing
 from transom.store.hashing import digest
 
 routes = Routes("OpenAI conversations")
@@ -70,9 +71,12 @@ async def read_item(request: ApiRequest, id: str, item_id: str, query: Including
 
 
 @routes("DELETE", _ITEM)
-async def delete_item(request: ApiRequest, id: str, item_id: str) -> Outcome[Conversation]:
+async def delete_item(
+    request: ApiRequest, id: str, item_id: str, query: Editing
+) -> Outcome[Conversation]:
     """Remove one item."""
-    return await items.remove(request.writer(attempt=_attempt(request, item_id)), id, item_id)
+    caller = request.writer(attempt=_attempt(request, item_id), keep_summary=query.keep_summary)
+    return await items.remove(caller, id, item_id)
 
 
 def _attempt(request: ApiRequest, subject: str | bytes = "") -> Attempt | None:

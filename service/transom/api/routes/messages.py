@@ -6,6 +6,7 @@ from transom.runtime.caller import Outcome
 from transom.sessions import editing, reading
 from transom.sessions.batch import unpack
 from transom.sessions.shapes import (
+    Editing,
     MessageIn,
     MessagePaging,
     MessagePatch,
@@ -13,7 +14,6 @@ from transom.sessions.shapes import (
     NewSystemPrompt,
     Page,
     Record,
-    Request,
     SystemPrompt,
     Written,
 )
@@ -27,7 +27,7 @@ _ONE = "/v1/sessions/{id}/messages/{ref}"
 _HELLO = {"role": "user", "content": "Hi"}
 
 
-class Clearing(Request):
+class Clearing(Editing):
     keep_pinned: bool = False
 
 
@@ -39,7 +39,8 @@ async def append_messages(
 
     With `rewind_to` beside `messages`, all that follows that message is removed first.
     """
-    return await messages.append(request.writer(), id, unpack(body), query)
+    caller = request.writer(keep_summary=query.keep_summary)
+    return await messages.append(caller, id, unpack(body), query)
 
 
 @routes("GET", _ALL)
@@ -51,15 +52,19 @@ async def list_messages(
 
 
 @routes("PUT", _ALL, example=[_HELLO])
-async def replace_messages(request: ApiRequest, id: str, body: MessagesIn) -> Outcome[Written]:
+async def replace_messages(
+    request: ApiRequest, id: str, query: Editing, body: MessagesIn
+) -> Outcome[Written]:
     """Replace the whole history."""
-    return await messages.replace_all(request.writer(), id, unpack(body))
+    caller = request.writer(keep_summary=query.keep_summary)
+    return await messages.replace_all(caller, id, unpack(body))
 
 
 @routes("DELETE", _ALL, status=204)
 async def clear_messages(request: ApiRequest, id: str, query: Clearing) -> Outcome[None]:
     """Clear the history."""
-    return await editing.clear(request.writer(), id, keep_pinned=query.keep_pinned)
+    caller = request.writer(keep_summary=query.keep_summary)
+    return await editing.clear(caller, id, keep_pinned=query.keep_pinned)
 
 
 @routes("GET", _ONE)
@@ -73,13 +78,13 @@ async def read_message(request: ApiRequest, id: str, ref: str) -> Outcome[Record
 
 @routes("PUT", _ONE, example=_HELLO)
 async def replace_message(
-    request: ApiRequest, id: str, ref: str, body: MessageIn
+    request: ApiRequest, id: str, ref: str, query: Editing, body: MessageIn
 ) -> Outcome[Record]:
     """Replace one message in place.
 
     Its id stays, and so do its pin and metadata unless an envelope gives others.
     """
-    return await editing.replace(request.writer(), id, ref, body)
+    return await editing.replace(request.writer(keep_summary=query.keep_summary), id, ref, body)
 
 
 @routes("PATCH", _ONE, example={"pinned": True})
@@ -91,9 +96,9 @@ async def patch_message(
 
 
 @routes("DELETE", _ONE)
-async def remove_message(request: ApiRequest, id: str, ref: str) -> Outcome[Record]:
+async def remove_message(request: ApiRequest, id: str, ref: str, query: Editing) -> Outcome[Record]:
     """Remove one message."""
-    return await editing.remove(request.writer(), id, ref)
+    return await editing.remove(request.writer(keep_summary=query.keep_summary), id, ref)
 
 
 @routes("GET", "/v1/sessions/{id}/system-prompt")
@@ -104,10 +109,11 @@ async def read_system_prompt(request: ApiRequest, id: str) -> Outcome[SystemProm
 
 @routes("PUT", "/v1/sessions/{id}/system-prompt", example={"content": "Be brief."})
 async def set_system_prompt(
-    request: ApiRequest, id: str, body: NewSystemPrompt
+    request: ApiRequest, id: str, query: Editing, body: NewSystemPrompt
 ) -> Outcome[SystemPrompt]:
     """Update the system prompt, or insert one in front."""
-    return await editing.set_system_prompt(request.writer(), id, body.content)
+    caller = request.writer(keep_summary=query.keep_summary)
+    return await editing.set_system_prompt(caller, id, body.content)
 
 
 @routes("GET", "/v1/sessions/{id}/transcript")

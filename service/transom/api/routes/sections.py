@@ -46,7 +46,8 @@ async def read_summary(request: ApiRequest, id: str) -> Outcome[Summary]:
 async def set_summary(request: ApiRequest, id: str, body: NewSummary) -> Outcome[Summary]:
     """Store a summary of the messages up to and including `through`.
 
-    Windows that drop messages carry it. Changing or removing a message that it covers deletes it.
+    Windows that drop messages carry it. Changing or removing a message that it covers deletes it,
+    unless that write has `keep_summary=true`.
     """
     return await summaries.put(request.writer(), id, body)
 

@@ -40,7 +40,8 @@ async def request_window(
         )
     if not (body.appends or query.create or body.rewind_to is not None):
         return await windows.read(request.reader, id, body)
-    caller = request.writer(identity=(bytes(body.append), repr(body.rewind_to)))
+    identity = bytes(body.append), repr(body.rewind_to)
+    caller = request.writer(identity, keep_summary=query.keep_summary)
     return await windows.append_and_read(caller, id, body, query)
 
 

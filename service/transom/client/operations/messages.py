@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from types import NoneType
-from typing import Literal, Unpack
+from typing import Any, Literal, Unpack
 
 from transom.client.answers import Hit, Page, Record, SystemPrompt, Written
 from transom.client.binding import listing, operation
@@ -21,6 +21,7 @@ class MessageOperations:
         create: bool = False,
         format: Format | None = None,
         model: str | None = None,
+        keep_summary: bool = False,
         **guards: Unpack[Guards],
     ) -> Request[Written]:
         """Append one message or many, all or none, after removing all that follows `rewind_to`.
@@ -29,6 +30,7 @@ class MessageOperations:
         """
         body = {"messages": as_list(messages), "rewind_to": rewind_to}
         query = {"create": create or None, "format": format, "model": model}
+        query |= _keeping(keep_summary)
         return write("POST", session_path(session_id, "/messages"), Written, guards, body, query)
 
     @listing
@@ -46,19 +48,30 @@ class MessageOperations:
 
     @operation
     def replace_messages(
-        self, session_id: str, messages: Iterable[Message], **guards: Unpack[Guards]
+        self,
+        session_id: str,
+        messages: Iterable[Message],
+        *,
+        keep_summary: bool = False,
+        **guards: Unpack[Guards],
     ) -> Request[Written]:
         """Replace the whole history."""
-        body = {"messages": as_list(messages)}
-        return write("PUT", session_path(session_id, "/messages"), Written, guards, body)
+        path, body = session_path(session_id, "/messages"), {"messages": as_list(messages)}
+        return write("PUT", path, Written, guards, body, _keeping(keep_summary))
 
     @operation
     def clear_messages(
-        self, session_id: str, *, keep_pinned: bool = False, **guards: Unpack[Guards]
+        self,
+        session_id: str,
+        *,
+        keep_pinned: bool = False,
+        keep_summary: bool = False,
+        **guards: Unpack[Guards],
     ) -> Request[None]:
         """Clear the history, and keep the session."""
         path = session_path(session_id, "/messages")
-        return write("DELETE", path, NoneType, guards, query={"keep_pinned": keep_pinned})
+        query = {"keep_pinned": keep_pinned, **_keeping(keep_summary)}
+        return write("DELETE", path, NoneType, guards, query=query)
 
     @operation
     def get_message(self, session_id: str, ref: Ref) -> Request[Record]:
@@ -67,10 +80,17 @@ class MessageOperations:
 
     @operation
     def replace_message(
-        self, session_id: str, ref: Ref, message: Message, **guards: Unpack[Guards]
+        self,
+        session_id: str,
+        ref: Ref,
+        message: Message,
+        *,
+        keep_summary: bool = False,
+        **guards: Unpack[Guards],
     ) -> Request[Record]:
         """Replace one message in place. Its id stays."""
-        return write("PUT", _message_path(session_id, ref), Record, guards, encoded_body(message))
+        path = _message_path(session_id, ref)
+        return write("PUT", path, Record, guards, encoded_body(message), _keeping(keep_summary))
 
     @operation
     def update_message(
@@ -81,10 +101,11 @@ class MessageOperations:
 
     @operation
     def delete_message(
-        self, session_id: str, ref: Ref, **guards: Unpack[Guards]
+        self, session_id: str, ref: Ref, *, keep_summary: bool = False, **guards: Unpack[Guards]
     ) -> Request[Record]:
         """Remove one message, and return its record."""
-        return write("DELETE", _message_path(session_id, ref), Record, guards)
+        path = _message_path(session_id, ref)
+        return write("DELETE", path, Record, guards, query=_keeping(keep_summary))
 
     @operation
     def get_system_prompt(self, session_id: str) -> Request[SystemPrompt]:
@@ -93,11 +114,18 @@ class MessageOperations:
 
     @operation
     def set_system_prompt(
-        self, session_id: str, content: Prompt, **guards: Unpack[Guards]
+        self,
+        session_id: str,
+        content: Prompt,
+        *,
+        keep_summary: bool = False,
+        **guards: Unpack[Guards],
     ) -> Request[SystemPrompt]:
         """Update the system prompt, or insert one in front."""
         path = session_path(session_id, "/system-prompt")
-        return write("PUT", path, SystemPrompt, guards, {"content": content})
+        return write(
+            "PUT", path, SystemPrompt, guards, {"content": content}, _keeping(keep_summary)
+        )
 
     @operation
     def transcript(self, session_id: str) -> Request[str]:
@@ -113,6 +141,11 @@ class MessageOperations:
             path_segment("A session's id", session_id)
         query = {"q": text, "session_id": session_id, "limit": page_size}
         return Request("GET", "/v1/search", Page[Hit], query=query)
+
+
+def _keeping(keep_summary: bool) -> dict[str, Any]:
+    """The parameter is sent only when it is true, since an older server would refuse it."""
+    return {"keep_summary": keep_summary or None}
 
 
 def _message_path(session_id: str, ref: Ref) -> str:

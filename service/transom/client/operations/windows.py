@@ -19,6 +19,7 @@ class WindowOperations:
         rewind_to: Ref | None = None,
         create: bool = False,
         format: Format | None = None,
+        keep_summary: bool = False,
         **options: Unpack[SessionWindowOptions],
     ) -> Request[Window]:
         """What to send to the model now, after storing `append`. Options override the policy.
@@ -32,6 +33,7 @@ class WindowOperations:
         if not (body or options or create):
             return Request("GET", path, Window)
         query = {"create": True, "format": format, "model": options.get("model")} if create else {}
+        query["keep_summary"] = keep_summary or None
         return write("POST", path, Window, options, body, query)
 
     @operation
