@@ -103,7 +103,7 @@ def test_a_strategy_can_read_any_metadata_that_a_write_takes():
         return context
 
     entries = stored([say("user", "Hi")])
-    entries[0].metadata = b'{"far": 1e999}'
+    entries[0] = msgspec.structs.replace(entries[0], metadata=b'{"far": 1e999}')
     window_of(entries, strategy=plug_in(apply), max_messages=1)
     assert seen == [{"far": float("inf")}]
 
