@@ -1,82 +1,23 @@
 """The background summariser, against a stand-in for the operator's endpoint."""
 
-import json
-import re
-import threading
 import time
-import uuid
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.support.api import Session, ok, user
+from tests.support.api import Session, call, ok, result
 from tests.support.postgres import run, scratch_database, sql
 from tests.support.server import Server, wait_until
+from tests.support.summarising import Model, saying, summarising_endpoint, words
 from transom.store.migrate import migrate
 from transom.tokens.plain_text import count_tokens
 
-WORD = re.compile(r"w\d+w")
 INPUT_TOKENS = 1024
-
-
-class Model:
-    """Summarises a session's prompt as the numbered words in it, unless told to misbehave."""
-
-    def __init__(self, *script):
-        self.tag = uuid.uuid4().hex
-        self.script = list(script)
-        self.requests, self.times = [], []
-        self.go_on = threading.Event()
-
-    def answer(self, request):
-        self.requests.append(request)
-        self.times.append(time.monotonic())
-        step = self.script.pop(0) if self.script else None
-        if step == "wait":
-            self.go_on.wait(30)
-        elif step is not None:
-            return step
-        return saying(" ".join(WORD.findall(request["messages"][1]["content"])))
-
-    def said(self, numbers, padding=""):
-        return [user(f"{self.tag} w{n}w{padding}") for n in numbers]
-
-
-def saying(text):
-    return 200, {}, {"choices": [{"message": {"role": "assistant", "content": text}}]}
-
-
-def words(numbers):
-    return " ".join(f"w{n}w" for n in numbers)
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = self.rfile.read(int(self.headers["content-length"])).decode()
-        assert (self.path, self.headers["authorization"]) == ("/v1/chat/completions", "Bearer key")
-        model = next(model for model in self.server.models if model.tag in body)
-        status, headers, answer = model.answer(json.loads(body))
-        with suppress(OSError):  # Transom may have given up.
-            self.send_response(status)
-            for name, value in headers.items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(json.dumps(answer).encode())
-
-    def log_message(self, *_):
-        pass
 
 
 @pytest.fixture(scope="module")
 def endpoint():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as endpoint:
-        endpoint.models = []
-        threading.Thread(target=endpoint.serve_forever, daemon=True).start()
+    with summarising_endpoint() as endpoint:
         yield endpoint
-        for model in endpoint.models:
-            model.go_on.set()
-        endpoint.shutdown()
 
 
 @pytest.fixture(scope="module")
@@ -90,7 +31,7 @@ def database_url(postgres_url):
 def server(database_url, endpoint):
     """Two processes of eight workers each, which all compete for every job."""
     settings = {
-        "URL": f"http://127.0.0.1:{endpoint.server_port}/v1",
+        "URL": endpoint.url,
         "MODEL": "gpt-4o-mini",
         "API_KEY": "key",
         "TIMEOUT": "3",
@@ -197,7 +138,9 @@ FAILURES = [
     ("model_error", (500, {}, {"error": "secret"})),
     ("model_error", (200, {}, "secret")),
     ("empty_answer", saying(" \n")),
-    ("empty_answer", saying(None)),
+    ("cut_off", saying("Ada's secret is", "length")),
+    ("cut_off", saying("<think>The secret")),
+    ("content_filter", saying("A secret", "content_filter")),
     ("oversized_answer", saying("secret " * 5000)),
     ("oversized_answer", saying("x" * 2**21)),
 ]
@@ -232,6 +175,17 @@ def test_a_failure_leaves_the_old_summary_shows_on_the_session_and_is_retried(st
     assert limited.times[2] - limited.times[1] >= 4
 
 
+@pytest.mark.parametrize("fields", [{}, {"max_stored_messages": 2}], ids=["stored", "evicted"])
+def test_a_result_comes_with_its_call_though_that_was_in_an_earlier_piece(start, settled, fields):
+    session, model = start(count=0, **fields)
+    step = call(arguments='{"order": 7}'), result(text=model.tag + " huge" * 5000)
+    session.append(*model.said([0]), *step, *model.said([1, 2]))
+    settled(session)
+    first, second = (request["messages"][1]["content"] for request in model.requests)
+    assert '[call call_1: look_up({"order": 7})]' in first
+    assert 'tool: [result of call_1: look_up({"order": 7})]' in second
+
+
 def test_a_model_that_wants_the_newer_name_for_its_limit_gets_it(start, settled):
     session, model = start((400, {}, {"error": {"message": "Use 'max_completion_tokens'."}}))
     assert settled(session) == words(range(4))
@@ -259,6 +213,17 @@ def test_a_callers_summary_wins_over_one_in_the_making(start, settled):
     ok(session.request("PUT", "/summary", {"text": "w77w", "through": 2}))
     model.go_on.set()
     assert settled(session) == words([77, 3])
+
+
+def test_a_server_that_is_stopped_hands_its_job_back(start, settled, server, database_url):
+    session, model = start("wait")
+    wait_until(lambda: model.requests)
+    server.stop()
+    jobs = "SELECT attempts, not_before <= now() FROM transom_summary_jobs"
+    left = sql(database_url, jobs)
+    server.start()
+    assert left == [(0, True)]
+    assert settled(session) == words(range(4))
 
 
 def test_a_job_survives_a_kill(start, settled, server):

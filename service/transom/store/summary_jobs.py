@@ -6,19 +6,24 @@ session atomically and at no cost, and there is no queue entry that a crash coul
 
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import Any
 from uuid import UUID, uuid4
 
 from msgspec import Struct
-from sqlalchemy import delete, func, or_, select, text, update
+from sqlalchemy import ColumnElement, delete, func, or_, select, text, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from transom.messages.facts import SYSTEM
+from transom.messages.facts import CALL, SYSTEM
 from transom.store.sessions import LIVE, SessionState
 from transom.store.tables import sessions, summary_backlog, summary_jobs
 from transom.window.sizes import UNBOUNDED
 
 MOST_BACKLOG = 10_000
+LOOK_BACK = 256
+"""How many messages before a piece are searched for the calls that its first results answer."""
+_MOST_BYTES = 2**20
+_HEAD_START = timedelta(seconds=30)
 _NOW = func.statement_timestamp()
 
 _SET_ASIDE = text(f"""
@@ -44,6 +49,18 @@ _UNSUMMARISED = text(f"""
     ) AS measured
     WHERE before <= :most_bytes ORDER BY seq LIMIT :most
 """)
+_EARLIER = text(f"""
+    SELECT body FROM (
+        SELECT seq, body, sum(length(body)) OVER (ORDER BY seq DESC) AS total FROM (
+            SELECT seq, body FROM transom_summary_backlog
+            WHERE session_key = :key AND seq > :after AND seq <= :through
+            UNION ALL
+            SELECT seq, body FROM transom_messages
+            WHERE session_key = :key AND seq > :after AND seq <= :through AND kind = {CALL}
+        ) AS both_kinds
+    ) AS measured
+    WHERE total <= :most_bytes ORDER BY seq DESC
+""")
 
 
 class Lease(Struct, frozen=True):
@@ -55,16 +72,32 @@ class Lease(Struct, frozen=True):
     """How many attempts there have been since the last success, this one included."""
 
 
-async def due(connection: AsyncConnection, limit: int) -> Sequence[UUID]:
-    """Queued sessions that are neither leased nor backing off, longest unchanged first."""
+class Waiting(Struct, frozen=True):
+    key: UUID
+    tenant: str
+
+
+async def waiting(
+    connection: AsyncConnection, limit: int, *, after_tenant: str, newest_first: bool
+) -> list[Waiting]:
+    """Queued sessions that are neither leased nor backing off, in the order of their turns.
+
+    Tenants go round in order of name, one session each. Within a tenant the longest wait goes
+    first, with a head start for the sessions that have not just had a turn.
+    """
+    next_turn, changed = summary_jobs.c.not_before, sessions.c.updated_at
+    order: list[ColumnElement[Any]] = [func.coalesce(next_turn + _HEAD_START, changed)]
+    if newest_first:
+        order = [next_turn.nulls_first(), changed.desc()]
+    place = func.row_number().over(partition_by=sessions.c.tenant, order_by=order)
     statement = (
-        select(sessions.c.key)
+        select(sessions.c.key, sessions.c.tenant)
         .outerjoin(summary_jobs, summary_jobs.c.session_key == sessions.c.key)
         .where(sessions.c.summary_seen < sessions.c.version, LIVE)
-        .where(or_(summary_jobs.c.not_before.is_(None), summary_jobs.c.not_before <= _NOW))
-        .order_by(sessions.c.updated_at)
+        .where(or_(next_turn.is_(None), next_turn <= _NOW))
+        .order_by(place, sessions.c.tenant <= after_tenant, sessions.c.tenant)
     )
-    return (await connection.scalars(statement.limit(limit))).all()
+    return [Waiting(*row) for row in await connection.execute(statement.limit(limit))]
 
 
 async def claim(connection: AsyncConnection, key: UUID, seconds: float) -> Lease | None:
@@ -89,17 +122,18 @@ async def claim(connection: AsyncConnection, key: UUID, seconds: float) -> Lease
 
 
 async def release(connection: AsyncConnection, lease: Lease) -> bool:
-    """End the lease. Returns whether it was still held."""
+    """End the lease with no work left. Returns whether it was still held."""
     mine = summary_jobs.c.session_key == lease.key, summary_jobs.c.lease == lease.token
     return (await connection.execute(delete(summary_jobs).where(*mine))).rowcount > 0
 
 
-async def postpone(connection: AsyncConnection, lease: Lease, seconds: float) -> bool:
-    """Put the next attempt off. Returns whether the lease was still held."""
+async def requeue(
+    connection: AsyncConnection, lease: Lease, *, attempts: int, seconds: float = 0
+) -> bool:
+    """End the lease with work left, to go on after `seconds`. Returns whether it was still held."""
     mine = summary_jobs.c.session_key == lease.key, summary_jobs.c.lease == lease.token
-    statement = update(summary_jobs).where(*mine)
-    later = _NOW + timedelta(seconds=seconds)
-    return (await connection.execute(statement.values(not_before=later))).rowcount > 0
+    values = {"not_before": _NOW + timedelta(seconds=seconds), "attempts": attempts}
+    return (await connection.execute(update(summary_jobs).where(*mine).values(values))).rowcount > 0
 
 
 async def want(connection: AsyncConnection, session: SessionState, through: int) -> None:
@@ -117,9 +151,15 @@ async def unsummarised(
     connection: AsyncConnection, key: UUID, after: int, through: int
 ) -> list[tuple[int, bytes]]:
     """The first messages of a range, evicted ones included and system messages left out."""
-    bounds = {"after": after, "through": through, "most": 2000, "most_bytes": 2**20}
+    bounds = {"after": after, "through": through, "most": 2000, "most_bytes": _MOST_BYTES}
     rows = await connection.execute(_UNSUMMARISED, {"key": key, **bounds})
     return [(seq, body) for seq, body in rows]
+
+
+async def earlier_calls(connection: AsyncConnection, key: UUID, through: int) -> list[bytes]:
+    """The last messages up to `through` that may hold tool calls, newest first."""
+    bounds = {"after": through - LOOK_BACK, "through": through, "most_bytes": _MOST_BYTES}
+    return list(await connection.scalars(_EARLIER, {"key": key, **bounds}))
 
 
 async def set_aside(connection: AsyncConnection, key: UUID, seqs: Sequence[int]) -> None:

@@ -203,7 +203,7 @@ summaries = Table(
     _required("automatic", Boolean),
 )
 
-# A row while the summariser works on a session, or waits to try it again. It holds no text.
+# A row while the summariser works on a session, or has to come back to it. It holds no text.
 summary_jobs = Table(
     "transom_summary_jobs",
     metadata,

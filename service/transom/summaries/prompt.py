@@ -6,9 +6,6 @@ from msgspec import Struct
 
 from transom.compose.delimiters import delimited, escaped
 from transom.compose.shorten import cut_middle
-from transom.messages import jsontext
-from transom.messages.formats.base import Format
-from transom.messages.plain import as_plain_text
 from transom.tokens.counter import Counter
 from transom.window.sizes import longest_fitting
 
@@ -30,32 +27,31 @@ class Prompt(Struct):
 
 
 class PromptBuilder(Struct, frozen=True):
-    """`format` is that of the stored messages. The rest describes the summarising model."""
+    """Builds prompts of at most `prompt_tokens`, which ask for a summary of `summary_tokens`."""
 
-    format: Format
     counter: Counter
-    context_tokens: int
-    answer_tokens: int
+    prompt_tokens: int
+    summary_tokens: int
+    share: float = 1
+    """The part of the room to fill. A smaller one means fewer messages, never shorter ones."""
 
-    def build(self, summary: str | None, bodies: Iterable[bytes]) -> Prompt:
-        """Take the first message, shortened if need be, and as many more as fit whole."""
-        ask = _ASK.format(words=max(1, self.answer_tokens * 3 // 5))
-        room = self.context_tokens - self.answer_tokens - _FRAMING_TOKENS
-        room -= self.counter.text(_TASK + ask)
+    def build(self, summary: str | None, entries: Iterable[str]) -> Prompt:
+        """Take the first entry of a transcript, shortened if need be, and all that fit whole."""
+        ask = _ASK.format(words=max(1, self.summary_tokens * 3 // 5))
+        room = self.prompt_tokens - _FRAMING_TOKENS - self.counter.text(_TASK + ask)
         parts = []
         if summary is not None:
             parts.append(delimited("conversation_summary", self._within(summary, room // 2)))
             room -= self.counter.text(parts[0])
-        lines = self._lines(bodies, room)
+        lines = self._lines(entries, room)
         parts += [delimited("context", "\n".join(lines), "messages"), ask]
         user = {"role": "user", "content": "\n\n".join(parts)}
         return Prompt([{"role": "system", "content": _TASK}, user], len(lines))
 
-    def _lines(self, bodies: Iterable[bytes], room: int) -> list[str]:
-        lines, left = list[str](), room
-        for body in bodies:
-            message = self.format.read(jsontext.decode(body))
-            line = self._within(f"{message.role}: {as_plain_text(message)}", room - 1)
+    def _lines(self, entries: Iterable[str], room: int) -> list[str]:
+        lines, left = list[str](), room * self.share
+        for entry in entries:
+            line = self._within(entry, room - 1)
             left -= self.counter.text(line) + 1
             if left < 0 and lines:
                 break

@@ -1,0 +1,75 @@
+"""Finds the summary in a chat completion. Unfinished text must never replace a good summary."""
+
+import re
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from transom.messages import jsontext
+from transom.summaries.failures import CUT_OFF, EndpointError, ModelError
+
+# Values of `finish_reason`. Compatible servers have many names for a normal stop, so it is the
+# abnormal ones that are listed: OpenAI's, and those that other servers and gateways pass on.
+_OUT_OF_TOKENS = ("length", "model_length", "max_tokens")
+_FILTERED = ("content_filter", "safety", "recitation", "refusal")
+_INTERRUPTED = ("error", "abort", "insufficient_system_resource")
+
+_OPENS_THINKING = re.compile(r"\s*[<\[](think|thinking|thought|reasoning)[>\]]", re.IGNORECASE)
+# Some chat templates put the opening tag in the prompt, so that the answer has only this one.
+_ENDS_THINKING = re.compile(r"^</think>|</think>$", re.MULTILINE)
+
+
+class _Block(Struct):
+    type: str = "text"
+    text: Any = None
+
+
+class _Message(Struct):
+    content: str | list[_Block | str] | None = None
+    refusal: Any = None
+
+
+class _Choice(Struct):
+    message: _Message | None = None
+    finish_reason: str | None = None
+
+
+class _Completion(Struct):
+    choices: list[_Choice]
+
+
+def summary_in(body: bytes) -> str:
+    """The answer's text without its thinking. Raises `ModelError` unless the model finished it."""
+    try:
+        choices = msgspec.json.decode(jsontext.mend_surrogates(body), type=_Completion).choices
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        detail = "The summarising model's answer is not a chat completion."
+        raise EndpointError("model_error", detail) from None
+    choice = choices[0] if choices else _Choice()
+    message, reason = choice.message or _Message(), (choice.finish_reason or "").lower()
+    if reason in _FILTERED or message.refusal:
+        raise ModelError("content_filter", "The summarising model refused, or was filtered.")
+    if reason in _INTERRUPTED:
+        raise EndpointError("model_error", "The summarising model failed while it was answering.")
+    text = _after_thinking(_text_of(message))
+    if text is None or reason in _OUT_OF_TOKENS:
+        raise ModelError(CUT_OFF, "The summarising model stopped before it had finished.")
+    if not (text := text.strip()):
+        raise ModelError("empty_answer", "The summarising model wrote nothing.")
+    return text
+
+
+def _text_of(message: _Message) -> str:
+    blocks = message.content if isinstance(message.content, list) else [message.content or ""]
+    texts = (b if isinstance(b, str) else b.text if b.type == "text" else None for b in blocks)
+    return "".join(text for text in texts if isinstance(text, str))
+
+
+def _after_thinking(text: str) -> str | None:
+    """What follows the thinking with which `text` may begin, or None if that never ends."""
+    if opening := _OPENS_THINKING.match(text):
+        closing = re.search(rf"[<\[]/{opening[1]}[>\]]", text, re.IGNORECASE)
+        return text[closing.end() :] if closing else None
+    closing = _ENDS_THINKING.search(text)
+    return text[closing.end() :] if closing else text
