@@ -18,6 +18,7 @@ from transom.errors import SetupError
 from transom.runtime import background
 from transom.runtime.background import Job
 from transom.runtime.service import Service
+from transom.search.respelling import respeller
 from transom.sessions.retention import reaper
 from transom.settings import Settings
 from transom.store.database import Database
@@ -51,6 +52,7 @@ async def _running(service: Service, keyring: Keyring) -> AsyncIterator[None]:
         Job("sample_pool", partial(metrics.sample_pool, service), 1),
         Job("expire_cache", service.session_cache.expire, 10),
         reaper(service),
+        respeller(service),
         *summariser.jobs(service, summary_needs),
     ]
     try:

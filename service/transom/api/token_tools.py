@@ -7,7 +7,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from transom import tokens
 from transom.context import BudgetAllocation
 from transom.runtime.service import Service
-from transom.runtime.threads import offload
+from transom.runtime.threads import offload_text
 from transom.sessions.shapes import ModelName, Request
 from transom.tokens import Truncation
 from transom.tokens.counter import Counter
@@ -62,12 +62,14 @@ class Allocations(Struct):
 
 async def count(service: Service, request: CountRequest) -> TextCount:
     counter = service.text_counter(request.model)
-    return await offload(lambda: _count(request, counter), len(request.text))
+    return await offload_text(lambda: _count(request, counter), len(request.text))
 
 
 async def truncate(service: Service, request: TruncateRequest) -> Truncation:
     text, counter = request.text, service.text_counter(request.model)
-    return await offload(lambda: tokens.truncate_text(text, request.max_tokens, counter), len(text))
+    return await offload_text(
+        lambda: tokens.truncate_text(text, request.max_tokens, counter), len(text)
+    )
 
 
 def allocate(request: BudgetRequest) -> Allocations:

@@ -13,7 +13,7 @@ from transom.context.formatting import in_order
 from transom.context.walk import GraphWalk, WalkLimits
 from transom.graphs.shapes import ContextRequest, ExpandRequest, GraphQuery
 from transom.runtime.caller import Caller
-from transom.runtime.threads import offload
+from transom.runtime.threads import offload_text
 from transom.store.graph_reader import Bodies, GraphReader
 from transom.tokens.plain_text import ELLIPSIS
 
@@ -38,7 +38,7 @@ async def construct(caller: Caller, graph: str, request: ContextRequest) -> Cons
     counter = caller.service.text_counter(request.model)
     async with caller.service.database.snapshot() as connection:
         inputs = await read_inputs(caller, connection, graph, request, request.max_tokens)
-    return await offload(
+    return await offload_text(
         lambda: construct_context(inputs, request.max_tokens, counter), size_of(inputs)
     )
 

@@ -12,6 +12,9 @@ T = TypeVar("T")
 INLINE_BYTES = 128 * 2**10
 """Work on no more than this is quicker done on the spot than handed to a thread."""
 
+INLINE_TEXT_BYTES = 8 * 2**10
+"""The same for counting tokens and splitting words, which can take a microsecond for each byte."""
+
 _PAUSE_SECONDS = 0.01
 # A request takes the GIL a dozen times, and by default a busy thread makes it wait 5 ms for each.
 _SWITCH_SECONDS = 0.0005
@@ -28,8 +31,15 @@ _SMALL, _MEDIUM, _LARGE = _pool(2), _pool(1), _pool(1)
 
 async def offload(work: Callable[[], T], size: int) -> T:
     """Do `work`, which handles about `size` bytes, in a thread unless it is small."""
-    if size <= INLINE_BYTES:
-        return work()
+    return work() if size <= INLINE_BYTES else await _in_thread(work, size)
+
+
+async def offload_text(work: Callable[[], T], size: int) -> T:
+    """Like `offload`, for work that counts the tokens of a text or splits it into words."""
+    return work() if size <= INLINE_TEXT_BYTES else await _in_thread(work, size)
+
+
+async def _in_thread(work: Callable[[], T], size: int) -> T:
     pool = _SMALL if size <= 2**20 else _MEDIUM if size <= 4 * 2**20 else _LARGE
     if pool is _LARGE:
         # Parsing holds the GIL throughout. The pause lets through the requests that are waiting.

@@ -1,4 +1,5 @@
 """Finding a tenant's messages by their words.
 
 Start with `scan`. The index is in `store.words`, and the rules for words are in `text`.
+`respelling` brings an older version's index up to those rules.
 """

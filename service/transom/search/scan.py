@@ -11,7 +11,7 @@ import msgspec
 from transom.errors import InvalidRequestError
 from transom.runtime.caller import Caller
 from transom.runtime.service import Service
-from transom.runtime.threads import offload
+from transom.runtime.threads import offload_text
 from transom.search.shapes import Hit, SearchQuery
 from transom.sessions import ids
 from transom.sessions.lookup import get_session
@@ -32,7 +32,7 @@ _NEWEST = Place(datetime(9999, 1, 1, tzinfo=UTC), UUID(int=0), _MOST_SEQ)
 async def search(caller: Caller, asked: SearchQuery) -> Page[Hit]:
     before = _NEWEST if asked.after is None else _parse_cursor(asked.after)
     key = None if asked.session_id is None else (await get_session(caller, asked.session_id)).key
-    query = await offload(partial(Query, asked.q), 16 * len(asked.q))
+    query = await offload_text(partial(Query, asked.q), 4 * len(asked.q))
     if not query.lexemes:
         return Page([], False, None)
     scan = _Scan(caller.service, Finder(caller.tenant, key, query.lexemes), query, before)
@@ -64,7 +64,7 @@ class _Scan:
                 rows = await self._finder.messages(connection, blocks, self.place) if blocks else []
             self.place = blocks[-1].start if self._blocks else self._found_to or self.place
             size = sum(len(candidate.row.body or b"") for candidate in rows)
-            return await offload(partial(self._hits, rows, wanted), size)
+            return await offload_text(partial(self._hits, rows, wanted), size)
 
     def _take(self, most: int) -> list[Block]:
         taken, size = list[Block](), 0

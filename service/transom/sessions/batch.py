@@ -10,7 +10,7 @@ from transom.compose.intake import NewEntry, read_all
 from transom.errors import InvalidRequestError, TooLargeError
 from transom.messages import FORMATS, FormatName
 from transom.runtime.service import Service
-from transom.runtime.threads import offload
+from transom.runtime.threads import offload_text
 from transom.sessions.shapes import Messages
 
 _SIGNS_OF_A_MESSAGE = ("role", "type", "content", "message", "id")
@@ -42,7 +42,9 @@ class Batch:
         if (model, format) not in self._read:
             size = sum(map(len, self.messages))
             try:
-                self._read[model, format] = await offload(lambda: self._count(model, format), size)
+                self._read[model, format] = await offload_text(
+                    lambda: self._count(model, format), size
+                )
             except InvalidRequestError as error:
                 self._read[model, format] = error
         return self._read[model, format]

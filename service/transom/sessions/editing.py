@@ -14,7 +14,7 @@ from transom.compose.result import Notice
 from transom.errors import InvalidRequestError, NotFoundError
 from transom.messages import FORMATS, FormatName, jsontext
 from transom.runtime.caller import Caller, Outcome
-from transom.runtime.threads import INLINE_BYTES, offload
+from transom.runtime.threads import INLINE_TEXT_BYTES, offload_text
 from transom.sessions import changes, ids, metadata, reading
 from transom.sessions.batch import Batch, check_metadata
 from transom.sessions.lookup import message_in, session_in
@@ -123,7 +123,7 @@ class _Replacement:
         self._counted: tuple[object, NewEntry] | None = None
 
     async def count_ahead(self, session_id: str, locate: _Locate) -> None:
-        if self._size > INLINE_BYTES:
+        if self._size > INLINE_TEXT_BYTES:
             # An error will come up again under the lock, after the checks that take precedence.
             with suppress(NotFoundError, InvalidRequestError):
                 async with self._caller.service.database.snapshot() as connection:
@@ -135,7 +135,7 @@ class _Replacement:
         inputs = old, session.model, session.format
         if self._counted is None or self._counted[0] != inputs:
             size = self._size + (old.size if old else 0)
-            self._counted = inputs, await offload(partial(self._read, *inputs), size)
+            self._counted = inputs, await offload_text(partial(self._read, *inputs), size)
         check_metadata(self._caller.service, self._counted[1].metadata)
         return self._counted[1]
 

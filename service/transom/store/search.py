@@ -13,6 +13,7 @@ from sqlalchemy import TextClause, text
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from transom.messages import FormatName
+from transom.store import respelling
 from transom.store.messages import MessageRow
 from transom.store.words import BLOCK_MESSAGES, SESSION_MARK, TENANT_MARK
 
@@ -70,7 +71,8 @@ def _statements(scope: str, before: str, order: str) -> tuple[TextClause, TextCl
     """
     by_order = f"""
         WITH walked AS MATERIALIZED (
-            SELECT {_BLOCK}, {_MATCHES} AS hit FROM transom_words WHERE {scope} AND {before}
+            SELECT {_BLOCK}, {_MATCHES} OR (:behind AND {respelling.MAY_LACK_LEXEMES}) AS hit
+            FROM transom_words WHERE {scope} AND {before}
             ORDER BY {order} LIMIT {_AT_ONCE}
         )
         SELECT * FROM (SELECT *, row_number() OVER (ORDER BY {order}) AS n FROM walked) AS numbered
@@ -109,20 +111,25 @@ _MESSAGES = text(f"""
 class Finder:
     """One search, of a tenant's sessions or of one of them."""
 
-    def __init__(self, tenant: str, session: UUID | None, lexemes: Sequence[str]) -> None:
+    def __init__(self, tenant: str, session: UUID | None, lexemes: Sequence[Sequence[str]]) -> None:
+        """A block must hold at least one lexeme from each item of `lexemes`."""
         scope = f"{SESSION_MARK}{session}" if session else f"{TENANT_MARK}{tenant}"
-        query = " & ".join(map(_quoted, [*lexemes, scope]))
+        query = " & ".join(f"({' | '.join(map(_quoted, each))})" for each in [*lexemes, [scope]])
         self._parameters: dict[str, Any] = {"tenant": tenant, "session": session, "query": query}
         self._by_words, self._by_order = _IN_SESSION if session else _IN_TENANT
         self._common = False
+        self._behind: bool | None = None
 
     async def blocks(
         self, connection: AsyncConnection, before: Place
     ) -> tuple[list[Block], Place | None]:
         """The next blocks that may match, and the place reached, which is None at the end."""
-        parameters = self._parameters | before._asdict()
         await connection.execute(_NO_SCANS)
-        if not self._common:
+        if self._behind is None:
+            self._behind = await respelling.is_behind(connection)
+        parameters = self._parameters | before._asdict() | {"behind": self._behind}
+        # Just after an upgrade the inverted index may miss some blocks, so they are all walked.
+        if not self._common and not self._behind:
             rows = (await connection.execute(self._by_words, parameters)).all()
             self._common = rows[0].total > MOST_SORTED
             if not self._common:

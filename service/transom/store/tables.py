@@ -159,6 +159,22 @@ words = Table(
     ),
 )
 
+# How far `search.respelling` has come. It has one row, whose key is zero, until the work is done.
+respelling = Table(
+    "transom_respelling",
+    metadata,
+    Column("key", Uuid, primary_key=True),
+    _required("created_at", DateTime(timezone=True)),
+    # How many passes over the index are complete, and the earliest time for the present one.
+    _required("passes", Integer),
+    _required("begins_at", DateTime(timezone=True)),
+    # The present pass skips the sessions that were last written before this.
+    Column("written_since", DateTime(timezone=True)),
+    # The last row of the index that it has dealt with.
+    _required("session_key", Uuid),
+    _required("last_seq", BigInteger),
+)
+
 # The result of a write that had an idempotency key. It outlives its session, so it holds no text.
 receipts = Table(
     "transom_receipts",

@@ -20,6 +20,7 @@ from transom.text.words import lexemes_of
 
 BLOCK_MESSAGES = 256
 _BLOCK_BYTES = 128 * 2**10
+_INLINE_CHARACTERS = 4096
 _REINDEX_BYTES = 4 * 2**20
 
 # Two more lexemes, which no text can give, let the index itself narrow to a tenant or a session.
@@ -43,12 +44,20 @@ def insertion(last_seq: str, created_at: str) -> str:
 
 
 async def batch_parameters(entries: Sequence[NewEntry]) -> dict[str, Any]:
-    if len(entries) <= BLOCK_MESSAGES and sum([entry.size for entry in entries]) <= _BLOCK_BYTES:
+    if _is_quick_to_index(entries):
         blocks = [_block(entries, 0, len(entries))]
     else:
         blocks = await asyncio.to_thread(list, _blocks(entries))
     first, last, size, words = zip(*blocks, strict=True)
     return {"block_first": first, "block_last": last, "block_size": size, "block_words": words}
+
+
+def _is_quick_to_index(entries: Sequence[NewEntry]) -> bool:
+    """Whether they make one block, with little of the text that is slow to split."""
+    if len(entries) > BLOCK_MESSAGES or sum([entry.size for entry in entries]) > _BLOCK_BYTES:
+        return False
+    slow = [len(entry.search_text) for entry in entries if not entry.search_text.isascii()]
+    return sum(slow) <= _INLINE_CHARACTERS
 
 
 def _blocks(entries: Sequence[NewEntry]) -> Iterator[tuple[int, int, int, str]]:

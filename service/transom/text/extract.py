@@ -15,6 +15,9 @@ MOST_CHARACTERS: Final = 1_000_000
 SHORTEST_BLOB: Final = 200
 """A run of base64's alphabet that is this long is taken for data."""
 
+_DEEPEST = 20
+"""How many levels of JSON inside JSON strings are decoded. Each level reads the text again."""
+
 _BASE64 = f"{string.ascii_letters}{string.digits}+/"
 _BLOB = re.compile(f"(?<![{_BASE64}])[{_BASE64}]{{{SHORTEST_BLOB},}}")
 _BLOB_MASK, _MASKED_BLOB = bytes(chr(n) in _BASE64 for n in range(256)), b"\1" * SHORTEST_BLOB
@@ -42,27 +45,30 @@ def _text_of(part: Part) -> str:
     return " ".join(_values(part.value, provider_made=True))
 
 
-def _readable(text: str) -> str:
-    """The text with JSON escapes decoded and runs of base64 removed."""
+def _readable(text: str, depth: int = 0) -> str:
+    """The text with JSON escapes decoded and runs of base64 removed.
+
+    `depth` is the number of JSON texts that this one was found inside.
+    """
     text = text[:MOST_CHARACTERS]
-    if "\\" in text and text.lstrip().startswith(("{", "[", '"')):
-        text = _unescaped(text)
+    if depth < _DEEPEST and "\\" in text and text.lstrip().startswith(("{", "[", '"')):
+        text = _unescaped(text, depth + 1)
     # Nearly every text has no blob. The mask shows that at a tenth of the pattern's cost.
     if len(text) >= SHORTEST_BLOB and _MASKED_BLOB in text.encode().translate(_BLOB_MASK):
         return _BLOB.sub(" ", text)
     return text
 
 
-def _unescaped(text: str) -> str:
+def _unescaped(text: str, depth: int) -> str:
     try:
-        return " ".join(_values(jsontext.decode(text), provider_made=False))
+        return " ".join(_values(jsontext.decode(text), provider_made=False, depth=depth))
     except (msgspec.DecodeError, RecursionError):
         # Tools often cut their JSON short.
         loose = _ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), text)
         return loose.encode(errors="replace").decode()
 
 
-def _values(value: Any, *, provider_made: bool) -> Iterator[str]:
+def _values(value: Any, *, provider_made: bool, depth: int = 0) -> Iterator[str]:
     """The texts inside a JSON value, in order.
 
     Keys are included for a tool's JSON, where they carry meaning. In a provider's own block they
@@ -78,7 +84,7 @@ def _values(value: Any, *, provider_made: bool) -> Iterator[str]:
         elif isinstance(value, dict):
             waiting += [each for key in reversed(value) for each in (value[key], f"{key}:")]
         elif not (provider_made and value is None):
-            yield _readable(jsontext.as_text(value))
+            yield _readable(jsontext.as_text(value), depth)
 
 
 def _is_content(key: str, block: dict[str, Any]) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 
-from transom.text.words import is_unspaced, lexemes_to_find, words_of
+from transom.text.words import is_unspaced, lexemes_to_find, respelled, words_as_spelled, words_of
 
 _TERM = re.compile(r'["“„]([^"“”]*)["”“]|([^\s"“”]+)')
 _UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
@@ -12,14 +12,19 @@ _SNIPPET, _LEAD = 240, 80
 
 class Query:
     def __init__(self, text: str) -> None:
-        terms = [words_of(phrase or word) for phrase, word in _TERM.findall(text)]
-        words = sorted({word for term in terms for word in term}, key=lambda w: (-len(w), w))
-        self._needles = list(dict.fromkeys(_needle(term) for term in terms if term))
-        self._ascii_words = [word.encode() for word in words if word.isascii()]
-        self._all_ascii = len(self._ascii_words) == len(words)
-        lexemes = dict.fromkeys(lexeme for word in words for lexeme in lexemes_to_find(word))
-        self.lexemes = list(lexemes)[:_MOST_LEXEMES]
-        """What to ask the index for. It only narrows the search; `snippet` decides what matches."""
+        spelled = [words for term in _terms(text) if (words := words_as_spelled(term))]
+        terms = [list(map(respelled, term)) for term in spelled]
+        self._needles = list(dict.fromkeys(map(_needle, terms)))
+        self._words = {word for term in terms for word in term if not is_unspaced(word)}
+        self._runs = [needle for needle in self._needles if not _is_one_word(needle)]
+        self._all_ascii = all(word.isascii() for term in terms for word in term)
+        self._ascii_words = [word.encode() for word in _longest_first(terms)[:_MOST_LEXEMES]]
+        lexemes = (each for word in _longest_first(spelled) for each in lexemes_to_find(word))
+        self.lexemes = list(dict.fromkeys(lexemes))[:_MOST_LEXEMES]
+        """What to ask the index for: one lexeme of each tuple.
+
+        The index only narrows the search, and `snippet` decides what matches.
+        """
 
     def may_match(self, body: bytes) -> bool:
         """A cheap test of a message's JSON. If it is False, the message cannot match."""
@@ -29,8 +34,9 @@ class Query:
 
     def snippet(self, text: str) -> str | None:
         """The words around the first term, or None if the text does not match."""
-        plain = _folded(text)
-        if not all(map(plain.__contains__, self._needles)):
+        words = words_of(text)
+        plain = f" {' '.join(words)} "
+        if self._words.difference(words) or not all(run in plain for run in self._runs):
             return None
         at = _offset(text, plain.index(self._needles[0]))
         start = max(0, min(at - _LEAD, len(text) - _SNIPPET))
@@ -42,8 +48,19 @@ class Query:
         return shown.strip()
 
 
-def _folded(text: str) -> str:
-    return f" {' '.join(words_of(text))} "
+def _terms(text: str) -> list[str]:
+    """The phrases, and the words outside them."""
+    # No phrase opens after the last quote. The pattern would look for its end once for each „.
+    end = max(map(text.rfind, '"“”')) + 1
+    return [phrase or word for phrase, word in _TERM.findall(text, 0, end)] + text[end:].split()
+
+
+def _longest_first(terms: list[list[str]]) -> list[str]:
+    return sorted({word for term in terms for word in term}, key=lambda word: (-len(word), word))
+
+
+def _is_one_word(needle: str) -> bool:
+    return needle == f" {needle.split()[0]} "
 
 
 def _needle(words: list[str]) -> str:
@@ -57,7 +74,7 @@ def _offset(text: str, position: int) -> int:
     low, high = 0, len(text)
     while high - low > 8:
         middle = (low + high) // 2
-        if (length := len(_folded(text[low:middle])) - 2) <= position:
+        if (length := len(" ".join(words_of(text[low:middle])))) <= position:
             low, position = middle, position - length
         else:
             high = middle

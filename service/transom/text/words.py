@@ -1,22 +1,24 @@
 """Splits text into words, for the index and for queries alike.
 
 Postgres's own parser depends on the database's locale, takes a sentence of Chinese for one word,
-and drops whatever looks like a tag. What this module returns is stored, so a change to it needs a
-migration that builds the index again.
+and drops whatever looks like a tag. What this module returns is stored, so a change to it must also
+reach the rows that are there. `search.respelling` does that for the rules in `spelling`.
 """
 
 import operator
-import unicodedata
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import accumulate, chain, compress
 from typing import Final
 
 import regex
 
 from transom.text.extract import SHORTEST_BLOB
+from transom.text.normal_forms import composed, decomposed
+from transom.text.spelling import simplified
 
 MOST_WORD_BYTES: Final = 512 * 2**10
 """The most bytes of distinct words indexed for one text. A `tsvector` can hold twice this."""
+_MOST_ADDED_BYTES = MOST_WORD_BYTES - 4096  # This leaves room for the marks that `store` adds.
 
 # Scripts in which words are not set apart by spaces, and symbols such as emoji.
 _UNSPACED = (
@@ -34,11 +36,24 @@ _ASCII = bytes(
 
 
 def words_of(text: str) -> list[str]:
-    """The words in order, without case or accents. A run of an unspaced script is one word."""
+    """The words in order, as they are compared. A run of an unspaced script is one word."""
+    words = words_as_spelled(text)
+    if text.isascii():
+        return words
+    simple = {word: respelled(word) for word in set(words)}
+    return [simple[word] for word in words]
+
+
+def words_as_spelled(text: str) -> list[str]:
+    """The words without case or common accents. Version 0.1 indexed these."""
     if text.isascii():
         return text.encode().translate(_ASCII).decode().split()
-    folded = _IGNORED.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return _WORD.findall(unicodedata.normalize("NFC", folded))
+    return _WORD.findall(composed(_IGNORED.sub("", decomposed(text).casefold())))
+
+
+def respelled(word: str) -> str:
+    """One of `words_as_spelled`, as it is compared."""
+    return word if word.isascii() or is_unspaced(word) else simplified(word)
 
 
 def is_unspaced(word: str) -> bool:
@@ -61,9 +76,22 @@ def lexemes_of(text: str) -> str:
     return joined.decode()
 
 
-def lexemes_to_find(word: str) -> list[str]:
-    """What the index must hold for a text that has this word."""
-    return ([*_pairs(word)] or [word]) if is_unspaced(word) else [word[:SHORTEST_BLOB]]
+def lexemes_to_find(word: str) -> list[tuple[str, ...]]:
+    """What the index must hold for a text that has this one of `words_as_spelled`.
+
+    It must hold one lexeme of each tuple. A row that version 0.1 wrote has the word as spelled.
+    """
+    if is_unspaced(word):
+        return [(lexeme,) for lexeme in [*_pairs(word)] or [word]]
+    return [tuple(sorted({word[:SHORTEST_BLOB], respelled(word)[:SHORTEST_BLOB]}))]
+
+
+def lexemes_lacking(held: Iterable[str]) -> dict[str, str]:
+    """What to add to a row that version 0.1 wrote. Each lexeme maps to one that it comes from."""
+    wanted = {lexeme: respelled(lexeme)[:SHORTEST_BLOB] for lexeme in held}
+    lacking = {new: old for old, new in wanted.items() if new not in wanted}
+    sizes = accumulate(len(lexeme.encode()) + 1 for lexeme in lacking)
+    return dict(compress(lacking.items(), (size <= _MOST_ADDED_BYTES for size in sizes)))
 
 
 def _lexemes(pieces: Iterable[bytes]) -> Iterator[bytes]:

@@ -19,6 +19,13 @@ KEYS = {
     "importer": ["--tenant", "importer"],
 }
 BACKLOG = {"session": "backlog", "evicted": ["What is step 1?", "Stir for 1 minutes."]}
+# Each text, under the way in which people type it.
+SPELLINGS = {
+    "lodz": "Łódź",
+    "المدرسة": "المَدْرَسَةِ",
+    "שלום": "שָׁלוֹם",
+    "tromso 2024": "Tromsø ٢٠٢٤",
+}
 
 _S = "/v1/sessions"
 _CLAUDE = "claude-sonnet-4-5"
@@ -67,6 +74,7 @@ class Scenario:
             f"{_S}/expired",
             f"{_S}/deleted",
             *(f"/v1/search?q={quote(words)}" for words in (*_SEARCHES, *_ERASED_WORDS)),
+            *(f"/v1/search?q={quote(words)}" for words in SPELLINGS.values()),
             "/v1/search?q=stir&session_id=capped",
             "/v1/graphs/shop",
             "/v1/graphs/shop/entities/customer/ada",
@@ -153,6 +161,9 @@ class Scenario:
             system_prompt=[{"type": "text", "text": "Check the stock first."}],
             messages=conversations.ANTHROPIC,
         )
+        self._create("spellings", messages=[user(text) for text in SPELLINGS.values()])
+        for text in SPELLINGS.values():
+            self._write(f"POST {_S}/spellings/messages", user(f"Again: {text}"))
         theirs = {
             "id": "chat",
             "messages": [user("Acme's kettle")],

@@ -1,13 +1,18 @@
 """Words, phrases and snippets, and the agreement of the index with the matcher."""
 
 import json
+import unicodedata
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from transom.messages.content import Message, Text
+from transom.text.extract import searchable_text
+from transom.text.normal_forms import composed, decomposed
 from transom.text.query import Query
-from transom.text.words import MOST_WORD_BYTES, lexemes_of
+from transom.text.words import MOST_WORD_BYTES, lexemes_lacking, lexemes_of, words_of
 
 
 def found(query, text):
@@ -15,7 +20,8 @@ def found(query, text):
     parsed = Query(query)
     if not parsed.lexemes or parsed.snippet(text) is None:
         return False
-    assert set(parsed.lexemes) <= set(lexemes_of(text).split(" "))
+    held = set(lexemes_of(text).split(" "))
+    assert not any(map(held.isdisjoint, parsed.lexemes))
     assert all(parsed.may_match(json.dumps(text, ensure_ascii=a).encode()) for a in (True, False))
     return True
 
@@ -43,6 +49,13 @@ def found(query, text):
         ("москва", "МОСКВА", True),
         ("किताब", "यह किताब है", True),
         ("कातिब", "यह किताब है", False),
+        ("कल", "काला", False),
+        ("ปา", "ป่า", False),
+        ("かき", "かぎ", False),
+        ("بيت", "بنت", False),
+        ("بر", "پر", False),
+        ("ـــ", "a ـــ b", True),
+        ("„lodz tromso“ „x", "x Łódź, Tromsø", True),
         ("退款", "我想申请退款，谢谢", True),
         ("款", "我想申请退款，谢谢", True),
         ("款退", "我想申请退款，谢谢", False),
@@ -60,6 +73,84 @@ def found(query, text):
 )
 def test_a_text_is_found_by_its_words(query, text, expected):
     assert found(query, text) == expected
+
+
+@pytest.mark.parametrize(
+    ("typed", "written"),
+    [
+        ("المدرسة", "المَدْرَسَةِ"),
+        ("المدرسة", "المـــدرسة"),
+        ("احمد", "أَحْمَد"),
+        ("الرحمن", "ٱلرَّحْمَٰنِ"),
+        ("كتاب علي", "کتاب علی"),
+        ("בראשית", "בְּרֵאשִׁ֖ית"),
+        ("ܫܠܡܐ", "ܫܠܳܡܳܐ"),
+        ("lodz", "ŁÓDŹ"),
+        ("soren", "Søren"),
+        ("da nang", "Đà Nẵng"),
+        ("hamrun", "Ħamrun"),
+        ("kirikkale", "Kırıkkale"),
+        ("istanbul", "İSTANBUL"),
+        ("aero oeuvre office", "Ærø œuvre oﬃce"),
+        ("thordur", "Þórður"),
+        ("baki seki", "Bakı Şəki"),
+        ("hawaii", "Hawaiʻi"),
+        ("2024 2024 2024", "٢٠٢٤ ۲۰۲۴ २०२४"),
+    ],
+)
+def test_a_word_is_found_with_or_without_its_optional_marks(typed, written):
+    assert found(f'"{typed}"', f"({written})")
+    assert found(f'"{written}"', f"({typed})")
+
+
+def test_a_respelled_word_needs_no_more_respelling():
+    words = set(
+        words_of(" ".join(f"x{chr(n)}" for n in range(0x20000) if not 0xD800 <= n < 0xE000))
+    )
+    assert lexemes_lacking(words) == {}
+
+
+# Marks of many classes, characters that decompose into marks, and some that compose.
+TRICKY = (
+    "ae\u0301\u0323\u0345\u0f71\u0f72\u0f73\u0f80\u05b0\u0b47\u0b3e\uff9e\u304b\u1100\u1161\u11a8ﷺ "
+)
+tricky_texts = st.lists(st.tuples(st.text(TRICKY, max_size=4), st.integers(1, 40)), max_size=6).map(
+    lambda runs: "".join(pattern * times for pattern, times in runs)
+)
+
+
+@given(st.integers(2030, 2048), tricky_texts)
+def test_normalising_in_chunks_gives_what_unicodedata_does(offset, text):
+    text = "x" * offset + text
+    assert decomposed(text) == unicodedata.normalize("NFKD", text)
+    assert composed(decomposed(text)) == unicodedata.normalize("NFKC", text)
+
+
+@pytest.mark.parametrize(
+    "pattern", ["\u0f73", "\u0f72\u0f71", "\u05b1\u200d\u05b0", "\uff9e\u0f71"]
+)
+def test_unicodedata_is_never_left_to_sort_a_long_run_of_marks(monkeypatch, pattern):
+    real, disorder = unicodedata.normalize, []
+
+    def normalize(form, text):
+        classes = [unicodedata.combining(mark) for each in text for mark in real("NFKD", each)]
+        disorder.append(sum(first > second > 0 for first, second in pairwise(classes)))
+        return real(form, text)
+
+    monkeypatch.setattr(unicodedata, "normalize", normalize)
+    assert len(words_of(pattern * 2000)) == 1
+    assert set(disorder) == {0}
+
+
+def test_json_inside_json_is_decoded_only_so_deep():
+    def text_at(depth):
+        text = "needle"
+        for _ in range(depth):
+            text = '"' + text.replace("\\", "\\u005c").replace('"', "\\u0022") + '\\n"'
+        return searchable_text(Message("user", [Text(text)]))
+
+    assert text_at(20).split() == ["needle"]
+    assert text_at(21).split() == ['"needle\\n"']
 
 
 @given(st.lists(st.text(min_size=1, max_size=12), min_size=1, max_size=8), st.data())
