@@ -18,6 +18,8 @@ services:
     image: postgres:17
     environment:
       POSTGRES_USER: transom
+      # Postgres reads this only when it first fills the volume. To change it later, see
+      # docs/operations.md.
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-transom}
     volumes:
       - postgres:/var/lib/postgresql/data

@@ -1,6 +1,6 @@
 """Is input at each limit served in 1 GiB, and does it hold others up? `python -m benchmarks.limits`
 
-Linux only. Name any of `served`, `refused`, `neighbours` and `crowd` to run only those.
+Linux only. Name any of `served`, `refused`, `neighbours`, `crowd` and `answers` to run only those.
 """
 
 import base64
@@ -10,6 +10,7 @@ import re
 import resource
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -26,6 +27,7 @@ from tests.support.server import Server
 MIB = 2**20
 CAP = 1024 * MIB
 VALUES = 2_000_000
+CALLERS = 64
 READS = (
     "window?max_tokens=8000",
     "window?max_tokens=100000000",
@@ -133,6 +135,29 @@ class Bench:
         page = f"{self._store(bodies[0])}/messages"
         print(f"{'16 pages':24}{self._beside([partial(self._ask, 'GET', page, None)] * 16)}")
 
+    def answers(self) -> None:
+        """Each session holds more than the 64 MiB at which a window ends."""
+        for name, size in {"16 MiB messages": 16 * MIB - 1024, "4 KiB messages": 4096}.items():
+            body = encode([{"message": user(prose(size)), "tokens": 1}] * (16 * MIB // size))
+            session = self._new_session()
+            for _ in range(5):
+                self._ask("POST", f"{session}/messages", body)
+            for read in ("window?max_tokens=100000000", "messages?limit=1000", "transcript"):
+                outcomes: list[str] = []
+                figures = self._beside(
+                    [partial(self._download, f"{session}/{read}", outcomes)] * CALLERS
+                )
+                print(f"{name}, {read}: {dict(Counter(outcomes))}\n{'':24}{figures}")
+
+    def _download(self, path: str, outcomes: list[str]) -> None:
+        """Any failure but a 503 ends the benchmark. So does a worker's death, which breaks this."""
+        with self._http.stream("GET", path) as answer:
+            if answer.status_code == 503:
+                outcomes.append("503")
+            else:
+                size = sum(map(len, answer.raise_for_status().iter_raw()))
+                outcomes.append(f"200 of {size / MIB:.0f} MiB")
+
     def _beside(self, jobs: list[Callable[[], object]]) -> str:
         """Ask for another session's window without pause, for as long as the jobs run."""
         self._forget_peak()
@@ -188,6 +213,7 @@ def main(parts: list[str]) -> None:
         "refused": "At ten times each limit",
         "neighbours": "While a 30 MiB message is stored",
         "crowd": "Many large requests at once",
+        "answers": f"{CALLERS} callers ask for the largest answer at once",
     }
     with database() as url, Server(url) as server, server.client(timeout=300) as http:
         bench = Bench(server, http)

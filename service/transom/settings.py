@@ -39,6 +39,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     offline: bool = False
 
     max_connections: Positive = 10_000
+    http2: bool = False
     idle_timeout: Annotated[float, Meta(ge=0.001, le=86_400)] = 30.0
     upload_timeout: Seconds = 120.0
     answer_timeout: Seconds = 120.0
@@ -73,9 +74,14 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         values: dict[str, Any] = {"database_url": environment.get("DATABASE_URL") or None}
         for field in msgspec.structs.fields(cls):
             variable = f"TRANSOM_{field.name.upper()}"
-            if text := environment.get(variable):
+            if (text := environment.get(variable)) and not _is_service_link(variable, text):
                 values[field.name] = _convert(variable, text, field.type)
         return cls(**values)
+
+
+def _is_service_link(variable: str, text: str) -> bool:
+    """Kubernetes and Docker set `TRANSOM_PORT=tcp://…` wherever a service is named `transom`."""
+    return variable == "TRANSOM_PORT" and text.startswith(("tcp://", "udp://", "sctp://"))
 
 
 def _convert(variable: str, text: str, kind: Any) -> Any:

@@ -29,9 +29,9 @@ def walk():
             continue
         public = route.path in PUBLIC or f"{route.path}/".startswith(PUBLIC_FOLDERS)
         for method, (handler, _) in route.route_handler_map.items():
-            # Litestar answers OPTIONS itself, with nothing but the methods allowed.
-            automatic = method == "OPTIONS" and handler.fn.__module__.startswith("litestar.")
-            if not (automatic or (public and method in ("GET", "HEAD"))):
+            only_lists_methods = handler.fn.__module__ == "transom.api.methods"
+            same_as_get = method == "HEAD" and handler is route.route_handler_map.get("GET", [0])[0]
+            if not (only_lists_methods or same_as_get or (public and method == "GET")):
                 yield pytest.param(handler.opt.get("endpoint"), id=f"{method} {route.path_format}")
 
 
@@ -145,7 +145,8 @@ def test_the_log_holds_no_text_query_metadata_or_key(keyed, owner, world, url, r
     failure = owner.post("/v1/sessions", json={"model": "x", "id": SECRET})
     sql(url, "ALTER TABLE transom_sessions DROP CONSTRAINT fails")
 
-    events = [json.loads(line) for line in keyed.log.splitlines() if line.startswith("{")]
+    lines = keyed.log.split("\n")[:-1]  # The last may be only half written.
+    events = [json.loads(line) for line in lines if line.startswith("{")]
     [failed] = [event for event in events if event["event"] == "request_failed"]
     assert (failed["request_id"], failed["sqlstate"]) == (failure.headers["x-request-id"], "23514")
     assert len(events) > 3 * len(GUARDED)

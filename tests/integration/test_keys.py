@@ -1,13 +1,16 @@
 """Keys as an operator meets them: the real commands, against real servers."""
 
 import json
+from datetime import UTC, datetime, timedelta
 
+import click
 import pytest
 
 from tests.support.api import Session, ok, problem, user
 from tests.support.keys import bearer, new_key, own_database
 from tests.support.postgres import sql
 from tests.support.server import Server, transom, wait_until
+from transom.cli.expiry import parse_expiry
 
 OWN_KEY = "chosen-by-the-operator"
 
@@ -99,3 +102,41 @@ def test_an_error_about_conversations_has_openais_shape(keyed):
     with keyed.client() as http:
         error = ok(http.get("/v1/conversations/a/b/c/d/e"), 404)["error"]
     assert error.keys() == {"message", "type", "param", "code"}
+
+
+def test_a_key_in_use_stops_working_when_it_expires_and_says_why(keyed, url):
+    key = new_key(url, expires_at=datetime.now(UTC) + timedelta(seconds=3))
+    with keyed.client(headers=bearer(key)) as http:
+        ok(http.get("/v1/access"))
+        wait_until(lambda: http.get("/v1/access").status_code == 401)
+        assert (
+            "This key expired at" in problem(http.get("/v1/access"), 401, "unauthorized")["detail"]
+        )
+
+
+def test_the_list_shows_when_a_key_expires(url):
+    key = keys(url, "create", "--expires", "2999-01-31T09:00+01:00").stdout
+    head, *rows = map(str.split, keys(url, "list").stdout.splitlines())
+    [row] = [row for row in rows if key.startswith(row[0])]
+    assert row[head.index("EXPIRES")] == "2999-01-31T08:00:00Z"
+
+
+def test_an_expiry_is_a_duration_or_a_date_in_utc():
+    assert parse_expiry("2999-01-31") == datetime(2999, 1, 31, tzinfo=UTC)
+    for text, seconds in {
+        "45s": 45,
+        "90m": 5400,
+        "12h": 43_200,
+        "30d": 2_592_000,
+        "1w": 604_800,
+    }.items():
+        before, moment, after = datetime.now(UTC), parse_expiry(text), datetime.now(UTC)
+        assert before <= moment - timedelta(seconds=seconds) <= after
+
+
+@pytest.mark.parametrize(
+    "text", ["", "30", "0d", "-1d", "1y", "9" * 30 + "d", "2001-01-01", "2999-02-30"]
+)
+def test_an_expiry_that_is_past_or_unclear_is_refused(text):
+    with pytest.raises(click.BadParameter, match=f"'{text}' is not"):
+        parse_expiry(text)

@@ -67,7 +67,7 @@ def test_the_reference_page_finds_all_its_files_on_this_server(http):
     files = re.findall(r'(?:src|href)="((?!data:)[^"]+)"', http.get("/docs").text)
     assert len(files) == 3
     for file in files:
-        assert file.startswith("/docs/")
+        assert file.startswith("docs/")
         assert http.get(file).status_code == 200
 
 

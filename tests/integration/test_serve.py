@@ -12,6 +12,7 @@ import pytest
 from tests.support.server import Server, free_port, transom, wait_until
 from transom.cli.address import Address
 from transom.errors import SetupError
+from transom.settings import Settings
 from transom.store.cluster.locks import is_locked
 
 
@@ -107,3 +108,67 @@ def test_a_setting_that_the_workers_refuse_is_one_line(database_url, tmp_path):
     absent = str(tmp_path / "absent.json")
     line = refusal("--workers", 2, TRANSOM_DATABASE_URL=database_url, TRANSOM_MODELS_FILE=absent)
     assert absent in line
+
+
+@pytest.mark.parametrize(
+    "half", [{"TRANSOM_SUMMARY_MODEL": "gpt-4o"}, {"TRANSOM_SUMMARY_URL": "http://127.0.0.1/v1"}]
+)
+def test_half_of_the_summarisers_settings_is_one_line(database_url, half):
+    assert "Set both TRANSOM_SUMMARY_URL" in refusal(TRANSOM_DATABASE_URL=database_url, **half)
+
+
+def on_start(folder, code):
+    """The environment in which each Python process, workers included, first runs `code`."""
+    (folder / "sitecustomize.py").write_text(code)
+    return {"PYTHONPATH": os.pathsep.join([str(folder), *sys.path])}
+
+
+def test_an_unforeseen_failure_in_a_worker_stops_the_server_and_gives_the_cause(
+    database_url, tmp_path
+):
+    env = on_start(tmp_path, "import sys; sys.modules['prometheus_client'] = None")
+    result = transom("serve", "--port", free_port(), env=env | {"DATABASE_URL": database_url})
+    assert result.returncode == 1
+    assert result.stderr.startswith("Error: A worker could not start.")
+    assert "prometheus_client" in result.stderr.splitlines()[-1]
+
+
+def test_a_replacement_that_cannot_start_stops_the_server_with_the_cause(database_url, tmp_path):
+    (models := tmp_path / "models.toml").write_text("[models]")
+    with Server(database_url, env={"TRANSOM_MODELS_FILE": str(models)}) as server:
+        models.unlink()
+        os.kill(server.workers()[0], signal.SIGKILL)
+        assert server.process.wait(60) == 1
+        assert str(models) in server.log.splitlines()[-1]
+
+
+def test_the_port_variable_that_kubernetes_sets_for_a_service_is_ignored():
+    assert Settings.from_environment({"TRANSOM_PORT": "tcp://10.0.0.1:80"}).port == 8000
+
+
+AS_ON_WINDOWS = """
+import builtins, sys, types
+
+real_import = builtins.__import__
+windows = types.SimpleNamespace(**vars(sys) | {"platform": "win32"})
+sys.modules["uvloop"] = None
+
+def guarded_import(name, globals=None, *rest, **named):
+    if (globals or {}).get("__name__", "").startswith("transom"):
+        if name in ("fcntl", "grp", "pwd", "resource"):
+            raise ModuleNotFoundError(name)
+        if name == "sys":
+            return windows
+    return real_import(name, globals, *rest, **named)
+
+builtins.__import__ = guarded_import
+"""
+
+
+def test_where_transom_sees_windows_it_serves_a_database_url_and_asks_for_one(
+    database_url, tmp_path
+):
+    env = on_start(tmp_path, AS_ON_WINDOWS)
+    with Server(database_url, env=env) as server:
+        assert is_ready(server)
+    assert "Set TRANSOM_DATABASE_URL" in refusal(**env)

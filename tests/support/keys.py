@@ -20,8 +20,10 @@ def bearer(key):
     return {"Authorization": f"Bearer {key}"}
 
 
-def new_key(url, tenant="default", *, read_only=False):
-    return _with_database(url, lambda database: keys.create(database, tenant, read_only=read_only))
+def new_key(url, tenant="default", *, read_only=False, **more):
+    return _with_database(
+        url, lambda database: keys.create(database, tenant, read_only=read_only, **more)
+    )
 
 
 def revoke(url, key):

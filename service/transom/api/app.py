@@ -10,8 +10,10 @@ from transom import inspector
 from transom.api import metrics, problems, reference
 from transom.api.delivery import delivered
 from transom.api.dispatch import route
+from transom.api.methods import with_other_methods
 from transom.api.observe import observed
 from transom.api.routes import TABLES
+from transom.api.tracing import traced
 from transom.auth.gate import Gate
 from transom.auth.keyring import REFRESH_SECONDS, Keyring
 from transom.errors import SetupError
@@ -32,22 +34,22 @@ def create_app(settings: Settings | None = None) -> Litestar:
     """The app for one process. The database must have been migrated."""
     service = _service(settings or Settings.from_environment())
     keyring = Keyring(service.database)
+    jobs = _jobs(service, keyring)  # Here, since Granian hides an error in the lifespan.
     gate = Gate(service.settings, keyring)
     endpoints = [route(endpoint, service, gate) for routes in TABLES for endpoint in routes]
     app = Litestar(
-        [*endpoints, *reference.handlers(), *inspector.handlers()],
+        with_other_methods([*endpoints, *reference.handlers(), *inspector.handlers()]),
         exception_handlers={Exception: problems.handle},
-        lifespan=[lambda _: _running(service, keyring)],
+        lifespan=[lambda _: _running(service, keyring, jobs)],
         openapi_config=None,
         logging_config=None,
     )
-    app.asgi_handler = observed(delivered(app.asgi_handler, service))
+    app.asgi_handler = traced(observed(delivered(app.asgi_handler, service)))
     return app
 
 
-@asynccontextmanager
-async def _running(service: Service, keyring: Keyring) -> AsyncIterator[None]:
-    jobs = [
+def _jobs(service: Service, keyring: Keyring) -> list[Job]:
+    return [
         Job("refresh_keys", keyring.refresh, REFRESH_SECONDS),
         Job("sample_pool", partial(metrics.sample_pool, service), 1),
         Job("expire_cache", service.session_cache.expire, 10),
@@ -55,6 +57,10 @@ async def _running(service: Service, keyring: Keyring) -> AsyncIterator[None]:
         respeller(service),
         *summariser.jobs(service, summary_needs),
     ]
+
+
+@asynccontextmanager
+async def _running(service: Service, keyring: Keyring, jobs: list[Job]) -> AsyncIterator[None]:
     try:
         async with background.running(jobs):
             yield

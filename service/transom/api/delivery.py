@@ -4,15 +4,12 @@ import asyncio
 
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
+from transom.api.observe import note
 from transom.runtime.memory import AnswerRoom
 from transom.runtime.service import Service
 from transom.settings import Settings
 
 _PIECE = 128 * 2**10
-
-
-class SlowReaderError(Exception):
-    """The client did not read its answer in time."""
 
 
 def room_of(scope: Scope) -> AnswerRoom:
@@ -23,9 +20,16 @@ def room_of(scope: Scope) -> AnswerRoom:
 def delivered(app: ASGIApp, service: Service) -> ASGIApp:
     async def deliver(scope: Scope, receive: Receive, send: Send) -> None:
         delivery = _Delivery(send, service.settings)
-        with AnswerRoom(service.answering, service.settings.answer_timeout) as room:
-            scope["state"]["room"] = room
-            await app(scope, receive, delivery.send)
+        try:
+            with AnswerRoom(service.answering, service.settings.answer_timeout) as room:
+                scope["state"]["room"] = room
+                await app(scope, receive, delivery.send)
+        except Exception:
+            if not delivery.timed_out:
+                raise
+            note(
+                scope, code="slow_reader"
+            )  # The server cuts off an answer that is left unfinished.
 
     return deliver
 
@@ -36,14 +40,13 @@ class _Delivery:
     def __init__(self, send: Send, settings: Settings) -> None:
         self._send = send
         self._settings = settings
-        self._streaming = False
+        self.timed_out = False
 
     async def send(self, message: Message) -> None:
         if message["type"] != "http.response.body":
             return await self._send(message)
         body, more = message["body"], message.get("more_body", False)
-        self._streaming |= more
-        if len(body) <= _PIECE and not self._streaming:
+        if len(body) <= _PIECE and not more:
             return await self._send(message)
         try:
             async with asyncio.timeout(self._settings.answer_timeout):
@@ -51,7 +54,8 @@ class _Delivery:
                     end = start + _PIECE
                     await self._send_piece(body[start:end], more=more or end < len(body))
         except TimeoutError:
-            raise SlowReaderError from None
+            self.timed_out = True
+            raise
 
     async def _send_piece(self, piece: bytes, *, more: bool) -> None:
         async with asyncio.timeout(self._settings.idle_timeout):

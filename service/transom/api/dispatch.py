@@ -49,7 +49,7 @@ def route(endpoint: Endpoint, service: Service, gate: Gate) -> HTTPRouteHandler:
     path = endpoint.path.replace("}", ":str}")
     return HTTPRouteHandler(
         path.removesuffix(":str}") + ":path}" if endpoint.open_ended else path,
-        http_method=endpoint.method,
+        http_method=["GET", "HEAD"] if endpoint.method == "GET" else endpoint.method,
         status_code=200,
         opt={"endpoint": endpoint},
     )(handle)
@@ -82,7 +82,7 @@ def _respond(incoming: ApiRequest, outcome: Outcome[Any], mended: bool) -> Respo
         return value
     if isinstance(value, AsyncIterator):
         headers = (headers or {}) | {"X-Content-Type-Options": "nosniff"}
-        return Stream(value, media_type="text/plain", headers=headers)
+        return Stream([] if incoming.is_head else value, media_type="text/plain", headers=headers)
     if mended and hasattr(value, "warnings"):
         value.warnings = [*(value.warnings or ()), _INVALID_UNICODE]
     metrics.count_answer(value)

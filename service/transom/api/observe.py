@@ -11,8 +11,7 @@ import structlog
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 from transom import logs
-from transom.api import metrics
-from transom.api.delivery import SlowReaderError
+from transom.api import headers, metrics
 
 _ACCEPTABLE_ID = re.compile(rb"[A-Za-z0-9._:=/+-]{1,128}")
 _METHODS = frozenset(method.value for method in HTTPMethod)
@@ -24,13 +23,22 @@ def note(scope: Scope, **fields: Any) -> None:
     scope["state"]["logged"].update(fields)
 
 
+def method_and_route(scope: Scope) -> tuple[str, str | None]:
+    """The route is its template and not the path, since a path may hold what a user wrote."""
+    method = str(scope.get("method"))
+    return method if method in _METHODS else "OTHER", scope.get("path_template") or None
+
+
 def observed(app: ASGIApp) -> ASGIApp:
     """Wraps the router itself, because Litestar's middleware never sees an unknown route."""
     log = structlog.get_logger().bind()
 
     async def observe(scope: Scope, receive: Receive, send: Send) -> None:
         start, status, request_id = perf_counter(), 500, _request_id(scope)
-        token = structlog.contextvars.bind_contextvars(request_id=request_id.decode())
+        ids = {"request_id": request_id.decode()}
+        if traceparent := headers.traceparent(scope["headers"]):
+            ids["traceparent"] = traceparent
+        token = structlog.contextvars.bind_contextvars(**ids)
         scope["state"]["logged"] = {}
 
         async def send_with_id(message: Message) -> None:
@@ -43,9 +51,6 @@ def observed(app: ASGIApp) -> ASGIApp:
         try:
             await app(scope, receive, send_with_id)
         except Exception as error:
-            if isinstance(error.__cause__, SlowReaderError):
-                note(scope, code="slow_reader")
-                return
             status = 500
             log.error("request_failed", **logs.describe(error.__cause__ or error))
             # The server must still cut the connection, but would log the exception's text.
@@ -65,9 +70,8 @@ def _request_id(scope: Scope) -> bytes:
 
 
 def _record(log: Any, scope: Scope, status: int, seconds: float) -> None:
-    """Log the route's template and not the path, since a path may hold what a user wrote."""
-    method = str(scope.get("method"))
-    method, route = method if method in _METHODS else "OTHER", scope.get("path_template") or "none"
+    method, template = method_and_route(scope)
+    route = template or "none"
     metrics.count_request(method, route, status, seconds)
     quiet = status < 400 and route in _POLLED
     log.log(

@@ -27,6 +27,7 @@ _KEY = {
 _WRITE_HEADERS = {
     "Idempotency-Key": "A repeat within 24 hours changes nothing, and gets the first answer.",
     "If-Match": "Write only if the session still has this ETag.",
+    "If-None-Match": "With `*`, write only if the target does not exist yet.",
 }
 _FILTER = {
     "name": "metadata.KEY",
@@ -35,7 +36,7 @@ _FILTER = {
     "schema": _TEXT,
 }
 _DENIALS = {
-    "401": "The key is missing, unknown or revoked.",
+    "401": "The key is missing, unknown, revoked or expired.",
     "403": "The key is read-only, or a server with no key was reached from elsewhere.",
 }
 _FAILURES = {

@@ -75,7 +75,7 @@ def _respond(
         )
         media_type = "application/json"
         status = 400 if status == 422 else status
-        if request.method != "GET" and "idempotency-key" not in request.headers:
+        if request.method not in ("GET", "HEAD") and "idempotency-key" not in request.headers:
             # The SDKs' retry has no key, and after a failure it could pass for a repeat.
             headers = headers | {"x-should-retry": "false"}
     else:

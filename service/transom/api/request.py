@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl, unquote
 import msgspec
 from litestar.types import HTTPScope
 
+from transom.api import headers
 from transom.api.delivery import room_of
 from transom.api.endpoint import Endpoint
 from transom.auth.gate import Gate
@@ -29,9 +30,8 @@ class ApiRequest:
     def __init__(self, service: Service, gate: Gate, endpoint: Endpoint, scope: HTTPScope) -> None:
         self.service = service
         self.endpoint = endpoint
-        self.headers = {
-            name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]
-        }
+        self.headers = headers.combine(scope["headers"])
+        self.is_head = scope["method"] == "HEAD"
         self.body = b""
         self.room = room_of(scope)
         self.filters: list[tuple[str, str]] = []
@@ -63,21 +63,20 @@ class ApiRequest:
         *,
         keep_summary: bool = False,
     ) -> Caller:
-        """A caller with the request's If-Match and idempotency key.
+        """A caller with the request's conditions and idempotency key.
 
         A retry must repeat `identity`, which is by default the whole request.
         """
         self._check_may_write()
-        retry = None
-        if (key := self.headers.get("idempotency-key")) is not None:
-            if not 1 <= len(key) <= _LONGEST_IDEMPOTENCY_KEY:
-                raise InvalidRequestError("An Idempotency-Key has 1 to 255 characters.")
-            if identity is None:
-                identity = (repr(sorted(self._pairs())), self.body)
-            request = digest(self.endpoint.method, self._scope["path"], *identity)
-            retry = IdempotencyKey(digest(key), request)
         return Caller(
-            self.service, self.tenant, retry, self._if_match(), attempt, self.room, keep_summary
+            self.service,
+            self.tenant,
+            self._idempotency_key(identity),
+            if_match=headers.entity_tags(self.headers.get("if-match")),
+            if_none_match=headers.entity_tags(self.headers.get("if-none-match")),
+            attempt=attempt,
+            room=self.room,
+            keep_summary=keep_summary,
         )
 
     def path_arguments(self) -> dict[str, str]:
@@ -120,11 +119,15 @@ class ApiRequest:
         query = self._scope["query_string"]
         return parse_qsl(query.decode(errors="replace"), keep_blank_values=True) if query else []
 
-    def _if_match(self) -> tuple[str, ...] | None:
-        """A proxy that compresses an answer marks its ETag weak; it still names one version."""
-        if (header := self.headers.get("if-match")) is None:
+    def _idempotency_key(self, identity: Sequence[str | bytes] | None) -> IdempotencyKey | None:
+        if (sent := self.headers.get("idempotency-key")) is None:
             return None
-        return tuple(tag.strip().removeprefix("W/") for tag in header.split(","))
+        if not 1 <= len(key := headers.unquoted(sent)) <= _LONGEST_IDEMPOTENCY_KEY:
+            raise InvalidRequestError("An Idempotency-Key has 1 to 255 characters.")
+        if identity is None:
+            identity = (repr(sorted(self._pairs())), self.body)
+        request = digest(self.endpoint.method, self._scope["path"], *identity)
+        return IdempotencyKey(digest(key), request, None if key == sent else digest(sent))
 
 
 class _NoQuery(msgspec.Struct, forbid_unknown_fields=True):

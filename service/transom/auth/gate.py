@@ -1,6 +1,7 @@
 """Who is calling. Every endpoint that is not public passes here before its body is read."""
 
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from functools import lru_cache
 from hashlib import sha256
 from hmac import compare_digest
@@ -68,9 +69,14 @@ class Gate:
             return _FROM_ENVIRONMENT
         if not key.startswith(keys.PREFIX):
             return None
-        if grant := await self._keyring.grant_of(key):
-            return grant
-        raise UnauthorizedError("This key is unknown or revoked.")
+        if (grant := await self._keyring.grant_of(key)) is None:
+            raise UnauthorizedError("This key is unknown or revoked.")
+        if grant.expires_at is not None and grant.expires_at <= datetime.now(UTC):
+            raise UnauthorizedError(
+                f"This key expired at {grant.expires_at:%Y-%m-%dT%H:%M:%SZ}. "
+                "`transom keys create` makes another."
+            )
+        return grant
 
 
 def _refuse_strangers(headers: Mapping[str, str]) -> None:
@@ -90,7 +96,10 @@ def _refuse_other_sites(headers: Mapping[str, str]) -> None:
     if (origin := headers.get("origin")) is None:
         return
     scheme, _, authority = origin.partition("://")
-    ours = (headers.get(name, "") for name in ("host", "x-forwarded-host"))
+    ours = [
+        headers.get("host", ""),
+        *map(str.strip, headers.get("x-forwarded-host", "").split(",")),
+    ]
     if scheme not in ("http", "https") or not any(_same_site(authority, host) for host in ours):
         raise ForbiddenError("This server takes no requests from another `Origin`'s pages.")
 

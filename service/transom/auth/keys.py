@@ -5,6 +5,7 @@ A key holds 192 random bits, so a fast hash keeps it as safe as a slow one would
 
 import re
 import secrets
+from datetime import datetime
 
 from transom.errors import InvalidRequestError, NotFoundError
 from transom.store import keys
@@ -19,7 +20,14 @@ _LONGEST_LABEL = 255
 _ID = re.compile(rf"{PREFIX}[0-9a-f]{{12}}")
 
 
-async def create(database: Database, tenant: str, *, read_only: bool, name: str = "") -> str:
+async def create(
+    database: Database,
+    tenant: str,
+    *,
+    read_only: bool,
+    name: str = "",
+    expires_at: datetime | None = None,
+) -> str:
     """The key begins with its id, so that one found in the wild can be told from the others."""
     if not tenant:
         raise InvalidRequestError("A tenant's name cannot be empty.")
@@ -28,7 +36,7 @@ async def create(database: Database, tenant: str, *, read_only: bool, name: str 
     key_id = PREFIX + secrets.token_hex(6)
     key = f"{key_id}_{secrets.token_hex(24)}"
     async with database.connect() as connection:
-        await keys.add(connection, digest(key), Grant(tenant, read_only, key_id), name)
+        await keys.add(connection, digest(key), Grant(tenant, read_only, key_id, expires_at), name)
     return key
 
 

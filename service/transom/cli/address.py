@@ -39,7 +39,8 @@ class Address:
         Granian binds with SO_REUSEPORT, so left to itself it would quietly share the port.
         """
         try:
-            self._bind(socket.SO_REUSEADDR).close()
+            # On Windows, SO_REUSEADDR would let the bind succeed on a port that is in use.
+            self._bind(getattr(socket, "SO_EXCLUSIVEADDRUSE", socket.SO_REUSEADDR)).close()
         except OSError as error:
             raise self._refusal(error) from None
         with ExitStack() as held:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
+from transom.cli.expiry import parse_expiry
 from transom.cli.local import (
     data_dir_option,
     describe_database,
@@ -20,7 +21,7 @@ from transom.cli.terminal import table
 if TYPE_CHECKING:
     from transom.store.keys import KeyRow
 
-_HEAD = ("ID", "TENANT", "ACCESS", "CREATED", "REVOKED", "NAME")
+_HEAD = ("ID", "TENANT", "ACCESS", "CREATED", "REVOKED", "EXPIRES", "NAME")
 
 
 @click.group("keys")
@@ -32,8 +33,16 @@ def keys_command() -> None:
 @click.option("--tenant", default="default", show_default=True, help="Whose sessions it opens.")
 @click.option("--read-only", is_flag=True, help="It may read, and ask for windows.")
 @click.option("--name", default="", help="A note to show in the list.")
+@click.option(
+    "--expires",
+    type=parse_expiry,
+    metavar="WHEN",
+    help="A duration such as 30d, or an ISO date or time.",
+)
 @data_dir_option
-def create(tenant: str, read_only: bool, name: str, data_dir: Path | None) -> None:
+def create(
+    tenant: str, read_only: bool, name: str, expires: datetime | None, data_dir: Path | None
+) -> None:
     """Print a new key. It cannot be shown again.
 
     From the first key on, the database is served without one only with --no-auth.
@@ -42,7 +51,9 @@ def create(tenant: str, read_only: bool, name: str, data_dir: Path | None) -> No
 
     settings = read_settings(data_dir=data_dir)
     with migrated_database(settings) as url:
-        make = partial(keys.create, tenant=tenant, read_only=read_only, name=name)
+        make = partial(
+            keys.create, tenant=tenant, read_only=read_only, name=name, expires_at=expires
+        )
         click.echo(use_database(url, make))
     if settings.database_url is None:
         # Name the cluster, because a server with another --data-dir would still ask for no key.
@@ -53,7 +64,7 @@ def create(tenant: str, read_only: bool, name: str, data_dir: Path | None) -> No
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @data_dir_option
 def list_keys(as_json: bool, data_dir: Path | None) -> None:
-    """List the keys, revoked ones included."""
+    """List the keys, revoked and expired ones included."""
     from transom.auth import keys
 
     with migrated_database(read_settings(data_dir=data_dir)) as url:
@@ -75,7 +86,8 @@ def revoke(key: str, data_dir: Path | None) -> None:
 
 def _cells(row: "KeyRow") -> tuple[str, ...]:
     access = "read-only" if row.read_only else "read-write"
-    return row.id, row.tenant, access, _time(row.created_at), _time(row.revoked_at), row.name
+    times = map(_time, (row.created_at, row.revoked_at, row.expires_at))
+    return row.id, row.tenant, access, *times, row.name
 
 
 def _time(moment: datetime | None) -> str:

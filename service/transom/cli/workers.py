@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -14,12 +15,13 @@ from multiprocessing.connection import Connection
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from granian.constants import Interfaces, Loops
+from granian import Granian
+from granian.constants import HTTPModes, Interfaces, Loops
 from granian.http import HTTP1Settings
 from granian.log import LogLevels
-from granian.server.mp import MPServer
 
 from transom.cli.address import Address
+from transom.cli.open_files import allowed_connections
 from transom.errors import SetupError, TransomError
 from transom.settings import Settings
 
@@ -34,12 +36,12 @@ def run_workers(settings: Settings, address: Address, on_ready: Callable[[], Non
     # and the file lock that keeps the private cluster running.
     multiprocessing.set_start_method("spawn", force=True)
     failures, report = multiprocessing.Pipe(duplex=False)
-    threading.Thread(target=_await_start, args=(address, failures, on_ready), daemon=True).start()
+    server = _granian(settings, address)
+    watch = partial(_watch, address, failures, on_ready, server.signal_handler_interrupt)
+    threading.Thread(target=watch, daemon=True).start()
     try:
         with _shared_metrics(settings):
-            _granian(settings, address).serve(
-                target_loader=partial(_load_app, settings, report), wrap_loader=False
-            )
+            server.serve(target_loader=partial(_load_app, settings, report), wrap_loader=False)
     finally:
         if failures.poll():
             raise SetupError(failures.recv())
@@ -50,23 +52,25 @@ def _shared_metrics(settings: Settings) -> Iterator[None]:
     """Give several workers a new, empty folder through which to add up their metrics."""
     os.environ.pop(_METRICS_FOLDER, None)
     with ExitStack() as held:
-        if settings.workers > 1:
+        if settings.workers > 1 and sys.platform != "win32":  # There, Granian runs only one.
             folder = held.enter_context(TemporaryDirectory(prefix="transom-metrics-"))
             os.environ[_METRICS_FOLDER] = folder
         yield
 
 
-def _granian(settings: Settings, address: Address) -> MPServer:
-    return MPServer(
+def _granian(settings: Settings, address: Address) -> Any:
+    return Granian(
         "transom.api.app:create_app",
         address=str(address.ip),
         port=address.port,
         interface=Interfaces.ASGI,
-        loop=Loops.uvloop,
+        loop=Loops.asyncio if sys.platform == "win32" else Loops.uvloop,
+        # While Granian waits to see which version a client speaks, it applies no time-out.
+        http=HTTPModes.auto if settings.http2 else HTTPModes.http1,
+        http1_settings=HTTP1Settings(header_read_timeout=round(settings.idle_timeout * 1000)),
+        backpressure=allowed_connections(settings),
         websockets=False,
         workers=settings.workers,
-        backpressure=settings.max_connections,
-        http1_settings=HTTP1Settings(header_read_timeout=round(settings.idle_timeout * 1000)),
         respawn_failed_workers=True,
         workers_kill_timeout=_GRACE_SECONDS,
         log_level=LogLevels.error,
@@ -74,13 +78,15 @@ def _granian(settings: Settings, address: Address) -> MPServer:
     )
 
 
-def _await_start(address: Address, failures: Connection, on_ready: Callable[[], None]) -> None:
-    """Call `on_ready` once the server answers, or stop it if a worker reports a failure first."""
+def _watch(
+    address: Address, failures: Connection, on_ready: Callable[[], None], stop: Callable[[], None]
+) -> None:
+    """Call `on_ready` once the server answers, and `stop` if ever a worker cannot start."""
     while not failures.poll(0.05):
         if address.answers():
             on_ready()
-            return
-    os.kill(os.getpid(), signal.SIGTERM)
+            failures.poll(None)
+    stop()
 
 
 def _load_app(settings: Settings, report: Connection) -> Callable[..., Any]:
@@ -88,14 +94,14 @@ def _load_app(settings: Settings, report: Connection) -> Callable[..., Any]:
     # The parent handles Ctrl-C. Ignore it here until Granian installs its own handler.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    from transom import logs
-    from transom.api.app import create_app
-
-    logs.configure(settings)
     try:
+        from transom import logs
+        from transom.api.app import create_app
+
+        logs.configure(settings)
         app = create_app(settings)
-    except TransomError as error:
-        report.send(error.detail)
+    except BaseException as error:  # A plug-in may call sys.exit(), and a Rust library may panic.
+        report.send(_cause(error))
         # Wait for the parent to end this worker. Granian would respawn one that exited.
         time.sleep(_GRACE_SECONDS)
         sys.exit(1)
@@ -104,6 +110,13 @@ def _load_app(settings: Settings, report: Connection) -> Callable[..., Any]:
     gc.freeze()
     gc.set_threshold(20_000)
     return app
+
+
+def _cause(error: BaseException) -> str:
+    """No request has been served yet, so the text of an unforeseen error can quote no user."""
+    if isinstance(error, TransomError):
+        return error.detail
+    return f"A worker could not start.\n{''.join(traceback.format_exception(error)).rstrip()}"
 
 
 def _exit_with_parent() -> None:

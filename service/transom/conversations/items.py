@@ -48,6 +48,7 @@ async def page(caller: Caller, session_id: str, paging: ItemPaging) -> Outcome[I
             descending=paging.order == "desc",
             limit=paging.limit,
             most_bytes=_PAGE_BYTES,
+            reserve=caller.reserve,
         )
         listed = _listed(await _shown(rows, session.epoch, [row.seq for row in rows]), more)
         if more and await _seq_of(connection, session, listed.last_id or "") != rows[-1].seq:
@@ -59,14 +60,14 @@ async def page(caller: Caller, session_id: str, paging: ItemPaging) -> Outcome[I
 async def read(caller: Caller, session_id: str, item_id: str) -> Outcome[Item]:
     async with caller.service.database.snapshot() as connection:
         session = lifecycle.checked(await session_in(connection, caller, session_id))
-        row = await _find(connection, session, item_id)
+        row = await _find(caller, connection, session, item_id)
     return Outcome((await _shown([row], session.epoch, [row.seq]))[0], ids.etag(session))
 
 
 async def remove(caller: Caller, session_id: str, item_id: str) -> Outcome[Conversation]:
     async def apply(write: Write) -> Outcome[Conversation]:
         session = lifecycle.checked(write.session)
-        row = await _find(write.connection, session, item_id)
+        row = await _find(caller, write.connection, session, item_id)
         await changes.remove(write, row)
         key = _place_key(item_id)
         place = Receipt(key, session.epoch, session.version, row.seq, b"0", write.now)
@@ -107,9 +108,11 @@ def _place_key(item_id: str) -> UUID:
     return digest("deleted item", item_id)
 
 
-async def _find(connection: AsyncConnection, session: SessionRow, item_id: str) -> MessageRow:
+async def _find(
+    caller: Caller, connection: AsyncConnection, session: SessionRow, item_id: str
+) -> MessageRow:
     seq = await _seq_of(connection, session, item_id)
-    row = None if seq is None else await messages.find(connection, session.key, seq)
+    row = None if seq is None else await messages.find(connection, session.key, seq, caller.reserve)
     if row is None:
         raise _missing(item_id)
     return row

@@ -18,7 +18,7 @@ FORMAT: Final = OpenAIResponses.name
 
 
 async def create(caller: Caller, new: NewConversation) -> Outcome[Conversation]:
-    session_id = lifecycle.new_id(caller, None).replace("ses_", "conv_")
+    session_id = await lifecycle.made_up_id(caller, "conv_")
     wanted = NewSession(id=session_id, format=FORMAT, messages=new.items, metadata=new.metadata)
     made = await lifecycle.create(caller, wanted)
     created_at = int(made.value.created_at.timestamp())

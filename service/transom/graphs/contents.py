@@ -97,8 +97,9 @@ async def _write(
     """Run `apply` under the graph's lock, unless this is a retry. It changes the counts."""
     if caller.if_match is not None:
         raise VersionConflictError("A graph has no ETag. Leave If-Match out.")
-    key = graphs.key_of(caller.tenant, name)
+    key, only_if_new = graphs.key_of(caller.tenant, name), "*" in (caller.if_none_match or ())
     async with caller.service.database.transaction() as connection:
+        made = create and only_if_new and await graphs.try_create(connection, caller.tenant, name)
         locked = await (
             graphs.lock_or_create(connection, caller.tenant, name)
             if create
@@ -108,6 +109,8 @@ async def _write(
             await connection.rollback()  # Taking the lock may have made the graph.
             return msgspec.json.decode(receipt.details, type=Counts)
         counts = graphs.found(locked, name)
+        if only_if_new and not made:
+            raise VersionConflictError("If-None-Match forbids the write: the graph exists already.")
         await apply(_Graph(connection, key, counts))
         await graphs.save(connection, key, counts)
         await retries.keep_by_key(caller, connection, key, counts)
@@ -123,7 +126,7 @@ async def _reading(caller: Caller, name: str) -> AsyncIterator[_Graph]:
 
 async def _read_item(caller: Caller, name: str, kind: Kind, id: str) -> bytes:
     async with _reading(caller, name) as graph:
-        body = await graphs.find_item(graph.connection, graph.key, kind, id)
+        body = await graphs.find_item(graph.connection, graph.key, kind, id, caller.reserve)
     if body is None:
         raise _no_item(kind, id)
     return body

@@ -97,7 +97,7 @@ def _walk(caller: Caller, ids: list[str], depth: int) -> GraphWalk:
 
 async def _open(caller: Caller, connection: AsyncConnection, graph: str) -> GraphReader:
     most_bytes = caller.service.settings.max_graph_read_bytes
-    return await GraphReader.open(connection, caller.tenant, graph, most_bytes)
+    return await GraphReader.open(connection, caller.tenant, graph, most_bytes, caller.reserve)
 
 
 @asynccontextmanager

@@ -62,7 +62,8 @@ def handlers() -> list[HTTPRouteHandler]:
         if (file := files.get(name or "index.html")) is None:
             raise NotFoundException
         headers = _HEADERS | {"ETag": file.etag}
-        if file.etag in request.headers.get("if-none-match", ""):
+        cached = request.headers.getall("if-none-match", [])
+        if any(line == "*" or file.etag in line for line in cached):
             return Response(b"", status_code=304, headers=headers)
         return Response(file.content, media_type=file.media_type, headers=headers)
 

@@ -1,5 +1,6 @@
 """What a use case is handed, and what it hands back."""
 
+from collections.abc import Awaitable, Callable
 from time import monotonic
 from typing import Generic, TypeVar
 from uuid import UUID
@@ -31,6 +32,7 @@ class Caller(Struct, frozen=True):
     tenant: str
     idempotency_key: IdempotencyKey | None = None
     if_match: tuple[str, ...] | None = None
+    if_none_match: tuple[str, ...] | None = None
     attempt: Attempt | None = None
     room: AnswerRoom | None = None
     """Background work has none, since it sends no answer."""
@@ -45,6 +47,10 @@ class Caller(Struct, frozen=True):
         """
         if self.room is not None:
             self.room.reserve(size)
+
+    async def in_turn(self, work: Callable[[], Awaitable[T]]) -> T:
+        """Make the next part of a streamed answer, giving back the memory of the part before."""
+        return await (work() if self.room is None else self.room.run(work))
 
     def key_of(self, session_id: str) -> UUID:
         """The key of this tenant's session with that id, whether or not it exists."""

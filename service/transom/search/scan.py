@@ -10,7 +10,6 @@ import msgspec
 
 from transom.errors import InvalidRequestError
 from transom.runtime.caller import Caller
-from transom.runtime.service import Service
 from transom.runtime.threads import offload_text
 from transom.search.shapes import Hit, SearchQuery
 from transom.sessions import ids
@@ -35,17 +34,19 @@ async def search(caller: Caller, asked: SearchQuery) -> Page[Hit]:
     query = await offload_text(partial(Query, asked.q), 4 * len(asked.q))
     if not query.lexemes:
         return Page([], False, None)
-    scan = _Scan(caller.service, Finder(caller.tenant, key, query.lexemes), query, before)
+    scan = _Scan(caller, Finder(caller.tenant, key, query.lexemes), query, before)
     return await _page(scan, asked.limit)
 
 
 class _Scan:
     """Goes back through the messages in short steps, and holds no connection between them."""
 
-    def __init__(self, service: Service, finder: Finder, query: Query, before: Place) -> None:
+    def __init__(self, caller: Caller, finder: Finder, query: Query, before: Place) -> None:
         self.place = before
         """How far the scan has come. Every hit that is newer than this has been returned."""
-        self._service, self._finder, self._query = service, finder, query
+        self._service, self._finder, self._query = caller.service, finder, query
+        self._reserve = caller.reserve
+        self._spare = 0
         self._blocks: deque[Block] = deque()
         self._found_to: Place | None = before
 
@@ -61,10 +62,19 @@ class _Scan:
                     found, self._found_to = await self._finder.blocks(connection, self.place)
                     self._blocks += found
                 blocks = self._take(wanted)
+                self._make_room(sum(block.size for block in blocks))
                 rows = await self._finder.messages(connection, blocks, self.place) if blocks else []
             self.place = blocks[-1].start if self._blocks else self._found_to or self.place
             size = sum(len(candidate.row.body or b"") for candidate in rows)
-            return await offload_text(partial(self._hits, rows, wanted), size)
+            hits = await offload_text(partial(self._hits, rows, wanted), size)
+        self._spare -= sum(len(hit.message) + len(hit.metadata) for _, hit in hits)
+        return hits
+
+    def _make_room(self, size: int) -> None:
+        """Only hits are kept, so the room of the other messages serves again for the next step."""
+        if size > self._spare:
+            self._reserve(size - self._spare)
+            self._spare = size
 
     def _take(self, most: int) -> list[Block]:
         taken, size = list[Block](), 0

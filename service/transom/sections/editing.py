@@ -15,10 +15,13 @@ MAX_SECTIONS = 100
 
 
 async def put(caller: Caller, session_id: str, name: str, section: Section) -> Outcome[Section]:
+    async def stored(write: Write) -> bytes | None:
+        return await sections.find(write.connection, write.session.key, name)
+
     async def apply(write: Write) -> None:
         if section.graph is not None:  # It must exist.
             await GraphReader.open(write.connection, caller.tenant, section.graph, 0)
-        old = await sections.find(write.connection, write.session.key, name)
+        old = await stored(write)
         if body != old:
             await sections.put(write.connection, write.session.key, name, body)
             _changed(write, added=1 if old is None else 0)
@@ -26,7 +29,8 @@ async def put(caller: Caller, session_id: str, name: str, section: Section) -> O
 
     check_name(name)
     body = msgspec.json.encode(section)
-    return Outcome(section, (await write_session(caller, session_id, apply)).etag)
+    written = await write_session(caller, session_id, apply, has_target=stored)
+    return Outcome(section, written.etag)
 
 
 async def read(caller: Caller, session_id: str, name: str) -> Outcome[Section]:
@@ -35,12 +39,14 @@ async def read(caller: Caller, session_id: str, name: str) -> Outcome[Section]:
         body = await sections.find(connection, session.key, check_name(name))
     if body is None:
         raise _missing(name)
+    caller.reserve(len(body))
     return Outcome(decode_section(body), ids.etag(session))
 
 
 async def read_all(caller: Caller, session_id: str) -> Outcome[Sections]:
     async with caller.service.database.snapshot() as connection:
         session = await session_in(connection, caller, session_id)
+        caller.reserve(await sections.total_size(connection, session.key))
         stored = await supplements.read(connection, session.state)
     decoded = {name: decode_section(body) for name, body in stored.sections.items()}
     return Outcome(Sections(decoded), ids.etag(session))

@@ -152,7 +152,7 @@ async def _edit_one(
     sent: Raw | None = None,
 ) -> Outcome[Record]:
     async def apply(write: Write) -> Record:
-        old = await message_in(write.connection, write.session, ref)
+        old = await message_in(write.connection, write.session, ref, caller.reserve)
         message_id = ids.message_ids(write.session.epoch)(old.seq)
         record = reading.record(await edit(write, old), message_id, old.created_at)
         record.warnings = write.warnings or UNSET
@@ -179,4 +179,4 @@ async def _stored(caller: Caller, session_id: str, message_id: str) -> MessageRo
         session = await sessions.find(connection, caller.key_of(session_id))
         if session is None or (seq := ids.seq_of(message_id, session.epoch)) is None:
             return None
-        return await messages.find(connection, session.key, seq)
+        return await messages.find(connection, session.key, seq, caller.reserve)

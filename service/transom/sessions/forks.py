@@ -10,7 +10,7 @@ from transom.runtime.caller import Caller, Outcome
 from transom.sessions import changes, lifecycle, metadata, retries
 from transom.sessions.lookup import message_in, session_in
 from transom.sessions.shapes import Fork, Session
-from transom.sessions.write import Write, check_if_match, lock
+from transom.sessions.write import Write, check_if_match, check_if_none_match, lock
 from transom.store import forks, messages, sections, sessions, summaries, summary_jobs, supplements
 from transom.store.hashing import digest
 from transom.store.sessions import SessionRow
@@ -29,7 +29,7 @@ _INHERITED = (
 
 
 async def fork(caller: Caller, source_id: str, asked: Fork) -> Outcome[Session]:
-    """If-Match and the idempotency key belong to the source, which is read but not locked."""
+    """Conditions and the idempotency key belong to the source, which is read but not locked."""
     for _ in range(_ATTEMPTS):
         with suppress(forks.OvertakenError):
             async with forks.repeatable_read(caller.service.database) as connection:
@@ -45,6 +45,7 @@ async def _fork(
 ) -> Outcome[Session]:
     source = await session_in(connection, caller, source_id)
     check_if_match(caller, source)
+    check_if_none_match(caller, source)
     through = source.last_seq
     if asked.until is not None:
         through = (await message_in(connection, source, asked.until)).seq

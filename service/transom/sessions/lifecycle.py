@@ -14,21 +14,22 @@ from transom.messages import DEFAULT_FORMAT, FormatName
 from transom.messages.formats import check_model_given
 from transom.runtime.caller import Caller, Outcome
 from transom.runtime.service import Service
-from transom.sessions import changes, ids, metadata
+from transom.sessions import changes, ids, metadata, retries
 from transom.sessions.batch import Batch
 from transom.sessions.lookup import get_session
 from transom.sessions.shapes import NewSession, Page, Paging, Session, SessionPatch, SummaryError
 from transom.sessions.write import Write, write_session
 from transom.store import sessions
 from transom.store.hashing import digest
-from transom.store.receipts import Receipt
+from transom.store.receipts import IdempotencyKey, Receipt
 from transom.store.sessions import SessionRow, SessionSettings, decode_policy
 from transom.window.policy import Policy
 from transom.window.registry import strategy_named
 
 
 async def create(caller: Caller, new: NewSession) -> Outcome[Session]:
-    service, session_id = caller.service, new_id(caller, new.id)
+    service = caller.service
+    session_id = await made_up_id(caller) if new.id is None else new.id
     settings = new_settings(service, new.model, new.format, new.policy, new.max_stored_messages)
     prompt = [system_message(new.system_prompt)] if new.system_prompt else []
     entries = [
@@ -69,6 +70,7 @@ async def recent(caller: Caller, paging: Paging, pairs: list[tuple[str, str]]) -
     async with caller.service.database.connect() as connection:
         rows = await sessions.recent(connection, caller.tenant, filters, after, paging.limit + 1)
     shown, more = rows[: paging.limit], len(rows) > paging.limit
+    caller.reserve(sum(len(row.metadata) for row in shown))
     return Page([view(row) for row in shown], more, _cursor(shown[-1]) if more else None)
 
 
@@ -103,6 +105,19 @@ def new_id(caller: Caller, given: str | None) -> str:
     key = caller.idempotency_key
     token = digest(caller.tenant, key.key.bytes).hex if key else secrets.token_hex()
     return f"ses_{token[:24]}"
+
+
+async def made_up_id(caller: Caller, prefix: str = "ses_") -> str:
+    """The id for a create that gives none. Version 0.1 derived it from the key with its quotes."""
+    if (key := caller.idempotency_key) is not None and key.quoted is not None:
+        as_sent = msgspec.structs.replace(
+            caller, idempotency_key=IdempotencyKey(key.quoted, key.request)
+        )
+        earlier = new_id(as_sent, None).replace("ses_", prefix)
+        async with caller.service.database.connect() as connection:
+            if await retries.find_by_key(as_sent, connection, caller.key_of(earlier)):
+                return earlier
+    return new_id(caller, None).replace("ses_", prefix)
 
 
 def new_settings(

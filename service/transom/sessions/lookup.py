@@ -10,6 +10,7 @@ from transom.runtime.caller import Caller
 from transom.sessions import ids
 from transom.store import messages, sessions
 from transom.store.messages import MessageRow
+from transom.store.reserving import Reserve, no_reserve
 from transom.store.sessions import SessionRow
 
 T = TypeVar("T")
@@ -32,12 +33,14 @@ async def session_in(connection: AsyncConnection, caller: Caller, session_id: st
     return found(await sessions.find(connection, caller.key_of(session_id)), session_id)
 
 
-async def message_in(connection: AsyncConnection, session: SessionRow, ref: ids.Ref) -> MessageRow:
+async def message_in(
+    connection: AsyncConnection, session: SessionRow, ref: ids.Ref, reserve: Reserve = no_reserve
+) -> MessageRow:
     if isinstance(ref, int) or _INDEX.fullmatch(ref):
         seq = await messages.seq_at(connection, session, int(ref))
     else:
         seq = ids.seq_of(ref, session.epoch)
-    row = None if seq is None else await messages.find(connection, session.key, seq)
+    row = None if seq is None else await messages.find(connection, session.key, seq, reserve)
     if row is None:
         count = session.message_count
         raise MessageNotFoundError(f"There is no message {ref!r:.80} among the session's {count}.")

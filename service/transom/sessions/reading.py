@@ -19,11 +19,12 @@ from transom.sessions.lookup import get_session, message_in, session_in
 from transom.sessions.shapes import MessagePaging, Page, Record, SystemPrompt
 from transom.store import messages, sessions
 from transom.store.messages import MessageRow
+from transom.store.reserving import Reserve, no_reserve
 from transom.store.sessions import SessionRow
 from transom.window.rows import Entry
 
 _PAGE_BYTES = 32 * 2**20
-_TRANSCRIPT_PAGE_BYTES = 2**20
+_TRANSCRIPT_PAGE_BYTES = 512 * 2**10
 
 
 def record(entry: Entry, message_id: str, created_at: datetime) -> Record:
@@ -39,7 +40,7 @@ def record_of(row: MessageRow, epoch: int) -> Record:
 async def read(caller: Caller, session_id: str, ref: ids.Ref) -> Outcome[Record]:
     async with caller.service.database.snapshot() as connection:
         session = await session_in(connection, caller, session_id)
-        row = await message_in(connection, session, ref)
+        row = await message_in(connection, session, ref, caller.reserve)
     return Outcome(record_of(row, session.epoch), ids.etag(session))
 
 
@@ -53,6 +54,7 @@ async def page(caller: Caller, session_id: str, paging: MessagePaging) -> Outcom
             descending=paging.order == "desc",
             limit=paging.limit,
             most_bytes=_PAGE_BYTES,
+            reserve=caller.reserve,
         )
     records = [record_of(row, session.epoch) for row in rows]
     return Outcome(Page(records, more, records[-1].id if more else None), ids.etag(session))
@@ -61,7 +63,7 @@ async def page(caller: Caller, session_id: str, paging: MessagePaging) -> Outcom
 async def system_prompt(caller: Caller, session_id: str) -> Outcome[SystemPrompt]:
     async with caller.service.database.snapshot() as connection:
         session = await session_in(connection, caller, session_id)
-        row = await prompt_row(connection, session)
+        row = await prompt_row(connection, session, caller.reserve)
     return Outcome(SystemPrompt(text_of(row, session) if row else ""), ids.etag(session))
 
 
@@ -70,9 +72,11 @@ async def transcript(caller: Caller, session_id: str) -> Outcome[AsyncIterator[b
     return Outcome(_transcript(caller, session), ids.etag(session))
 
 
-async def prompt_row(connection: AsyncConnection, session: SessionRow) -> MessageRow | None:
+async def prompt_row(
+    connection: AsyncConnection, session: SessionRow, reserve: Reserve = no_reserve
+) -> MessageRow | None:
     """The first message, if it is a system or developer message."""
-    first = await message_in(connection, session, 0) if session.message_count else None
+    first = await message_in(connection, session, 0, reserve) if session.message_count else None
     return first if first and first.kind == SYSTEM else None
 
 
@@ -98,25 +102,35 @@ def bounds_after(session: SessionRow, seq: int, order: str) -> tuple[int, int]:
 
 async def _transcript(caller: Caller, session: SessionRow) -> AsyncIterator[bytes]:
     """No connection is held between pages, since the reader may be slow."""
-    low, more, separator = session.first_seq, True, b""
-    while more:
-        async with caller.service.database.snapshot() as connection:
-            current = await sessions.find(connection, session.key)
-            if current is None or current.epoch != session.epoch:
-                return
-            rows, more = await messages.page(
-                connection,
-                session.key,
-                low,
-                session.last_seq,
-                descending=False,
-                limit=1000,
-                most_bytes=_TRANSCRIPT_PAGE_BYTES,
-            )
-        if rows:
-            size = sum(row.size for row in rows)
-            yield separator + await offload(partial(_lines, rows, session), size)
-            low, separator = rows[-1].seq + 1, b"\n"
+    low: int | None = session.first_seq
+    while low is not None:
+        text, low = await caller.in_turn(partial(_transcript_page, caller, session, low))
+        yield text
+        del text  # Neither this nor the consumer may keep a page while the next waits for memory.
+        if low is not None:
+            yield b"\n"
+
+
+async def _transcript_page(
+    caller: Caller, session: SessionRow, low: int
+) -> tuple[bytes, int | None]:
+    """The lines from the message `low` on, and the number at which the next page starts."""
+    async with caller.service.database.snapshot() as connection:
+        current = await sessions.find(connection, session.key)
+        if current is None or current.epoch != session.epoch:
+            return b"", None
+        rows, more = await messages.page(
+            connection,
+            session.key,
+            low,
+            session.last_seq,
+            descending=False,
+            limit=1000,
+            most_bytes=_TRANSCRIPT_PAGE_BYTES,
+            reserve=caller.reserve,
+        )
+    text = await offload(partial(_lines, rows, session), sum(row.size for row in rows))
+    return text, rows[-1].seq + 1 if more else None
 
 
 def _lines(rows: list[MessageRow], session: SessionRow) -> bytes:

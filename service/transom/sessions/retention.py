@@ -25,8 +25,10 @@ async def erase(caller: Caller, pairs: list[tuple[str, str]]) -> Erased:
     """
     if not pairs:
         raise InvalidRequestError("Say which sessions to erase, with `metadata.KEY=VALUE`.")
-    if caller.if_match is not None:
-        raise InvalidRequestError("If-Match is about one session. Leave it out here.")
+    if caller.if_match is not None or caller.if_none_match is not None:
+        raise InvalidRequestError(
+            "If-Match and If-None-Match are about one session. Leave them out."
+        )
     scope, filters = digest(caller.tenant, "", "erasure"), metadata.filters(caller.tenant, pairs)
     async with caller.service.database.transaction() as connection:
         await expiry.lock_scope(connection, scope)

@@ -29,6 +29,8 @@ async def find_by_key(caller: Caller, connection: AsyncConnection, scope: UUID) 
     if (key := caller.idempotency_key) is None:
         return None
     receipt = await receipts.find(connection, scope, key.key)
+    if receipt is None and key.quoted is not None:
+        receipt = await receipts.find(connection, scope, key.quoted)
     if receipt is not None and receipt.request != key.request:
         raise IdempotencyKeyReusedError(
             "This Idempotency-Key was used for another request. Use a new key for each write."

@@ -1,4 +1,4 @@
-"""The one function that makes a write to a session: lock, retry check, If-Match, apply, receipt."""
+"""The one function that writes to a session: lock, retry check, conditions, apply, receipt."""
 
 from collections.abc import Awaitable, Callable
 from datetime import datetime
@@ -61,11 +61,15 @@ async def write_session(
     replay: Callable[[Receipt], Awaitable[T]] = _answer_nothing,
     *,
     create: SessionSettings | None = None,
+    has_target: Callable[[Write], Awaitable[object]] | None = None,
 ) -> Outcome[T]:
     """Run `apply` on the locked session, in one transaction, and answer with what it returns.
 
     A missing session is made from `create`, if that is given. If this request has been carried out
     before, nothing changes, and `replay` rebuilds the first answer from its receipt.
+
+    A write that makes a part of a session, such as a section, gives `has_target`, which says
+    whether that part exists. `If-None-Match: *` is then about the part.
     """
     async with caller.service.database.transaction() as connection:
         write = await lock(caller, connection, session_id, create)
@@ -75,14 +79,24 @@ async def write_session(
                 caller.attempt, connection, write.session, write.now
             )
         if receipt is None:
-            return await _apply(found(write, session_id), apply)
+            write = found(write, session_id)
+            await _check_conditions(write, has_target)
+            return await _apply(write, apply)
         await connection.rollback()  # Taking the lock may have made the session.
     return Outcome(await replay(receipt), ids.etag(receipt))
 
 
+async def _check_conditions(
+    write: Write, has_target: Callable[[Write], Awaitable[object]] | None
+) -> None:
+    caller, session = write.caller, None if write.created else write.session
+    check_if_match(caller, session)
+    if session is not None and caller.if_none_match is not None:
+        check_if_none_match(caller, session, exists=not has_target or bool(await has_target(write)))
+
+
 async def _apply(write: Write, apply: Callable[[Write], Awaitable[T]]) -> Outcome[T]:
     caller, connection, session = write.caller, write.connection, write.session
-    check_if_match(caller, None if write.created else session)
     if write.created:
         write.touch()
     answer = await apply(write)
@@ -128,4 +142,13 @@ def check_if_match(caller: Caller, session: SessionRow | None) -> None:
             f"The session's ETag is {etag}, not {', '.join(caller.if_match):.200}. Read it again.",
             version=session.version,
             etag=etag,
+        )
+
+
+def check_if_none_match(caller: Caller, session: SessionRow, *, exists: bool = True) -> None:
+    tags, etag = caller.if_none_match or (), ids.etag(session)
+    if etag in tags or (exists and "*" in tags):
+        reason = f"the session's ETag is {etag}" if etag in tags else "this exists already"
+        raise VersionConflictError(
+            f"If-None-Match forbids the write: {reason}.", version=session.version, etag=etag
         )

@@ -10,7 +10,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from transom.compose.intake import NewEntry
-from transom.store import words
+from transom.store import receipts, words
 from transom.store.messages import batch_parameters, insertion
 from transom.store.receipts import IdempotencyKey
 from transom.store.sessions import PAST_REVISIONS, SessionState, Tally, new_revision
@@ -90,6 +90,8 @@ async def try_append(
     for in `session`, a version other than the `expected` one, a need to evict, too many pins, or an
     idempotency key that has been used.
     """
+    if retry and retry.quoted and await receipts.find(connection, session.key, retry.quoted):
+        return None
     tally, (epoch, version, revision) = Tally.of(entries), expected or (None, None, None)
     parameters = await batch_parameters(entries) | {
         "key": session.key,

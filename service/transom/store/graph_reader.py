@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 from uuid import UUID
 
 from msgspec import Raw, Struct
-from sqlalchemy import text
+from sqlalchemy import TextClause, text
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from transom.context.graph import BatchResult, Relationship
@@ -19,10 +19,13 @@ from transom.context.walk import GraphWalk
 from transom.store import graphs
 from transom.store.graphs import Kind
 from transom.store.hashing import digest
+from transom.store.reserving import FIRST_READ_BYTES, Reserve, no_reserve
 
 T = TypeVar("T")
 
 _INLINE_ROWS = 2000
+_ROW_BYTES = 64
+"""What a relationship is taken to cost in memory, beyond its text."""
 
 _TOUCHING = text("""
     SELECT subject, predicate, object, bytes FROM (
@@ -43,7 +46,7 @@ _TOUCHING = text("""
 # `length` reads a stored value's header, so a body that is not wanted is never unpacked.
 _BODIES = text("""
     SELECT place, CASE WHEN wanted > 0 AND bytes <= :bytes OR size = 0
-        THEN substring(body FOR wanted) END, size
+        THEN substring(body FOR wanted) END, size, wanted
     FROM (
         SELECT place, body, size, wanted, sum(wanted) OVER (ORDER BY place) AS bytes
         FROM unnest(CAST(:keys AS uuid[])) WITH ORDINALITY AS asked (key, place), LATERAL (
@@ -70,19 +73,27 @@ class Bodies(Struct):
 class GraphReader:
     """Reads one graph. With a snapshot's connection, all that it reads is from one moment."""
 
-    def __init__(self, connection: AsyncConnection, graph: UUID, most_bytes: int) -> None:
+    def __init__(
+        self, connection: AsyncConnection, graph: UUID, most_bytes: int, reserve: Reserve
+    ) -> None:
         self._connection = connection
         self._graph = graph
         self._most_bytes = most_bytes
+        self._reserve = reserve
 
     @classmethod
     async def open(
-        cls, connection: AsyncConnection, tenant: str, name: str, most_bytes: int
+        cls,
+        connection: AsyncConnection,
+        tenant: str,
+        name: str,
+        most_bytes: int,
+        reserve: Reserve = no_reserve,
     ) -> Self:
         """`most_bytes` bounds each walk's relationships, and each call for bodies."""
         graph = graphs.key_of(tenant, name)
         graphs.found(await graphs.find(connection, graph), name)
-        return cls(connection, graph, most_bytes)
+        return cls(connection, graph, most_bytes, reserve)
 
     async def complete_walk(self, walk: GraphWalk) -> None:
         """Follow `walk` to its end. A hop takes one statement, or two if it finds many rows."""
@@ -124,11 +135,17 @@ class GraphReader:
     async def _body_rows(self, kind: Kind, ids: Sequence[str], each: int) -> dict[int, Any]:
         keys = await _run(lambda: [digest(kind, id) for id in ids], len(ids))
         each = min(each, self._most_bytes, 2**30)
-        limits = {"bytes": self._most_bytes, "each": each, "cut": kind == "document"}
-        rows = await self._connection.execute(
-            _BODIES, {"graph": self._graph, "keys": keys, **limits}
-        )
-        return {place: (body, size) for place, body, size in rows}
+        asked = {"graph": self._graph, "keys": keys, "each": each, "cut": kind == "document"}
+        rows = await self._rows(_BODIES, asked, min(self._most_bytes, FIRST_READ_BYTES))
+        self._reserve(total := min(sum(row.wanted for row in rows), self._most_bytes))
+        if total > FIRST_READ_BYTES:
+            rows = await self._rows(_BODIES, asked, self._most_bytes)
+        return {place: (body, size) for place, body, size, _ in rows}
+
+    async def _rows(
+        self, statement: TextClause, asked: dict[str, Any], most_bytes: int
+    ) -> Sequence[Any]:
+        return (await self._connection.execute(statement, asked | {"bytes": most_bytes})).all()
 
     async def _hop(self, walk: GraphWalk, room: int) -> int:
         """Add the relationships that touch the walk's frontier. Returns their size in bytes."""
@@ -137,14 +154,23 @@ class GraphReader:
         # a limit is passed. Far fewer usually do, so a smaller read is tried first.
         enough = 2 * walk.limits.relationships + 1
         for most in (min(walk.limits.entities + 1, enough), enough):
-            asked = {"graph": self._graph, "ends": ends, "rows": most, "bytes": room}
-            rows = (await self._connection.execute(_TOUCHING, asked)).all()
+            rows = await self._touching(ends, most, room)
             size = rows[-1].bytes if rows else 0
             await _run(partial(_take, walk, rows[:-1] if size > room else rows), len(rows))
             walk.truncated |= size > room
             if walk.truncated or len(rows) < most:
                 break
         return size
+
+    async def _touching(self, ends: list[UUID], most: int, room: int) -> Sequence[Any]:
+        asked = {"graph": self._graph, "ends": ends, "rows": most}
+        rows = await self._rows(_TOUCHING, asked, min(room, FIRST_READ_BYTES))
+        size = rows[-1].bytes if rows else 0
+        if min(size, room) <= FIRST_READ_BYTES:
+            self._reserve(size + _ROW_BYTES * len(rows))
+            return rows
+        self._reserve(room)  # Only reading them would tell how large they are.
+        return await self._rows(_TOUCHING, asked, room)
 
 
 def _take(walk: GraphWalk, rows: Sequence[Any]) -> None:

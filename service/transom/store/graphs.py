@@ -7,13 +7,14 @@ from uuid import UUID
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import ColumnElement, and_, delete, select, text, update
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import ColumnElement, and_, case, delete, func, select, text, update
+from sqlalchemy.dialects.postgresql import Insert, insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from transom.context.graph import Relationship
 from transom.errors import GraphNotFoundError
 from transom.store.hashing import digest
+from transom.store.reserving import FIRST_READ_BYTES, Reserve
 from transom.store.tables import graph_edges, graph_items, graphs
 
 Kind: TypeAlias = Literal["entity", "document"]
@@ -70,10 +71,16 @@ async def find(connection: AsyncConnection, graph: UUID, *, lock: bool = False) 
     return Counts(*row) if row else None
 
 
+async def try_create(connection: AsyncConnection, tenant: str, name: str) -> bool:
+    """Make an empty graph, unless there is one of that name."""
+    statement = _new_graph(tenant, name).on_conflict_do_nothing().returning(graphs.c.key)
+    return await connection.scalar(statement) is not None
+
+
 async def lock_or_create(connection: AsyncConnection, tenant: str, name: str) -> Counts:
-    empty = msgspec.structs.asdict(Counts(0, 0, 0))
-    statement = insert(graphs).values(key=key_of(tenant, name), tenant=tenant, name=name, **empty)
-    locking = statement.on_conflict_do_update(graphs.primary_key, set_={"name": name})
+    locking = _new_graph(tenant, name).on_conflict_do_update(
+        graphs.primary_key, set_={"name": name}
+    )
     return Counts(*(await connection.execute(locking.returning(*_COUNTS))).one())
 
 
@@ -121,9 +128,14 @@ async def put_edges(connection: AsyncConnection, graph: UUID, chunks: list[Colum
     return new
 
 
-async def find_item(connection: AsyncConnection, graph: UUID, kind: Kind, id: str) -> bytes | None:
-    statement = select(graph_items.c.body).where(_is_item(graph, kind, id))
-    return (await connection.execute(statement)).scalar()
+async def find_item(
+    connection: AsyncConnection, graph: UUID, kind: Kind, id: str, reserve: Reserve
+) -> bytes | None:
+    item, body = _is_item(graph, kind, id), graph_items.c.body
+    small = select(func.length(body), case((func.length(body) <= FIRST_READ_BYTES, body)))
+    size, found = (await connection.execute(small.where(item))).first() or (0, None)
+    reserve(size)
+    return await connection.scalar(select(body).where(item)) if size > FIRST_READ_BYTES else found
 
 
 async def remove_item(connection: AsyncConnection, graph: UUID, kind: Kind, id: str) -> bool:
@@ -139,6 +151,11 @@ async def has_edge(connection: AsyncConnection, graph: UUID, relationship: Relat
 async def remove_edge(connection: AsyncConnection, graph: UUID, relationship: Relationship) -> bool:
     statement = delete(graph_edges).where(_is_edge(graph, relationship))
     return (await connection.execute(statement)).rowcount > 0
+
+
+def _new_graph(tenant: str, name: str) -> Insert:
+    empty = msgspec.structs.asdict(Counts(0, 0, 0))
+    return insert(graphs).values(key=key_of(tenant, name), tenant=tenant, name=name, **empty)
 
 
 def _edge_keys(each: Relationship) -> tuple[UUID, UUID, UUID]:

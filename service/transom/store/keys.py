@@ -21,6 +21,7 @@ class Grant(Struct, frozen=True):
     tenant: str
     read_only: bool = False
     key_id: str | None = None
+    expires_at: datetime | None = None
 
 
 class KeyRow(Struct):
@@ -30,11 +31,12 @@ class KeyRow(Struct):
     name: str
     created_at: datetime
     revoked_at: datetime | None
+    expires_at: datetime | None
 
 
 _ROW = [keys.c[name] for name in KeyRow.__struct_fields__]
 _ANY = select(keys.c.hash).limit(1)
-_LIVE = select(keys.c.hash, keys.c.tenant, keys.c.read_only, keys.c.id).where(
+_LIVE = select(keys.c.hash, keys.c.tenant, keys.c.read_only, keys.c.id, keys.c.expires_at).where(
     keys.c.hash == any_(bindparam("hashes", type_=ARRAY(Uuid))), keys.c.revoked_at.is_(None)
 )
 
@@ -42,7 +44,9 @@ _LIVE = select(keys.c.hash, keys.c.tenant, keys.c.read_only, keys.c.id).where(
 async def add(connection: AsyncConnection, hashed: UUID, grant: Grant, name: str) -> None:
     values = {"id": grant.key_id, "tenant": grant.tenant, "read_only": grant.read_only}
     await connection.execute(
-        insert(keys).values(hash=hashed, name=name, created_at=func.now(), **values)
+        insert(keys).values(
+            hash=hashed, name=name, created_at=func.now(), expires_at=grant.expires_at, **values
+        )
     )
 
 
@@ -57,7 +61,7 @@ async def ever_any(connection: AsyncConnection) -> bool:
 
 
 async def grants(connection: AsyncConnection, hashes: Collection[UUID]) -> dict[UUID, Grant]:
-    """Those of `hashes` that are keys, and not revoked."""
+    """Those of `hashes` that are keys, and not revoked. They may have expired."""
     rows = await connection.execute(_LIVE, {"hashes": list(hashes)})
     return {row[0]: Grant(*row[1:]) for row in rows}
 

@@ -1,8 +1,9 @@
 """Inserts, lists, replaces and removes messages by number, keeping the search index in step."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from datetime import datetime
-from itertools import groupby
+from itertools import accumulate, groupby
 from operator import attrgetter
 from typing import Any
 from uuid import UUID
@@ -13,6 +14,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from transom.compose.intake import NewEntry
 from transom.messages.facts import FOLLOWER
 from transom.store import words
+from transom.store.reserving import FIRST_READ_BYTES, Reserve, no_reserve
 from transom.store.sessions import SessionRow, Tally
 from transom.store.tables import messages
 from transom.window.rows import Entry
@@ -22,11 +24,16 @@ class MessageRow(Entry, frozen=True):
     created_at: datetime
 
 
+def _with_text_if(condition: ColumnElement[bool]) -> list[ColumnElement[Any]]:
+    return [case((condition, c)) if c.name in ("body", "metadata") else c for c in _COLUMNS]
+
+
 _COLUMNS = [messages.c[name] for name in MessageRow.__struct_fields__]
 _SESSION = messages.c.session_key == bindparam("key")
 _ONE = (_SESSION, messages.c.seq == bindparam("number"))
 _RANGE = (_SESSION, messages.c.seq.between(bindparam("low"), bindparam("high")))
 _FIND = select(*_COLUMNS).where(*_ONE)
+_FIND_SMALL = select(*_with_text_if(messages.c.size <= FIRST_READ_BYTES)).where(*_ONE)
 _REPLACE = update(messages).where(*_ONE)
 _ANY = select(exists().where(*_RANGE))
 
@@ -92,8 +99,14 @@ async def insert(
     await connection.execute(_INSERT, await batch_parameters(entries) | where)
 
 
-async def find(connection: AsyncConnection, key: UUID, seq: int) -> MessageRow | None:
-    row = (await connection.execute(_FIND, {"key": key, "number": seq})).first()
+async def find(
+    connection: AsyncConnection, key: UUID, seq: int, reserve: Reserve = no_reserve
+) -> MessageRow | None:
+    where = {"key": key, "number": seq}
+    if (row := (await connection.execute(_FIND_SMALL, where)).first()) is not None:
+        reserve(row.size)
+        if row.size > FIRST_READ_BYTES:
+            row = (await connection.execute(_FIND, where)).first()
     return MessageRow(*row) if row else None
 
 
@@ -125,18 +138,24 @@ async def page(
     descending: bool,
     limit: int,
     most_bytes: int,
+    reserve: Reserve,
 ) -> tuple[list[MessageRow], bool]:
-    """Up to `limit` rows, ending once they pass `most_bytes`, and whether more follow."""
+    """Up to `limit` rows, ending once they pass `most_bytes`, and whether more follow.
+
+    This may take two statements, so it needs a snapshot or the session's lock.
+    """
     order = messages.c.seq.desc() if descending else messages.c.seq
-    before = func.sum(messages.c.size).over(order_by=order, rows=(None, 0)) - messages.c.size
-    wanted = (before <= most_bytes) & (
-        func.row_number().over(order_by=order, rows=(None, 0)) <= limit
-    )
-    columns = [case((wanted, c)) if c.name in ("body", "metadata") else c for c in _COLUMNS]
-    statement = select(*columns).where(*_RANGE).order_by(order).limit(limit + 1)
+    small = func.sum(messages.c.size).over(order_by=order, rows=(None, 0)) <= FIRST_READ_BYTES
+    statement = select(*_with_text_if(small)).where(*_RANGE).order_by(order).limit(limit + 1)
     rows = [MessageRow(*row) for row in await connection.execute(statement, _range(key, low, high))]
-    read = [row for row in rows if row.body is not None]
-    return read, len(read) < len(rows)
+    ends = list(accumulate([row.size for row in rows[:limit]], initial=0))
+    taken = rows[: min(bisect_right(ends, most_bytes), limit)]
+    reserve(ends[len(taken)])
+    if unread := [row.seq for row in taken if row.body is None]:
+        rest = select(*_COLUMNS).where(*_RANGE).order_by(order)
+        found = await connection.execute(rest, _range(key, min(unread), max(unread)))
+        taken[-len(unread) :] = [MessageRow(*row) for row in found]
+    return taken, len(taken) < len(rows)
 
 
 async def newest_mentioning(

@@ -19,6 +19,8 @@ class IdempotencyKey(Struct, frozen=True):
 
     key: UUID
     request: UUID
+    quoted: UUID | None = None
+    """If the key came in quotes, its hash with them. Version 0.1 kept receipts under that."""
 
 
 class Receipt(Struct):

@@ -201,6 +201,7 @@ keys = Table(
     _required("name", Text),
     _required("created_at", DateTime(timezone=True)),
     Column("revoked_at", DateTime(timezone=True)),
+    Column("expires_at", DateTime(timezone=True)),
 )
 
 sections = Table(

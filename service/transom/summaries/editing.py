@@ -38,7 +38,13 @@ async def put(caller: Caller, session_id: str, new: NewSummary) -> Outcome[Summa
 
     if len(text := new.text.encode()) > MAX_BYTES:
         raise TooLargeError(f"A summary may have {MAX_BYTES} bytes.")
-    return await write_session(caller, session_id, apply, replay)
+    return await write_session(
+        caller,
+        session_id,
+        apply,
+        replay,
+        has_target=lambda write: summaries.find(write.connection, write.session),
+    )
 
 
 async def remove(caller: Caller, session_id: str) -> Outcome[None]:

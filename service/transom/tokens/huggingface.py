@@ -12,6 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
+import structlog
+
 from transom.errors import SetupError
 from transom.tokens.estimates import Overheads
 from transom.tokens.models_file import ModelEntry
@@ -65,6 +67,11 @@ def _load(entry: ModelEntry, base: Path, offline: bool) -> OpenModel:
         template = (
             _default_template(config.get("chat_template")) or read("chat_template.jinja") or ""
         )
+    if not template:
+        # Offline, the likely cause is that the tokenizer was cached without its template.
+        structlog.get_logger().warning(
+            "chat_template_missing", tokenizer=entry.tokenizer, offline=offline
+        )
     overheads = _measure(_renderer(template, config), encode) if template else Overheads()
     name = hashlib.sha256(definition.encode()).hexdigest()
     return OpenModel(Tokenizer(name, partial(encode, plain=True)), overheads)
@@ -115,13 +122,25 @@ def _default_template(template: Any) -> str | None:
 
 def _renderer(source: str, config: dict[str, Any]) -> Render:
     """Render with the settings and names that templates written for transformers expect."""
+    from jinja2 import nodes
+    from jinja2.ext import Extension
+    from jinja2.parser import Parser
     from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+    class Generation(Extension):
+        """`{% generation %}` marks the assistant's text for training, and adds none of its own."""
+
+        tags = {"generation"}  # noqa: RUF012
+
+        def parse(self, parser: Parser) -> nodes.Node:
+            next(parser.stream)
+            return nodes.Scope(parser.parse_statements(("name:endgeneration",), drop_needle=True))
 
     def refuse(reason: str) -> NoReturn:
         raise ValueError(reason)
 
     environment = ImmutableSandboxedEnvironment(
-        trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
+        trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols", Generation]
     )
     environment.filters["tojson"] = json.dumps
     names = {

@@ -77,7 +77,7 @@ def settings_to_create(caller: Caller, creation: Creation) -> SessionSettings | 
 
 def _is_ordinary(caller: Caller, turn: Turn) -> bool:
     """Whether it only appends, and only asks for the window of the present moment."""
-    if turn.rewind_to is not None or turn.replaces_all or caller.attempt:
+    if turn.rewind_to is not None or turn.replaces_all or caller.attempt or caller.if_none_match:
         return False
     if turn.window is not None and turn.window.until is not None:
         return False

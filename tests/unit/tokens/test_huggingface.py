@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from structlog.testing import capture_logs
 
 from transom.errors import SetupError
 from transom.messages.content import Message, Text
@@ -78,3 +79,27 @@ def test_a_folder_and_a_template_of_the_operators_own_are_used(folder, tmp_path)
 def test_a_tokenizer_that_is_not_there_stops_start_up_with_its_name(tmp_path, tokenizer):
     with pytest.raises(SetupError, match=f"{tokenizer} cannot be loaded: no tokenizer.json"):
         load(tmp_path, f'tokenizer = "{tokenizer}"')
+
+
+def test_the_generation_tag_adds_nothing_and_keeps_what_is_inside_it(folder, tmp_path):
+    (tmp_path / "chat.jinja").write_text(
+        "{% for m in messages %}"
+        "{% generation %}{{ bos_token * 30 }}{{ m.content }}{% endgeneration %}"
+        "{% endfor %}"
+    )
+    counter = load(tmp_path, f"tokenizer = '{folder}'\nchat_template = 'chat.jinja'")
+    assert counter.message(Message("user", [Text("Hi")])).tokens == 30 + 1 + 2
+
+
+def test_a_tokenizer_that_was_cached_without_its_template_is_reported(
+    folder, tmp_path, monkeypatch
+):
+    cached = tmp_path / "models--some--model"
+    (snapshot := cached / "snapshots" / folder.name).mkdir(parents=True)
+    (snapshot / "tokenizer.json").symlink_to(folder / "tokenizer.json")
+    monkeypatch.setattr(hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    with capture_logs() as events:
+        load(tmp_path, f"tokenizer = 'some/model'\nrevision = '{folder.name}'")
+    assert ("chat_template_missing", "some/model") in [
+        (e["event"], e.get("tokenizer")) for e in events
+    ]
