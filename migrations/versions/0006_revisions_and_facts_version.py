@@ -1,6 +1,6 @@
-"""Sessions' revisions, which the session cache checks, and the version of each message's facts.
+"""Sessions' revisions, and for each message the version of its facts and its cleared form.
 
-Every new column has a constant default, so Postgres rewrites no row.
+Every new column is null or has a constant default, so Postgres rewrites no row.
 """
 
 import sqlalchemy as sa
@@ -21,9 +21,15 @@ def upgrade() -> None:
         "transom_messages",
         sa.Column("facts_version", sa.SmallInteger(), nullable=False, server_default="1"),
     )
+    op.add_column("transom_messages", sa.Column("cleared_body", sa.LargeBinary()))
+    op.add_column(
+        "transom_receipts", sa.Column("revision", sa.Integer(), nullable=False, server_default="0")
+    )
 
 
 def downgrade() -> None:
+    op.drop_column("transom_receipts", "revision")
+    op.drop_column("transom_messages", "cleared_body")
     op.drop_column("transom_messages", "facts_version")
     for name in ("first_changed", "past_revisions", "revision"):
         op.drop_column("transom_sessions", name)

@@ -213,3 +213,26 @@ def test_half_a_surrogate_pair_is_replaced_with_a_warning(http):
     written = ok(session.request("POST", "/messages", json.dumps(user("a\ud83d 🙂")).encode()), 201)
     assert [warning["code"] for warning in written["warnings"]] == ["invalid_unicode"]
     assert session.messages() == [user("a\ufffd 🙂")]
+
+
+@pytest.mark.parametrize("pinned", [True, False])
+def test_a_system_message_that_replaces_another_message_keeps_its_pin(http, pinned):
+    session = Session(http, messages=[{"message": user(), "pinned": pinned}])
+    assert ok(session.request("PUT", "/messages/0", system()))["pinned"] is pinned
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"format": "anthropic", "model": "claude-sonnet-4-5"}, {"policy": {"start_on": "user"}}],
+)
+def test_a_cap_spares_the_opener_that_a_pinned_reply_brings(http, fields):
+    first = [user("Question"), {"message": assistant("Answer"), "pinned": True}]
+    session = Session(http, messages=first, max_stored_messages=4, **fields)
+    session.append(*chat(8))
+    expected = [user("Question"), assistant("Answer"), *chat(2, 6)]
+    assert session.messages() == session.window()["messages"] == expected
+
+
+def test_a_cap_spares_the_opener_that_the_newest_reply_brings(http):
+    session = Session(http, messages=chat(4), max_stored_messages=1, policy={"start_on": "user"})
+    assert session.window()["messages"] == chat(2, 2)

@@ -75,7 +75,12 @@ def test_postgres_evicts_what_the_core_evicts(http, format, data, cap):
     for batch in data.draw(st.lists(batches(format).filter(bool), min_size=1, max_size=4)):
         apply(session, ("append", None, batch), 0)
         whole = History.whole(stored(left + batch, format))
-        gone = {entry.seq for entry in evictions(whole, cap, pin_first_user=False)}
+        gone = {
+            entry.seq
+            for entry in evictions(
+                whole, cap, pin_first_user=False, start_on_user=format == "anthropic"
+            )
+        }
         left = [envelope for seq, envelope in enumerate(left + batch, 1) if seq not in gone]
         assert session.messages() == [e["message"] for e in left]
 

@@ -2,18 +2,21 @@
 
 from collections import Counter
 from copy import copy
+from itertools import chain
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.api import Session, chat, ok, user
+from tests.support.api import Session, call, chat, ok, problem, result, user
 from tests.support.edits import apply, batches, edits
 from tests.support.histories import FORMATS, policies
 from tests.support.model import StandInModel
 from tests.support.postgres import citus_nodes, run, scratch_database, sql
 from tests.support.server import Server, wait_until
 from tests.support.windows import MODELS
+from tests.support.writes import WRITES, filled
+from transom.messages.facts import FACTS_VERSION
 from transom.store import driver
 from transom.store.hashing import digest
 from transom.store.migrate import migrate
@@ -270,3 +273,39 @@ def test_rows_with_an_older_version_of_their_facts_are_parsed_again(fleet):
     forget = "UPDATE transom_messages SET traits = 0, facts_version = $2 WHERE session_key = $1"
     sql(fleet.url, forget, digest("default", session.id), 0)
     assert session.window() == through(fleet.caching[0], session).window() == expected
+
+
+@pytest.mark.parametrize("name", WRITES)
+def test_an_etag_from_before_a_restore_does_not_match_the_same_version_after_it(fleet, name):
+    session = through(fleet.caching[0], filled(fleet.uncached))
+    restore = fleet.back_up(session)
+    adas = session.request("POST", "/messages", user("Ada"))
+    restore()
+    bos = session.request("POST", "/messages", user("Bo"))
+    assert bos.json()["version"] == adas.json()["version"]
+    problem(WRITES[name].send(session, etag=adas.headers["etag"]), 412, "version_conflict")
+    assert WRITES[name].send(session, etag=bos.headers["etag"]).is_success
+
+
+@pytest.mark.parametrize("name", ["append", "window", "remove"])
+def test_an_etag_in_the_first_releases_form_still_names_its_version(fleet, name):
+    session = filled(fleet.uncached)
+    old_form = session.request("GET").headers["etag"].rpartition("-")[0] + '"'
+    assert WRITES[name].send(session, etag=old_form).is_success
+    problem(WRITES[name].send(session, etag=old_form), 412, "version_conflict")
+
+
+@pytest.mark.parametrize("facts_version", [0, FACTS_VERSION])
+def test_long_results_are_cleared_alike_whichever_version_stored_them(fleet, facts_version):
+    steps = [(call(f"c{n}"), result(f"c{n}", f"{n} " * 70_000)) for n in range(5)]
+    policy = {"keep_tool_results": 1, "max_tokens": 10**6}
+    session = Session(fleet.uncached, messages=[user(), *chain(*steps)], policy=policy)
+    older = """
+        UPDATE transom_messages SET cleared_body = NULL, facts_version = $2
+        WHERE session_key = $1 AND facts_version <> $2
+    """
+    sql(fleet.url, older, digest("default", session.id), facts_version)
+    texts = [message["content"] for message in session.window()["messages"][2::2]]
+    assert texts == ["[result cleared]"] * 4 + [steps[-1][1]["content"]]
+    fleet.compare_all(session)
+    fleet.compare_all(session, {"keep_tool_results": 3})

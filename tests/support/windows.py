@@ -192,6 +192,7 @@ class Rows:
     def __init__(self, entries, *, without_bodies=False, page=None):
         self.entries = entries
         self.read = 0
+        self.bodies_read = set()
         self._page = page
         self._without_bodies = without_bodies
         self._seqs = [entry.seq for entry in entries]
@@ -210,11 +211,14 @@ class Rows:
         raise AssertionError("The core keeps asking for rows.")
 
     def _full_row(self, seq):
+        self.bodies_read.add(seq)
         return self.entries[bisect_left(self._seqs, seq)]
 
     def _row(self, entry):
-        bare = {"body": None, "metadata": None} if self._without_bodies else {}
-        return entry and msgspec.structs.replace(entry, **bare)
+        if not (entry and self._without_bodies):
+            return entry
+        metadata = entry.metadata if entry.cleared_body else None
+        return msgspec.structs.replace(entry, body=None, metadata=metadata)
 
     def _walk(self, walk, totals):
         walk = msgspec.structs.replace(walk, count=self._page or walk.count)

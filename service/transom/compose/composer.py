@@ -62,10 +62,15 @@ class Composer:
         strip = self.rules.thinking == "strip"
         keeps_old = self.target.counter.model.keeps_old_reasoning
         stale_before = None if keeps_old else history.last_opener()
+        escape = False
         while True:
-            renderer = Renderer(self.target, strip_thinking=strip, stale_before=stale_before)
+            renderer = Renderer(
+                self.target, strip_thinking=strip, stale_before=stale_before, escape_tags=escape
+            )
             layout = self._lay_out(history, renderer)
-            if not strip and self._breaks_thinking(layout, edited_through):
+            if not escape and layout.history_imitates_a_block():
+                escape = True
+            elif not strip and self._breaks_thinking(layout, edited_through):
                 strip = True
             elif stale_before is not None and layout.revives_reasoning(stale_before):
                 stale_before = None

@@ -1,22 +1,38 @@
 """Checks, classifies and counts a message on its way in, so that no window has to."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Final
+from typing import Annotated, Any, Final, TypeVar
 
 import msgspec
 from msgspec import Meta, Raw, Struct
 
+from transom.compose import delimiters
+from transom.compose.shorten import clear
 from transom.errors import InvalidRequestError
 from transom.messages import jsontext
 from transom.messages.content import Body, Message
-from transom.messages.facts import ESTIMATED, FACTS_VERSION, SYSTEM, UNTIDY, Facts, facts_of
+from transom.messages.facts import (
+    ESTIMATED,
+    FACTS_VERSION,
+    IMITATES_TAG,
+    SYSTEM,
+    UNTIDY,
+    Facts,
+    facts_of,
+)
 from transom.messages.formats.base import Format, MalformedError
 from transom.text.extract import searchable_text
 from transom.tokens.counter import Count, Counter
 from transom.window.rows import Entry
 
+E = TypeVar("E", bound=Entry)
+
 CALLERS_STAMP: Final = 0
 """The stamp of a count that the caller gave, which no window replaces."""
+
+_SHORTEST_TO_CLEAR = 1024
+"""A shorter result is as quickly read and cleared as a stored form of it would be."""
+_LARGEST_CLEARED = 8 * 2**10
 
 _NULL = Raw(b"null")
 
@@ -62,8 +78,8 @@ def read_one(
         ) from None
     given = envelope.tokens is not None
     count = Count(envelope.tokens or 0, exact=False) if given else counter.message(message)
-    facts = _classify(body, message, format, exact=count.exact)
     text, metadata = bytes(envelope.message), _metadata(envelope, replacing)
+    facts = _classify(text, body, message, format, exact=count.exact)
     return NewEntry(
         seq=replacing.seq if replacing else position + 1,
         kind=facts.kind,
@@ -78,6 +94,7 @@ def read_one(
         metadata=metadata,
         body=text,
         search_text=searchable_text(message),
+        cleared_body=_cleared_body(text, body, message, metadata),  # Last, as it changes `body`.
     )
 
 
@@ -87,10 +104,26 @@ def with_outdated_facts(entries: Sequence[Entry]) -> list[Entry]:
 
 def reclassify(entry: Entry, format: Format) -> Entry:
     """Classify again a message that was stored under older rules. Its body must have been read."""
-    body = jsontext.decode(entry.body or b"")
-    facts = _classify(body, format.read(body), format, exact=not entry.traits & ESTIMATED)
+    text = entry.body or b""
+    message = format.read(body := jsontext.decode(text))
+    facts = _classify(text, body, message, format, exact=not entry.traits & ESTIMATED)
     return msgspec.structs.replace(
-        entry, kind=facts.kind, traits=facts.traits, links=facts.links, facts_version=FACTS_VERSION
+        entry,
+        kind=facts.kind,
+        traits=facts.traits,
+        links=facts.links,
+        facts_version=FACTS_VERSION,
+        cleared_body=_cleared_body(text, body, message, entry.metadata),
+    )
+
+
+def with_metadata(entry: E, metadata: bytes | None) -> E:
+    cleared = entry.cleared_body
+    return msgspec.structs.replace(
+        entry,
+        metadata=metadata,
+        size=len(entry.body or b"") + len(metadata or b""),
+        cleared_body=cleared if cleared and _is_small(cleared, metadata) else None,
     )
 
 
@@ -112,19 +145,34 @@ def _open(raw: bytes | Raw) -> tuple[Envelope, Body]:
     return _ENVELOPE.decode(raw), body["message"]
 
 
-def _classify(body: Body, message: Message, format: Format, *, exact: bool) -> Facts:
+def _classify(text: bytes, body: Body, message: Message, format: Format, *, exact: bool) -> Facts:
     ids = [call.id for call in message.calls if call.id_slot]
     tidy = format.tidy(body) is body and all(map(format.legal_id.fullmatch, ids))
     traits = format.traits(body) | (0 if exact else ESTIMATED) | (0 if tidy else UNTIDY)
+    may_have_tag = b"<" in text or b"\\u003" in text  # This rules out most messages at once.
+    traits |= IMITATES_TAG if may_have_tag and delimiters.imitated_in(message) else 0
     return facts_of(message, traits)
+
+
+def _cleared_body(
+    text: bytes, body: Body, message: Message, metadata: bytes | None
+) -> bytes | None:
+    """The JSON of a long message of results once they are cleared. This clears them in `body`."""
+    if len(text) < _SHORTEST_TO_CLEAR or not sum(map(clear, message.results)):
+        return None
+    cleared = jsontext.encode(body)
+    return cleared if _is_small(cleared, metadata) else None
+
+
+def _is_small(cleared_body: bytes, metadata: bytes | None) -> bool:
+    """Every read of a row brings its cleared form and its metadata, so they must be small."""
+    return len(cleared_body) + len(metadata or b"") <= _LARGEST_CLEARED
 
 
 def _pinned(envelope: Envelope, kind: int, replacing: Entry | None) -> bool:
     if envelope.pinned is not None:
         return envelope.pinned
-    if replacing is None or (kind == SYSTEM and replacing.kind != SYSTEM):
-        return kind == SYSTEM
-    return replacing.pinned
+    return replacing.pinned if replacing else kind == SYSTEM
 
 
 def _metadata(envelope: Envelope, replacing: Entry | None) -> bytes | None:

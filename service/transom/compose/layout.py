@@ -16,7 +16,7 @@ from transom.compose.render import NO_IDS, Rendered, Renderer
 from transom.compose.result import Dropped, IdOf, Window
 from transom.compose.target import Target
 from transom.messages import jsontext
-from transom.messages.facts import ASSISTANT, CALL, ESTIMATED, RESULT, SYSTEM, USER
+from transom.messages.facts import ASSISTANT, CALL, ESTIMATED, IMITATES_TAG, RESULT, SYSTEM, USER
 from transom.tokens.counter import Count
 from transom.window.history import History, require_bodies
 from transom.window.planner import Plan
@@ -53,7 +53,8 @@ class Layout:
         self._notices: list[DraftNotice] = []
         self._sources: list[Entry] = []
         self._call_ids: set[int] = set()
-        require_bodies([entry for step in plan.steps for entry in step.entries])
+        as_stored = (step for step in plan.steps if step.seq not in renderer.rewrites)
+        require_bodies([entry for step in as_stored for entry in step.entries])
         late = self._inserts_at(Place.BEFORE_NEWEST_TURN)
         turn = self._newest_turn() if late else 0
         older, newer = self._render(plan.steps[:turn]), self._render(plan.steps[turn:])
@@ -70,6 +71,11 @@ class Layout:
             or not {change for one in rendered for change in one.changes} <= _STEADY_CHANGES
             or any(step.moved or step.flawed or step.unanswered for step in self._plan.steps)
         )
+
+    def history_imitates_a_block(self) -> bool:
+        """Whether the window has delimited context, and a stored message could pass for more."""
+        has_blocks = any(block.inserts for block in self._blocks)
+        return has_blocks and any(entry.traits & IMITATES_TAG for entry in self._sources)
 
     def revives_reasoning(self, last_opener: int) -> bool:
         """Whether reasoning that was priced as stale would be read by the model after all.

@@ -8,6 +8,7 @@ converted and counted again.
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from transom.compose import call_ids, repair, shorten
 from transom.compose.convert import as_output
@@ -19,6 +20,7 @@ from transom.messages.facts import (
     ESTIMATED,
     FACTS_VERSION,
     FOLLOWER,
+    IMITATES_TAG,
     RESULT,
     THINKING,
     UNTIDY,
@@ -53,17 +55,27 @@ class Renderer:
     """Renders the steps of one window.
 
     Most models ignore the reasoning of earlier turns. For those, `stale_before` is the number of
-    the last opener, and reasoning before it costs nothing.
+    the last opener, and reasoning before it costs nothing. `escape_tags` is for a window with
+    delimited context, which no message of the history may pass for.
     """
 
-    def __init__(self, target: Target, *, strip_thinking: bool, stale_before: int | None) -> None:
+    def __init__(
+        self,
+        target: Target,
+        *,
+        strip_thinking: bool,
+        stale_before: int | None,
+        escape_tags: bool = False,
+    ) -> None:
         self.rewrites: dict[int, Rewrite] = {}
         """The latest rewrite of each step that needed one."""
         self._target = target
         self._strip_thinking = strip_thinking
+        self._escape_tags = escape_tags
         self._stale_before = stale_before
         self._usable_stamps = () if target.converts else (target.counter.stamp, CALLERS_STAMP)
         self._traits_to_rewrite = UNTIDY | (THINKING if strip_thinking else 0)
+        self._traits_to_rewrite |= IMITATES_TAG if escape_tags else 0
 
     def price(self, step: Step, edit: Edit) -> Size:
         """The size of `step` in the output. Only this decides whether stored figures will do."""
@@ -84,10 +96,12 @@ class Renderer:
         messages = self.rewrite(step, edit).messages
         tokens = sum(message.tokens - self.discount(message) for message in messages)
         sources = {entry.seq for message in messages for entry in message.sources}
+        # Bytes that had to be read count too, so that the ceiling bounds a window's memory.
+        read = 0 if edit.clear_results else length
         return Size(
             tokens + self._batch_tokens(messages),
             max(len(messages), len(sources)),
-            max(length, sum(message.size for message in messages)),
+            max(read, sum(message.size for message in messages)),
         )
 
     def rewrite(self, step: Step, edit: Edit, taken: frozenset[int] = NO_IDS) -> Rewrite:
@@ -103,11 +117,13 @@ class Renderer:
         return entry.reasoning_tokens if stale else 0
 
     def _rewrite(self, step: Step, edit: Edit, taken: frozenset[int]) -> Rewrite:
+        if edit.clear_results:
+            step = replace(step, entries=[_cleared(entry) for entry in step.entries])
         require_bodies(step.entries)
         target, thinks = self._target, any(entry.traits & THINKING for entry in step.entries)
         strip = thinks and self._strip_thinking
         exchanges, notices = self._edited(step, edit, strip_thinking=strip)
-        if thinks and not strip and _shortens_a_follower(exchanges):
+        if thinks and not strip and self._changes_a_follower(exchanges):
             exchanges, notices = self._edited(step, edit, strip_thinking=True)
         call_ids.rename(exchanges, target, taken)
         drafts = [draft for each in exchanges for draft in as_output(each, target, notices)]
@@ -121,11 +137,22 @@ class Renderer:
         drafts = repair.tidied(step, source, notices)
         if strip_thinking and drafts:
             drafts = repair.without_thinking(drafts, source, notices)
+        if self._escape_tags:
+            repair.escape_tags(drafts, source)
         exchanges = repair.paired(step, drafts, source, notices)
         if edit is not AS_IS:
             for draft in (draft for each in exchanges for draft in each.drafts if draft.sources):
                 shorten.apply(edit, draft, self._target, notices)
         return exchanges, notices
+
+    def _changes_a_follower(self, exchanges: list[Exchange]) -> bool:
+        """The provider refuses reasoning once an item that it was made with has changed."""
+        for draft in (draft for exchange in exchanges for draft in exchange.opening):
+            traits = draft.sources[0].traits
+            escaped = self._escape_tags and traits & IMITATES_TAG
+            if traits & FOLLOWER and (escaped or "shortened" in draft.changes):
+                return True
+        return False
 
     def _batch_tokens(self, entries: Sequence[Entry]) -> int:
         """What a provider charges for parallel calls, on top of their messages."""
@@ -175,6 +202,7 @@ def finish(draft: Draft, seq: int, target: Target, charged: set[int]) -> Rendere
         pinned=False,
         metadata=draft.sources[0].metadata if draft.sources else None,
         body=body,
+        cleared_body=None,
         sources=draft.sources,
         changes=draft.changes,
     )
@@ -185,7 +213,6 @@ def _has_one_answer(step: Step) -> bool:
     return len(step.entries) == 2 and len(set(step.entries[0].links or ())) == step.calls
 
 
-def _shortens_a_follower(exchanges: list[Exchange]) -> bool:
-    """The provider refuses reasoning once an item that it was made with has changed."""
-    replies = (draft for exchange in exchanges for draft in exchange.opening)
-    return any("shortened" in d.changes and d.sources[0].traits & FOLLOWER for d in replies)
+def _cleared(entry: Entry) -> Entry:
+    """A long result is cleared when it is stored too, so that a window need not read it."""
+    return replace(entry, body=entry.cleared_body) if entry.cleared_body else entry

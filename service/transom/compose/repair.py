@@ -2,9 +2,10 @@
 
 from itertools import chain
 
+from transom.compose import delimiters
 from transom.compose.drafts import Answer, Draft, DraftNotice, Exchange
 from transom.messages import jsontext
-from transom.messages.facts import ITEM, REASONING, RESULT, UNTIDY
+from transom.messages.facts import IMITATES_TAG, ITEM, REASONING, RESULT, UNTIDY
 from transom.messages.formats.base import Format
 from transom.window.steps import Step
 
@@ -39,6 +40,13 @@ def without_thinking(
         if draft.sources[0].kind == RESULT
         or draft.become(format.without_thinking(draft.body), "thinking_removed")
     ]
+
+
+def escape_tags(drafts: list[Draft], format: Format) -> None:
+    for draft in drafts:
+        if draft.sources[0].traits & IMITATES_TAG:
+            delimiters.escape_in(format.read(draft.body))
+            draft.mark("repaired")
 
 
 def paired(

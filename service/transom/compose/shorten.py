@@ -10,8 +10,7 @@ CLEARED = "[result cleared]"
 
 def apply(edit: Edit, draft: Draft, target: Target, notices: list[DraftNotice]) -> None:
     for result in target.source.read(draft.body).results:
-        if edit.clear_results and result.content_slot is not None:
-            result.content_slot.set(CLEARED)
+        if edit.clear_results and clear(result):
             draft.mark("cleared")
         elif edit.result_tokens is not None:
             _cut(_texts(result), _length_for(result, edit.result_tokens, target), draft)
@@ -21,6 +20,13 @@ def apply(edit: Edit, draft: Draft, target: Target, notices: list[DraftNotice]) 
         notices.append(
             DraftNotice("truncated", "The middle of a long text was cut out.", draft.seq)
         )
+
+
+def clear(result: Result) -> bool:
+    """Replace a result's content by a marker, in its JSON. False if its format cannot say that."""
+    if result.content_slot is not None:
+        result.content_slot.set(CLEARED)
+    return result.content_slot is not None
 
 
 def cut_middle(text: str, length: int) -> str:

@@ -70,7 +70,9 @@ async def remove(caller: Caller, session_id: str, item_id: str) -> Outcome[Conve
         row = await _find(caller, write.connection, session, item_id)
         await changes.remove(write, row)
         key = _place_key(item_id)
-        place = Receipt(key, session.epoch, session.version, row.seq, b"0", write.now)
+        place = Receipt(
+            key, session.epoch, session.version, session.revision, row.seq, b"0", write.now
+        )
         await receipts.keep(write.connection, session.key, key, place)
         write.details = write.warnings
         return _warned(lifecycle.view(session), write.warnings)

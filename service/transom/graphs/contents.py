@@ -98,7 +98,8 @@ async def _write(
     if caller.if_match is not None:
         raise VersionConflictError("A graph has no ETag. Leave If-Match out.")
     key, only_if_new = graphs.key_of(caller.tenant, name), "*" in (caller.if_none_match or ())
-    async with caller.service.database.transaction() as connection:
+    service = caller.service
+    async with service.writers.enter(key), service.database.transaction() as connection:
         made = create and only_if_new and await graphs.try_create(connection, caller.tenant, name)
         locked = await (
             graphs.lock_or_create(connection, caller.tenant, name)

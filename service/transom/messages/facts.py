@@ -11,8 +11,9 @@ from msgspec import Struct
 
 from transom.messages.content import Message, Reasoning
 
-FACTS_VERSION: Final = 1
-"""Raise this when a stored message would now get another kind, other traits or other links.
+FACTS_VERSION: Final = 2
+"""Raise this when a stored message would now get another kind, other traits, other links, or
+another `cleared_body`.
 
 Rows with a lower version are then parsed again as they are read. Postgres indexes which rows are
 of the kind `USER`, so a change to that one needs a migration as well.
@@ -42,6 +43,8 @@ UNTIDY: Final = 32
 """The provider would refuse it as it stands."""
 ESTIMATED: Final = 64
 """Its token count is not exact."""
+IMITATES_TAG: Final = 128
+"""Its text holds something that could pass for the delimiter of a section or a summary."""
 
 
 class Facts(Struct, frozen=True, gc=False):

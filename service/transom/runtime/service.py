@@ -6,6 +6,7 @@ from uuid import UUID
 from transom.messages import DEFAULT_FORMAT
 from transom.runtime.cache import Cache
 from transom.runtime.memory import MemoryBudget
+from transom.runtime.queues import Queue, QueuesByKey
 from transom.settings import Settings
 from transom.store.database import Database
 from transom.store.history import Snapshot
@@ -29,6 +30,10 @@ class Service:
         """Limits the bodies being parsed and stored at once, which takes many times their size."""
         self.answering = MemoryBudget(settings.answer_memory_bytes)
         """The memory for large answers, from before their rows are read until they are sent."""
+        self.writers = QueuesByKey(settings.database_timeout)
+        """The writers to each session or graph, by its key. Only the first has a connection."""
+        self.fits_in_transaction = Queue(max(1, settings.pool_size // 3), settings.answer_timeout)
+        """The turns that hold a connection while their window is made, which can take long."""
         self.search_slots = asyncio.Semaphore(max(1, settings.pool_size // 4))
         """Searches take turns, so that they never hold more than a part of the pool."""
 

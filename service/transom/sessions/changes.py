@@ -5,12 +5,14 @@ the session cache and the thinking rule that earlier messages have changed.
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import msgspec
 
 from transom.compose.intake import NewEntry
 from transom.compose.result import Notice
 from transom.errors import InvalidRequestError
+from transom.messages import FORMATS
 from transom.messages.facts import SYSTEM
 from transom.sessions.history import HistoryReader
 from transom.sessions.shapes import SummaryError
@@ -22,7 +24,7 @@ from transom.store.messages import MessageRow
 from transom.store.sessions import Tally, decode_policy
 from transom.store.summaries import SummaryRow
 from transom.window.eviction import evictions
-from transom.window.policy import least
+from transom.window.policy import Policy, least
 from transom.window.rows import Entry
 from transom.window.sizes import UNBOUNDED, Size
 
@@ -200,14 +202,23 @@ async def _insert(write: Write, entries: Sequence[NewEntry], after: int) -> None
 
 async def _evict(write: Write, cap: int) -> None:
     session, connection = write.session, write.connection
-    pin_first_user = decode_policy(session.policy).with_defaults().pin_first_user
+    policy = Policy(start_on=FORMATS[session.format].start_on).updated(
+        decode_policy(session.policy)
+    )
+    fields = policy.with_defaults()
+    choose = partial(
+        evictions,
+        cap=cap,
+        pin_first_user=fields.pin_first_user,
+        start_on_user=fields.start_on == "user",
+    )
     await write.save()
     state = session.state
     reach = Reach(tail=Size(), head=Size(UNBOUNDED, session.message_count - cap), inline_bytes=0)
     reader = HistoryReader(
         Held(connection), state, await history.read_ends(connection, state, reach)
     )
-    if doomed := await reader.run(lambda rows: evictions(rows, cap, pin_first_user=pin_first_user)):
+    if doomed := await reader.run(choose):
         seqs = [entry.seq for entry in doomed]
         await _remember_evicted(write, seqs)
         await messages.remove(connection, session.key, seqs)

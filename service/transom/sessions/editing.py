@@ -9,7 +9,7 @@ import msgspec
 from msgspec import UNSET, Raw
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from transom.compose.intake import NewEntry, read_one, system_message
+from transom.compose.intake import NewEntry, read_one, system_message, with_metadata
 from transom.compose.result import Notice
 from transom.errors import InvalidRequestError, NotFoundError
 from transom.messages import FORMATS, FormatName, jsontext
@@ -47,13 +47,9 @@ async def patch(
         limit = caller.service.settings.max_message_metadata_bytes
         patched = metadata.patched(old.metadata or b"{}", patch.metadata, limit)
         check_metadata(caller.service, patched)
-        stored = None if patched == b"{}" else patched
-        new = msgspec.structs.replace(
-            old,
-            metadata=stored,
-            pinned=old.pinned if patch.pinned is UNSET else patch.pinned,
-            size=len(old.body or b"") + len(stored or b""),
-        )
+        new = with_metadata(old, None if patched == b"{}" else patched)
+        if patch.pinned is not UNSET:
+            new = msgspec.structs.replace(new, pinned=patch.pinned)
         if new != old:
             await changes.replace(write, old, new)
         return new

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import accumulate
 from typing import TypeVar
 
 import msgspec
@@ -18,13 +19,15 @@ from transom.window.sizes import Size
 
 T = TypeVar("T")
 
-_BODIES_AT_ONCE = 8 * 2**20
+_FIRST_GUESS_BYTES = 256 * 2**10
+_PARSED_AT_ONCE = 8 * 2**20
 
 
 class HistoryReader:
     """One session's history at one version. `rows` is as much of it as has been read.
 
     With `appended`, it is the history as it will be once those messages have been stored.
+    `reserve` is told of the bytes that are worked on, before they are read where that is known.
     """
 
     def __init__(
@@ -33,10 +36,14 @@ class HistoryReader:
         session: SessionState,
         rows: Rows,
         appended: Sequence[Entry] = (),
+        reserve: Callable[[int], None] = lambda _: None,
     ) -> None:
         self.rows = rows
         self._connections = connections
         self._session = session
+        self._reserve = reserve
+        self._reserved = 0
+        self._bytes_asked_for = 0
         self._appended = [
             msgspec.structs.replace(entry, seq=seq)
             for seq, entry in enumerate(appended, session.last_seq + 1)
@@ -62,6 +69,7 @@ class HistoryReader:
                 await self._update_facts(outdated)
                 continue
             size = extra_bytes + sum([entry.size for entry in entries if entry.body])
+            self._reserve_up_to(size)
             try:
                 return await offload(partial(work, History(self._totals, rows)), size)
             except NeedRows as need:
@@ -72,42 +80,57 @@ class HistoryReader:
                 if need.scans:
                     likely_tail = None
 
+    def _reserve_up_to(self, size: int) -> None:
+        if size > self._reserved:
+            self._reserve(size - self._reserved)
+            self._reserved = size
+
     async def _scan(self, scans: list[Scan]) -> None:
         async with self._connections.connect() as connection:
             self.rows = self.rows.adding(await history.scan(connection, self._session, scans))
 
     async def _read_bodies(self, seqs: list[int]) -> None:
+        """Read these bodies, and some near them, which are likely to be asked for next.
+
+        It guesses as many bytes as have been asked for before. So it takes few rounds to read many
+        bodies, and yet a window that needs only a few does not read those that it clears or drops.
+        """
         unread = {entry.seq: entry for entry in self.rows.entries() if entry.body is None}
+        asked = [unread.pop(seq) for seq in dict.fromkeys(seqs)]
+        nearest = sorted(unread.values(), key=lambda entry: abs(entry.seq - seqs[0]))
+        guessed = _first_bytes(nearest, max(_FIRST_GUESS_BYTES, self._bytes_asked_for))
+        self._bytes_asked_for += sum(entry.size for entry in asked + guessed)
+        self._reserve_up_to(self._reserved + sum(entry.size for entry in asked + guessed))
+        read = await self._with_bodies(asked + guessed)
+        self.rows = self.rows.replacing({entry.seq: entry for entry in read})
+
+    async def _with_bodies(self, entries: list[Entry]) -> list[Entry]:
+        if not (seqs := [entry.seq for entry in entries if entry.body is None]):
+            return entries
         async with self._connections.connect() as connection:
-            found = await history.read_bodies(
-                connection, self._session, _with_neighbours(seqs, unread)
-            )
-        self.rows = self.rows.replacing(
-            {
-                seq: msgspec.structs.replace(unread[seq], metadata=metadata, body=body)
-                for seq, (metadata, body) in found.items()
-            }
-        )
+            found = await history.read_bodies(connection, self._session, seqs)
+        return [msgspec.structs.replace(entry, **found.get(entry.seq, {})) for entry in entries]
 
     async def _update_facts(self, outdated: list[Entry]) -> None:
-        """Parse again the messages that were classified under older rules, or read them first."""
-        if unread := [entry.seq for entry in outdated if entry.body is None]:
-            await self._read_bodies(unread)
-            return
-        format = FORMATS[self._session.format]
-        updated = await offload(
-            lambda: {entry.seq: intake.reclassify(entry, format) for entry in outdated},
-            sum(entry.size for entry in outdated),
+        """Parse again some of the messages that were classified under older rules.
+
+        A body that is read only for this is not kept, since the window may have no use for it.
+        """
+        batch, format = (
+            _first_bytes(outdated, _PARSED_AT_ONCE) or outdated[:1],
+            FORMATS[self._session.format],
         )
-        self.rows = self.rows.replacing(updated)
+        size = sum(entry.size for entry in batch)
+        self._reserve_up_to(size)
+        whole = await self._with_bodies(batch)
+        updated = await offload(lambda: [intake.reclassify(entry, format) for entry in whole], size)
+        pairs = zip(batch, updated, strict=True)
+        self.rows = self.rows.replacing(
+            {old.seq: msgspec.structs.replace(new, body=old.body) for old, new in pairs}
+        )
 
 
-def _with_neighbours(seqs: list[int], unread: dict[int, Entry]) -> list[int]:
-    """`seqs` and some unread rows near them, which are likely to be asked for next."""
-    wanted, length = set(seqs), 0
-    for entry in sorted(unread.values(), key=lambda entry: abs(entry.seq - seqs[0])):
-        length += entry.size
-        if length > _BODIES_AT_ONCE:
-            break
-        wanted.add(entry.seq)
-    return list(wanted)
+def _first_bytes(entries: list[Entry], limit: int) -> list[Entry]:
+    """As many of the first entries as have no more than `limit` bytes together."""
+    ends = accumulate(entry.size for entry in entries)
+    return [entry for entry, end in zip(entries, ends, strict=True) if end <= limit]

@@ -16,7 +16,7 @@ Ref: TypeAlias = int | str
 _SEQ_RANGE = 2**48
 _START_OF_TIME, _TICK = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 _MESSAGE_ID = re.compile(r"msg_([0-9a-f]{12})([0-9a-f]{12})")
-_ETAG = re.compile(r'"([0-9a-f]{12})-([1-9][0-9]{0,17})"')
+_ETAG = re.compile(r'"([0-9a-f]{12})-([1-9][0-9]{0,17})(?:-([0-7][0-9a-f]{7}))?"')
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -27,14 +27,27 @@ class Versioned(Protocol):
     @property
     def version(self) -> int: ...
 
+    @property
+    def revision(self) -> int: ...
+
 
 def etag(state: Versioned) -> str:
-    return f'"{state.epoch:012x}-{state.version}"'
+    """The revision is in it because after a fail-over, one version can name two histories."""
+    revision = f"-{state.revision:08x}" if state.revision else ""
+    return f'"{state.epoch:012x}-{state.version}{revision}"'
 
 
-def parse_etag(text: str) -> tuple[int, int] | None:
-    match = _ETAG.fullmatch(text)
-    return (int(match[1], 16), int(match[2])) if match else None
+def parse_etag(text: str) -> tuple[int, int, int | None] | None:
+    """The epoch, the version and the revision. The ETags of version 0.1 have no revision."""
+    if (match := _ETAG.fullmatch(text)) is None:
+        return None
+    return int(match[1], 16), int(match[2]), int(match[3], 16) if match[3] else None
+
+
+def matches(given: str, state: Versioned) -> bool:
+    """Whether an ETag that a caller gave names this state."""
+    known = state.epoch, state.version
+    return parse_etag(given) in ((*known, state.revision), (*known, None))
 
 
 def message_ids(epoch: int) -> Callable[[int], str]:

@@ -30,21 +30,22 @@ async def erase(caller: Caller, pairs: list[tuple[str, str]]) -> Erased:
             "If-Match and If-None-Match are about one session. Leave them out."
         )
     scope, filters = digest(caller.tenant, "", "erasure"), metadata.filters(caller.tenant, pairs)
-    async with caller.service.database.transaction() as connection:
+    service = caller.service
+    async with service.writers.enter(scope), service.database.transaction() as connection:
         await expiry.lock_scope(connection, scope)
         if receipt := await retries.find_by_key(caller, connection, scope):
             keys, count = await expiry.left_over(connection, filters), int(receipt.details)
         else:
             keys, count = await expiry.expire_matching(connection, filters)
             await retries.keep_by_key(caller, connection, scope, count)
-    await _purge(caller.service, scope, keys)
+    await _purge(service, scope, keys)
     return Erased(count)
 
 
 async def _purge(service: Service, scope: UUID, keys: Sequence[UUID]) -> None:
     done = 0
     while batch := keys[done : done + expiry.SESSIONS_AT_ONCE]:
-        async with service.database.transaction() as connection:
+        async with service.writers.enter(scope), service.database.transaction() as connection:
             await expiry.lock_scope(connection, scope)  # Two erasures could otherwise deadlock.
             done += (await expiry.purge(connection, batch, wait=True))[0]
 

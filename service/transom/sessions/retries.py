@@ -48,7 +48,11 @@ async def keep_by_key(
 ) -> None:
     """Leave a receipt, if the caller gave a key. `details` must never hold a user's text."""
     if (key := caller.idempotency_key) is not None:
-        state = (session.epoch, session.version, session.last_seq) if session else (0, 0, 0)
+        state = (
+            (session.epoch, session.version, session.revision, session.last_seq)
+            if session
+            else (0, 0, 0, 0)
+        )
         encoded = msgspec.json.encode(details)
         receipt = Receipt(key.request, *state, encoded, now or datetime.now(UTC))
         await receipts.keep(connection, scope, key.key, receipt)
@@ -80,6 +84,6 @@ async def find_by_attempt(
 async def keep_by_attempt(
     attempt: Attempt, connection: AsyncConnection, session: SessionRow, now: datetime
 ) -> None:
-    state = session.epoch, session.version, session.last_seq
+    state = session.epoch, session.version, session.revision, session.last_seq
     receipt = Receipt(attempt.request, *state, b"%d" % attempt.number, now)
     await receipts.keep(connection, session.key, attempt.request, receipt)

@@ -39,18 +39,18 @@ _STATEMENT = f"""
             AND pinned_count + :pinned_count <= :most_pins
             AND epoch = coalesce(:epoch, epoch) AND version = coalesce(:version, version)
             AND revision = coalesce(:old_revision, revision)
-        RETURNING key, tenant, epoch, version, last_seq, updated_at
+        RETURNING key, tenant, epoch, version, revision, last_seq, updated_at
     ),
     inserted AS ({insertion("session.last_seq - :count", "session.updated_at")}),
     indexed AS ({words.insertion("session.last_seq - :count", "session.updated_at")})
     %s
-    SELECT epoch, version, last_seq, updated_at FROM session
+    SELECT epoch, version, revision, last_seq, updated_at FROM session
 """
 _RECEIPT = """,
     receipt AS (
-        INSERT INTO transom_receipts (scope, key, request, epoch, version, last_seq, details,
-                                      created_at)
-        SELECT :key, :retry_key, :request, epoch, version, last_seq, :details, updated_at
+        INSERT INTO transom_receipts (scope, key, request, epoch, version, revision, last_seq,
+                                      details, created_at)
+        SELECT :key, :retry_key, :request, epoch, version, revision, last_seq, :details, updated_at
         FROM session
     )
 """
@@ -62,7 +62,7 @@ class Expected(NamedTuple):
 
     epoch: int
     version: int
-    revision: int | None = None
+    revision: int | None
 
 
 class Appended(Struct):
@@ -70,6 +70,7 @@ class Appended(Struct):
 
     epoch: int
     version: int
+    revision: int
     last_seq: int
     created_at: datetime
 

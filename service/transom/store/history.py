@@ -23,11 +23,14 @@ from transom.messages.facts import USER
 from transom.store.sessions import SessionState
 from transom.window.history import Scan
 from transom.window.rows import SLACK, Entry, Rows, Stretch, first_opener, memory_of
-from transom.window.sizes import MAX_BYTES, Size
+from transom.window.sizes import Size
 
 INLINE_BYTES = 128 * 2**10
 """Larger bodies are read only once a window is known to need them."""
-_SCAN_INLINE_BYTES = 16 * 2**10
+_DOUBTFUL_INLINE_BYTES = 16 * 2**10
+"""The same for bodies that are less likely to be needed."""
+_BYTES_AT_ONCE = 4 * 2**20
+"""Roughly the most text that a statement returns unasked, since no memory is reserved for it."""
 _MAX_CATCH_UP = 256
 """A cached copy that lacks more messages than this is read afresh."""
 
@@ -45,6 +48,7 @@ class Reach(Struct, frozen=True):
     tail: Size
     head: Size | None = None
     inline_bytes: int = INLINE_BYTES
+    clears_results: bool = False
 
 
 class Snapshot(Struct, frozen=True):
@@ -79,12 +83,23 @@ def as_of(session: SessionState) -> dict[str, Any]:
 _ROWS = "FROM transom_messages m WHERE session_key = :key"
 
 
-def _entries(condition: str, inline: str = "size <= :inline") -> str:
+_IS_SMALL = "size <= :inline AND (cleared_body IS NULL OR size <= :inline_result)"
+_FIRST_FEW_SMALL = f"{_IS_SMALL} AND sum(size) OVER (ORDER BY seq) <= {_BYTES_AT_ONCE}"
+
+
+def _inline(any_row: int, long_result: int = INLINE_BYTES) -> dict[str, int]:
+    """The parameters that say up to which size rows come with their text."""
+    return {"inline": any_row, "inline_result": long_result}
+
+
+def _entries(condition: str, inline: str = _IS_SMALL) -> str:
     """SQL for rows in the shape of an `Entry`. Those that are not `inline` come without text."""
-    columns = [
-        f"CASE WHEN {inline} THEN m.{name} END AS {name}" if name in ("metadata", "body") else name
-        for name in Entry.__struct_fields__
-    ]
+    with_metadata = f"{inline} OR cleared_body IS NOT NULL"
+    special = {
+        "metadata": f"CASE WHEN {with_metadata} THEN m.metadata END AS metadata",
+        "body": f"CASE WHEN {inline} THEN body END AS body",
+    }
+    columns = [special.get(name, name) for name in Entry.__struct_fields__]
     return f"(SELECT {', '.join(columns)} {_ROWS} AND {condition})"
 
 
@@ -123,7 +138,8 @@ _REFRESH = text(f"""
             FROM transom_sessions
             WHERE key = :key AND (expires_at IS NULL OR expires_at > statement_timestamp())
         ) AS compared OFFSET 0
-    ) AS s LEFT JOIN LATERAL {_entries("seq > s.intact OFFSET 0")} AS entry ON true
+    ) AS s
+    LEFT JOIN LATERAL {_entries("seq > s.intact OFFSET 0", _FIRST_FEW_SMALL)} AS entry ON true
 """)
 _NOTHING_CACHED = dict.fromkeys(("epoch", "version", "revision", "last_seq", "tail_low"))
 
@@ -135,7 +151,7 @@ async def refresh(
 
     It has rows if those of `cached` could be brought up to date by reading only the newest.
     """
-    parameters: dict[str, Any] = {"key": key, "inline": INLINE_BYTES, **_NOTHING_CACHED}
+    parameters: dict[str, Any] = {"key": key, **_inline(INLINE_BYTES), **_NOTHING_CACHED}
     if cached and cached.rows:
         parameters |= as_of(cached.session)
         parameters |= {"last_seq": cached.session.last_seq, "tail_low": cached.rows.tail.low}
@@ -164,12 +180,14 @@ def _edge(name: str, start: str, within: str, order: str, furthest: str) -> str:
                    walk.bytes + page.bytes
             FROM walk, LATERAL (
                 SELECT {furthest}(seq) AS seq, coalesce(sum(tokens) FILTER (WHERE NOT pinned), 0)
-                    AS tokens, count(*) FILTER (WHERE NOT pinned) AS messages, sum(size) AS bytes
-                FROM (SELECT seq, tokens, pinned, size {_ROWS} AND {within}
+                    AS tokens, count(*) FILTER (WHERE NOT pinned) AS messages,
+                    coalesce(sum(size) FILTER (WHERE small), 0) AS bytes
+                FROM (SELECT seq, tokens, pinned, size, {_IS_SMALL} AS small {_ROWS}
+                      AND {within}
                       ORDER BY seq {order} LIMIT greatest(16, walk.messages / 16)) AS rows
             ) AS page
             WHERE walk.seq IS NOT NULL AND walk.tokens <= :{name}_tokens
-                AND walk.messages <= :{name}_messages AND walk.bytes <= {MAX_BYTES}
+                AND walk.messages <= :{name}_messages AND walk.bytes <= {_BYTES_AT_ONCE}
         )
         SELECT CASE WHEN count(seq) = count(*) THEN {furthest}(seq) END AS seq FROM walk
     ) AS {name}"""
@@ -188,10 +206,9 @@ def _ends(*, head: bool) -> TextClause:
         before_tail = f"seq > walk.seq AND seq < {tail_low}"
         edges.append(_edge("head", "s.first_seq - 1", before_tail, "", "max"))
     gap = "seq > s.head_high AND seq < s.tail_low"
-    pin_fits = f"size <= :inline AND sum(size) OVER (ORDER BY seq) <= {MAX_BYTES}"
     parts = [
         *([_entries("seq BETWEEN s.first_seq AND s.head_high")] if head else []),
-        _entries(f"pinned AND {gap}", pin_fits),
+        _entries(f"pinned AND {gap}", _FIRST_FEW_SMALL),
         _entries(f"kind = {USER} AND {gap} ORDER BY seq LIMIT 1"),
         _last_opener("s.head_high + 1", "s.tail_low - 1"),
         _entries(f"seq BETWEEN s.tail_low AND {top}"),
@@ -209,7 +226,9 @@ _TAIL, _BOTH_ENDS = _ends(head=False), _ends(head=True)
 
 async def read_ends(connection: AsyncConnection, session: SessionState, reach: Reach) -> Rows:
     """Read as far as `reach` from each end, taking `session.last_seq` for the last message."""
-    parameters = as_of(session) | {"top": session.last_seq, "inline": reach.inline_bytes}
+    parameters = as_of(session) | {"top": session.last_seq}
+    result_bytes = _DOUBTFUL_INLINE_BYTES if reach.clears_results else reach.inline_bytes
+    parameters |= _inline(reach.inline_bytes, result_bytes)
     for name, size in (("tail", reach.tail), ("head", reach.head)):
         if size is not None:
             parameters |= {f"{name}_tokens": size.tokens, f"{name}_messages": size.messages}
@@ -255,7 +274,7 @@ async def scan(
         "forwards": [scan.forward for scan in scans],
         "counts": [scan.count for scan in scans],
         "top": session.last_seq,
-        "inline": _SCAN_INLINE_BYTES,
+        **_inline(min(_DOUBTFUL_INLINE_BYTES, _BYTES_AT_ONCE // sum(scan.count for scan in scans))),
     }
     if not (found := await _fetch(connection, _SCANS, parameters)):
         raise SessionChangedError
@@ -277,8 +296,8 @@ _BODIES = text(f"""
 
 async def read_bodies(
     connection: AsyncConnection, session: SessionState, seqs: Sequence[int]
-) -> dict[int, tuple[bytes | None, bytes]]:
-    """The metadata and the body of each of these messages, by number."""
+) -> dict[int, dict[str, bytes | None]]:
+    """The fields `metadata` and `body` of each of these messages, by number."""
     if not (found := await _fetch(connection, _BODIES, as_of(session) | {"seqs": seqs})):
         raise SessionChangedError
-    return {seq: (metadata, body) for seq, metadata, body in found}
+    return {seq: {"metadata": metadata, "body": body} for seq, metadata, body in found}

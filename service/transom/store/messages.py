@@ -50,6 +50,7 @@ _SENT = {
     "pinned": "bool",
     "metadata": "bytea",
     "body": "bytea",
+    "cleared_body": "bytea",
 }
 _SENT_VALUES = attrgetter(*_SENT)
 

@@ -27,6 +27,7 @@ class Receipt(Struct):
     request: UUID
     epoch: int
     version: int
+    revision: int
     last_seq: int
     details: bytes
     """JSON, with whatever else the first answer needs, but never a message's text."""

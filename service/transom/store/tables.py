@@ -133,6 +133,7 @@ messages = Table(
     Column("metadata", LargeBinary),
     # The JSON as it was sent. jsonb would reorder keys, rewrite numbers and refuse NUL.
     _required("body", LargeBinary),
+    Column("cleared_body", LargeBinary),
     Index("transom_messages_pins", "session_key", "seq", postgresql_where=text("pinned")),
     Index("transom_messages_openers", "session_key", "seq", postgresql_where=text("kind = 1")),
 )
@@ -184,6 +185,7 @@ receipts = Table(
     _required("request", Uuid),
     _required("epoch", BigInteger),
     _required("version", BigInteger),
+    Column("revision", Integer, nullable=False, server_default="0"),
     _required("last_seq", BigInteger),
     _required("details", LargeBinary),
     _required("created_at", DateTime(timezone=True)),

@@ -56,7 +56,7 @@ async def fit(
         async with connections.connect() as connection:
             rows = await history.read_ends(connection, session, reach)
     composer.supplements = await _load_supplements(caller, connections, session, request, composer)
-    reader = HistoryReader(connections, session, rows, appended)
+    reader = HistoryReader(connections, session, rows, appended, caller.reserve)
     window = await _compose(composer, reader, session, reach)
     window.version = session.version
     if request.until is None:
@@ -149,7 +149,8 @@ def _reach(composer: Composer) -> Reach:
     def share(part: float) -> Size:
         return Size(int(tokens * part), int(messages * part))
 
-    return Reach(share(tail), share(head) if head else None)
+    clears = rules.keep_tool_results is not None
+    return Reach(share(tail), share(head) if head else None, clears_results=clears)
 
 
 async def _as_it_was(

@@ -147,13 +147,14 @@ async def _fit(
 async def _commit(
     caller: Caller, session: SessionState, entries: Sequence[NewEntry], expected: Expected | None
 ) -> Appended:
-    async with caller.service.database.connect() as connection:
+    service = caller.service
+    async with service.writers.enter(session.key), service.database.connect() as connection:
         appended = await try_append(
             connection,
             session,
             entries,
             expected=expected,
-            most_pins=caller.service.settings.max_pinned_messages,
+            most_pins=service.settings.max_pinned_messages,
             retry=caller.idempotency_key,
             details=msgspec.json.encode([session.model, session.format]),
         )
@@ -173,8 +174,9 @@ def _if_match(caller: Caller) -> Expected | None:
 
 async def _in_transaction(caller: Caller, session_id: str, turn: Turn) -> Outcome[Result]:
     """A turn that writes holds the session's lock. One that only reads holds a snapshot."""
+    queue = caller.service.fits_in_transaction
     if (batch := turn.append) is None:
-        async with caller.service.database.snapshot() as connection:
+        async with queue.enter(), caller.service.database.snapshot() as connection:
             session = await session_in(connection, caller, session_id)
             fitted = await fit_held(caller, connection, session, turn.window or WindowRequest())
         return Outcome(Result(fitted.window), ids.etag(session))
@@ -195,7 +197,16 @@ async def _in_transaction(caller: Caller, session_id: str, turn: Turn) -> Outcom
         return Outcome(Result(None, entries, appended, warnings), ids.etag(receipt))
 
     apply = partial(_apply, turn=turn, batch=batch)
-    return (await write_session(caller, session_id, apply, replay, create=turn.create)).value
+    return (
+        await write_session(
+            caller,
+            session_id,
+            apply,
+            replay,
+            create=turn.create,
+            queue=queue if turn.window else None,
+        )
+    ).value
 
 
 async def _apply(write: Write, turn: Turn, batch: Batch) -> Outcome[Result]:
@@ -222,4 +233,4 @@ async def _settings(caller: Caller, session_id: str) -> tuple[str, FormatName]:
 
 
 def _state(after: SessionRow | Receipt, at: datetime) -> Appended:
-    return Appended(after.epoch, after.version, after.last_seq, at)
+    return Appended(after.epoch, after.version, after.revision, after.last_seq, at)

@@ -10,16 +10,18 @@ from transom.window.rows import Entry
 from transom.window.steps import Step
 
 
-def evictions(history: History, cap: int, *, pin_first_user: bool) -> list[Entry]:
+def evictions(
+    history: History, cap: int, *, pin_first_user: bool, start_on_user: bool = False
+) -> list[Entry]:
     """The messages to delete so that at most `cap` are left, as far as that is possible.
 
-    The oldest steps go first, whole. Pins stay, and so do the newest step and the opener of any
-    tool step that stays.
+    The oldest steps go first, whole. Pins and the newest step stay, with the openers that they
+    bring, and so does the opener of any tool step that stays.
     """
     excess, doomed = history.totals.messages - cap, list[Entry]()
     if excess <= 0:
         return doomed
-    candidates = Candidates(history, start_on_user=False, pin_first_user=pin_first_user)
+    candidates = Candidates(history, start_on_user=start_on_user, pin_first_user=pin_first_user)
     for steps in _removable(candidates):
         doomed += (entry for step in steps for entry in step.entries)
         if len(doomed) >= excess:
@@ -54,5 +56,5 @@ def _protected(candidates: Candidates) -> set[int]:
 
 def _a_tool_step_follows(history: History, step: Step) -> bool:
     """Whether a tool step follows `step` within the same turn."""
-    turn = takewhile(lambda other: other.kind != USER, history.oldest_first(after=step))
+    turn = takewhile(lambda other: other.kind != USER, history.oldest_first(start=step.seq + 1))
     return any(other.calls for other in turn)

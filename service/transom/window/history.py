@@ -5,7 +5,7 @@ that is not, `NeedRows` is raised; the caller reads those rows and starts the ch
 window from Postgres and one from a list run the same code, and neither reads more than it looks at.
 """
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
@@ -14,7 +14,7 @@ from typing import Self
 
 from msgspec import Struct
 
-from transom.messages.facts import USER
+from transom.messages.facts import ASSISTANT, ITEM, RESULT, USER
 from transom.window.rows import Entry, Rows, Stretch, first_opener
 from transom.window.steps import AFTER, BEFORE, Step, group_into_steps
 
@@ -84,9 +84,9 @@ class _Run:
     def messages_before(self) -> list[int]:
         return list(accumulate((not entry.pinned for entry in self.stretch.entries), initial=0))
 
-    def beyond(self, ends: int) -> list[Scan]:
+    def beyond(self, ends: int, at_least: int = 32) -> list[Scan]:
         """Scans that make the run several times longer, so that few rounds are needed."""
-        count = 3 * len(self.stretch.entries) + 32
+        count = 3 * len(self.stretch.entries) + at_least
         scans = [Scan(self.stretch.low - 1, False, count)] if ends & BEFORE else []
         return [*scans, Scan(self.stretch.high + 1, True, count)] if ends & AFTER else scans
 
@@ -113,12 +113,14 @@ class History:
         run = self._tail()
         return self._walk(run, reversed(run.steps), BEFORE)
 
-    def oldest_first(self, after: Step | None = None) -> Iterator[Step]:
-        if not self._runs or self._runs[0].open_ends & BEFORE:
-            raise NeedRows([Scan(self.totals.first_seq, True, 32)])
-        steps = self._runs[0].steps
-        start = bisect_right(steps, after.seq, key=attrgetter("seq")) if after else 0
-        return self._walk(self._runs[0], map(steps.__getitem__, range(start, len(steps))), AFTER)
+    def oldest_first(self, start: int | None = None) -> Iterator[Step]:
+        """The steps in order, from the first or from the number `start` on."""
+        start = self.totals.first_seq if start is None else start
+        runs = (run for run in self._runs if run.stretch.low <= start <= run.stretch.high + 1)
+        if (run := next(runs, None)) is None:
+            raise NeedRows([Scan(start, True, 32)])
+        first = bisect_left(run.steps, start, key=attrgetter("seq"))
+        return self._walk(run, map(run.steps.__getitem__, range(first, len(run.steps))), AFTER)
 
     def answered_after(self, step: Step) -> list[Step]:
         """The steps that begin before `step` but end after it, because a result came late."""
@@ -138,21 +140,26 @@ class History:
         written = self.totals.written_messages if in_messages else self.totals.written_tokens
         return written if step is None else written - before[-1] + before[step.index]
 
-    def pinned_steps(self) -> list[Step]:
-        """The steps that hold a pinned message."""
-        steps = [Step.alone(pin) for pin in self.pins if pin.kind <= USER]
+    def pinned_steps(self, *, with_openers: bool) -> list[Step]:
+        """The steps that hold a pinned message. A tool step always knows its opener.
+
+        There may be thousands, far apart, so no more is read around each than is likely needed.
+        """
+        steps: list[Step] = []
         lows = [run.stretch.low for run in self._runs]
         runs: dict[_Run, None] = {}
         scans: list[Scan] = []
-        for pin in (pin for pin in self.pins if pin.kind > USER):
-            place = bisect_right(lows, pin.seq)
-            if place and pin.seq <= self._runs[place - 1].stretch.high:
-                runs[self._runs[place - 1]] = None
+        for pin in self.pins:
+            index = bisect_right(lows, pin.seq) - 1
+            if pin.kind <= USER or (_is_plain_reply(pin) and not with_openers):
+                steps.append(Step.alone(pin))
+            elif index >= 0 and pin.seq <= self._runs[index].stretch.high:
+                runs[self._runs[index]] = None
             else:
-                scans += [Scan(pin.seq, False, 8), Scan(pin.seq + 1, True, 8)]
+                scans += _scans_around(pin)
         for run in runs:
             found = [step for step in run.steps if step.kind > USER and _holds_a_pin(step)]
-            scans += {scan for step in found for scan in run.beyond(step.unsettled)}
+            scans += {scan for step in found for scan in run.beyond(step.unsettled, at_least=2)}
             steps += found
         if scans:
             raise NeedRows(scans)
@@ -171,6 +178,20 @@ class History:
             yield step
         if run.open_ends & towards:
             raise NeedRows(run.beyond(towards))
+
+
+def _is_plain_reply(entry: Entry) -> bool:
+    """Whether it is the assistant's, and a step by itself whatever surrounds it."""
+    return entry.kind == ASSISTANT and not entry.traits & ITEM
+
+
+def _scans_around(pin: Entry) -> list[Scan]:
+    """The rows that the step of a pinned message most likely consists of."""
+    if pin.traits & ITEM:  # One more row on each side shows where the items of a reply end.
+        return [Scan(pin.seq, False, 4), Scan(pin.seq + 1, True, 3)]
+    if pin.kind == RESULT:
+        return [Scan(pin.seq, False, 2)]
+    return [Scan(pin.seq, True, 1 + len(pin.links or ()))]
 
 
 def _holds_a_pin(step: Step) -> bool:

@@ -193,9 +193,9 @@ class Planner:
         history, pinned = self._candidates.history, self._candidates.pinned
         steps = pinned | kept
         if not self._rules.pinned_only:
-            steps |= self._voids(history.newest_first(), kept)
+            steps |= self._voids(self._candidates.walk_back(), kept)
         if trace and trace.read_the_head:
-            steps |= self._voids(history.oldest_first(), kept)
+            steps |= self._voids(self._candidates.walk_forward(), kept)
         ordered = [steps[seq] for seq in sorted(steps)]
         drops = (
             sum([len(step.entries) for step in ordered if not step.void]) < history.totals.messages

@@ -43,6 +43,8 @@ class Entry(Struct, frozen=True, gc=False):
     metadata: bytes | None
     body: bytes | None
     """The message's JSON. It is None, like `metadata`, until a large row has been read in full."""
+    cleared_body: bytes | None
+    """For a long result, the JSON with the result cleared. It and `metadata` are always read."""
 
 
 class Stretch(Struct, frozen=True):
