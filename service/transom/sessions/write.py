@@ -157,8 +157,9 @@ def check_if_match(caller: Caller, session: SessionRow | None) -> None:
 
 def check_if_none_match(caller: Caller, session: SessionRow, *, exists: bool = True) -> None:
     tags, etag = caller.if_none_match or (), ids.etag(session)
-    if etag in tags or (exists and "*" in tags):
-        reason = f"the session's ETag is {etag}" if etag in tags else "this exists already"
+    matched = any(ids.matches(tag, session) for tag in tags)
+    if matched or (exists and "*" in tags):
+        reason = f"the session's ETag is {etag}" if matched else "this exists already"
         raise VersionConflictError(
             f"If-None-Match forbids the write: {reason}.", version=session.version, etag=etag
         )
