@@ -61,11 +61,43 @@ def test_a_session_is_one_line_however_its_messages_were_spaced(run, http, name)
     assert run("export", name).stdout.count("\n") == 1
 
 
-def test_a_summary_whose_last_message_was_evicted_is_kept(run, client, name):
-    client.create_session(name, messages=[system(), *chat(4)], max_stored_messages=5)
-    client.set_summary(name, "So far", through=2)
-    client.append(name, chat(4))
-    assert json.loads(run("export", name).stdout)["summary"] == {"text": "So far", "through": 0}
+STRIDES = [
+    {"max_messages": 6, "stride": 0.5},
+    *({"max_tokens": most, "stride": 0.3} for most in range(70, 100, 6)),
+]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "covered", "through"), [([system()], 2, 0), ([], 2, None), ([], 8, 1)]
+)
+def test_a_capped_session_imports_with_the_same_windows(
+    run, load, client, name, prompt, covered, through
+):
+    client.create_session(name, messages=[*prompt, *chat(12)], max_stored_messages=13)
+    client.set_summary(name, "So far", through=covered)
+    client.append(name, chat(8, start=12))
+    file = run("export", name).stdout
+    summary = {"text": "So far", "through": through, "covers_evicted": True}
+    assert json.loads(file)["summary"] == summary
+    load(file, "--id", copy := f"{name}-copy")
+    assert run("export", copy).stdout == file.replace(name, copy)
+    for more in chat(3, start=20):
+        assert "So far" in str(client.window(copy).messages)
+        for policy in ({}, *STRIDES):
+            assert client.window(copy, **policy).messages == client.window(name, **policy).messages
+        client.append(name, more)
+        client.append(copy, more)
+
+
+def test_a_summary_is_exported_though_no_message_is_left(run, load, client, name):
+    client.create_session(name, messages=chat(2))
+    client.set_summary(name, "So far", through=-1)
+    client.clear_messages(name, keep_summary=True)
+    load(run("export", name).stdout, "--id", copy := f"{name}-copy")
+    assert (
+        client.window(copy, append=user()).messages == client.window(name, append=user()).messages
+    )
+    assert client.get_summary(copy).text == "So far"
 
 
 def test_a_failed_export_spares_the_last_one(run, client, name, tmp_path):

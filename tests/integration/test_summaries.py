@@ -33,6 +33,47 @@ def test_only_a_window_that_drops_messages_carries_it(session):
     assert made["summary"]["through"] == session.records()[4]["id"]
 
 
+def behind(window):
+    return [note["message_id"] for note in window["warnings"] if note["code"] == "summary_behind"]
+
+
+def test_a_window_warns_of_messages_that_are_in_neither(session):
+    ids = [record["id"] for record in session.records()]
+    assert behind(session.window()) == behind(session.window(max_messages=6)) == []
+    assert behind(session.window(max_messages=5)) == [ids[5]]
+    assert behind(session.window(max_messages=4, strategy="middle_out")) == [ids[8]]
+    assert behind(session.window(max_messages=1, until=5)) == []
+
+
+def test_the_warning_counts_what_the_summary_itself_pushes_out(session):
+    ids = [record["id"] for record in session.records()]
+    for budget in range(60, 100, 3):
+        window = session.window(max_tokens=budget)
+        missing = [id for id in ids[5:] if id not in window["message_ids"]]
+        assert behind(window) == missing[-1:]
+
+
+def test_messages_that_were_evicted_past_the_summary_are_warned_of(http, session):
+    ids = [record["id"] for record in session.records()]
+    ok(session.request("PATCH", "", {"max_stored_messages": 8}))
+    assert behind(session.window(append=chat(1, start=10))) == []
+    assert behind(session.window(append=chat(1, start=11))) == [ids[5]]
+    fork = ok(session.request("POST", "/fork"), 201)["id"]
+    assert len(behind(ok(http.get(f"/v1/sessions/{fork}/window")))) == 1
+    ok(session.request("PUT", "/summary", {"text": "More.", "through": 1}))
+    assert behind(session.window()) == []
+
+
+def test_one_that_covers_no_stored_message_can_be_in_every_window(http):
+    session = Session(http, messages=chat(2))
+    new = {"text": "They\0met.", "through": None, "covers_evicted": True}
+    for _ in range(2):
+        answer = ok(session.request("PUT", "/summary", new, headers={"Idempotency-Key": "put"}))
+        assert answer == ok(session.request("GET", "/summary"))
+    ok(session.request("DELETE", "/messages/0"))
+    assert session.window()["messages"] == [CARRIED, *chat(1, start=1)]
+
+
 def test_a_window_never_knows_what_came_after_its_moment(session):
     assert CARRIED in session.window(max_messages=1, until=4)["messages"]
     assert CARRIED not in session.window(max_messages=1, until=3)["messages"]

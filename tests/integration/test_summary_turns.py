@@ -10,12 +10,16 @@ from tests.support.keys import bearer, new_key, own_database
 from tests.support.postgres import sql
 from tests.support.server import Server
 from tests.support.summarising import Model, saying, summarising_endpoint, words
+from transom.runtime.caller import Caller
 from transom.runtime.service import Service
 from transom.settings import Settings
+from transom.store import supplements
 from transom.store.database import Database
 from transom.summaries.summariser import Summariser
 from transom.tokens.models import Models
+from transom.turns import windows
 from transom.turns.fitting import summary_needs
+from transom.turns.shapes import WindowRequest
 
 REFUSED, DOWN = (400, {}, {}), (503, {}, {})
 BACKLOG = {"count": 40, "padding": " pad" * 1000}
@@ -39,8 +43,8 @@ class Rig:
     def __init__(self, url, tenants, endpoint, loop, name):
         settings = Settings(summary_url=endpoint.url, summary_model=name, summary_api_key="key")
         self.service = Service(settings, Database(url), Models(offline=True).load())
-        self._summariser = Summariser(self.service, summary_needs)
-        self._url, self._tenants, self._models, self._loop = url, tenants, endpoint.models, loop
+        self.summariser = Summariser(self.service, summary_needs)
+        self._url, self._tenants, self._models, self.loop = url, tenants, endpoint.models, loop
 
     def start(self, *script, tenant="a", count=6, padding=""):
         self._models.append(model := Model(*script))
@@ -53,7 +57,7 @@ class Rig:
 
     def turn(self):
         """Returns whether there was anything to do."""
-        return self._loop.run(self._summariser.run())
+        return self.loop.run(self.summariser.run())
 
     def calls(self, count):
         """The models that the next `count` calls go to, with no wait between a session's tries."""
@@ -153,6 +157,24 @@ def test_a_rate_limit_holds_back_every_session(rig):
     limited, other = rig.start((429, {"retry-after-ms": "700"}, {})), rig.start()
     assert rig.calls(2) == [limited, other]
     assert other.times[0] - limited.times[0] >= 0.7
+
+
+def test_a_window_shows_one_summary_though_another_is_stored_between_its_reads(rig, monkeypatch):
+    model = rig.start()
+    rig.settle()
+    model.session.append(*model.said([6, 7]))
+    read = supplements.read
+
+    async def overtaken(connection, session):
+        monkeypatch.setattr(supplements, "read", read)
+        assert await rig.summariser.run()
+        return await read(connection, session)
+
+    monkeypatch.setattr(supplements, "read", overtaken)
+    asked = windows.read(Caller(rig.service, "a"), model.session.id, WindowRequest())
+    window = rig.loop.run(asked).value
+    assert words(range(6)) in bytes(window.messages[0]).decode()
+    assert window.summary.through == model.session.records()[5]["id"]
 
 
 def thinking(tokens):

@@ -68,6 +68,10 @@ class Block(Struct, frozen=True, kw_only=True):
         length = sum(insert.size for insert in self.inserts)
         return Size(max(self.tokens, self.reserved), len(self.inserts), length)
 
+    def warnings_for(self, plan: Plan, id_of: IdOf) -> Sequence[Notice]:
+        """`plan` is the final one, which may drop more than the one that `fit` was shown."""
+        return self.warnings
+
     def report(self, window: Window, id_of: IdOf) -> None:
         """Fill in the answer's own field for this kind of context, if it has one."""
 

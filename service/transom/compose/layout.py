@@ -105,7 +105,7 @@ class Layout:
             records=report.records(plan, messages, self._renderer, id_of) if records else UNSET,
         )
         for block in self._blocks:
-            window.warnings += block.warnings
+            window.warnings += block.warnings_for(plan, id_of)
             block.report(window, id_of)
         return window
 

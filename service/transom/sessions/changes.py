@@ -189,7 +189,9 @@ async def _forget_after(write: Write, seq: int) -> None:
         await summary_jobs.drop_backlog(write.connection, session.key, after=seq)
         through = session.summary_through  # It is past `seq` only if the caller kept the summary.
         if session.first_evicted > (seq if through is None else max(seq, through)):
-            session.first_evicted = None
+            session.first_evicted = session.last_evicted = None
+        elif session.last_evicted is not None:
+            session.last_evicted = min(session.last_evicted, seq)
 
 
 async def _insert(write: Write, entries: Sequence[NewEntry], after: int) -> None:
@@ -230,6 +232,7 @@ async def _remember_evicted(write: Write, seqs: list[int]) -> None:
     """Keep a copy of the evicted messages that the summariser has yet to read."""
     session, through = write.session, write.session.summary_through
     session.first_evicted = least(session.first_evicted, min(seqs))
+    session.last_evicted = max(*seqs, session.last_evicted or -UNBOUNDED)
     automatic = session.summary_seen is not None and write.caller.service.settings.summary_url
     if automatic and (unread := [seq for seq in seqs if through is None or seq > through]):
         await summary_jobs.set_aside(write.connection, session.key, unread)

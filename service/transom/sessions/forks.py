@@ -101,6 +101,7 @@ async def _copy_supplements(write: Write, source: SessionRow, through: int) -> N
     await changes.follow_auto_summary(write)
     if source.first_evicted is not None and source.first_evicted <= through:
         session.first_evicted = source.first_evicted
+        session.last_evicted = source.last_evicted and min(source.last_evicted, through)
         await summary_jobs.copy_backlog(connection, source.key, session.key, through)
     stored = await supplements.read(connection, source.state)
     for name, body in stored.sections.items():

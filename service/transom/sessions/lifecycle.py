@@ -17,7 +17,15 @@ from transom.runtime.service import Service
 from transom.sessions import changes, ids, metadata, retries
 from transom.sessions.batch import Batch
 from transom.sessions.lookup import get_session
-from transom.sessions.shapes import NewSession, Page, Paging, Session, SessionPatch, SummaryError
+from transom.sessions.shapes import (
+    NewSession,
+    Page,
+    Paging,
+    Session,
+    SessionPatch,
+    StridePosition,
+    SummaryError,
+)
 from transom.sessions.write import Write, write_session
 from transom.store import sessions
 from transom.store.hashing import digest
@@ -137,7 +145,8 @@ def new_settings(
 
 
 def view(session: SessionRow) -> Session:
-    error = session.summary_error
+    error, position = session.summary_error, _stride_position(session)
+    has_evicted = position.messages != session.message_count - session.pinned_count
     return Session(
         id=session.id,
         model=session.model,
@@ -152,6 +161,7 @@ def view(session: SessionRow) -> Session:
         created_at=session.created_at,
         updated_at=session.updated_at,
         expires_at=session.expires_at,
+        stride_position=position if has_evicted else UNSET,
         summary_error=msgspec.json.decode(error, type=SummaryError) if error else UNSET,
     )
 
@@ -184,6 +194,15 @@ def _patch_settings(write: Write, patch: SessionPatch) -> None:
         session.max_stored_messages = patch.max_stored_messages
     if patch.ttl_seconds is not UNSET and patch.ttl_seconds != session.ttl_seconds:
         _set_lifetime(write, patch.ttl_seconds)
+    if (position := patch.stride_position) is not UNSET and position != _stride_position(session):
+        session.written_messages, session.written_tokens = position.messages, position.tokens
+        changes.mark_prefix_changed(write)  # As the eviction that it stands for did.
+
+
+def _stride_position(session: SessionRow) -> StridePosition:
+    """Neither total is negative, unless a caller set them too low and then removed messages."""
+    messages, tokens = max(0, session.written_messages), max(0, session.written_tokens)
+    return StridePosition(messages=messages, tokens=tokens)
 
 
 def _set_lifetime(write: Write, seconds: int | None) -> None:

@@ -61,6 +61,16 @@ class NewSession(Request):
     if_exists: Literal["error", "return"] = "error"
 
 
+class StridePosition(Request):
+    """The unpinned history written so far, evicted messages included. Strides are measured by it.
+
+    A session shows it once messages have been evicted, and an import sets it again.
+    """
+
+    messages: Annotated[int, Meta(ge=0, le=2**53)]
+    tokens: Annotated[int, Meta(ge=0, le=2**53)]
+
+
 class SessionPatch(Request):
     """A JSON merge patch."""
 
@@ -69,6 +79,7 @@ class SessionPatch(Request):
     max_stored_messages: Natural | UnsetType | None = UNSET
     ttl_seconds: Lifetime | UnsetType | None = UNSET
     metadata: Metadata = field(default_factory=Raw)
+    stride_position: StridePosition | UnsetType = UNSET
 
 
 class SummaryError(Struct):
@@ -93,6 +104,7 @@ class Session(Struct):
     created_at: datetime
     updated_at: datetime
     expires_at: datetime | None
+    stride_position: StridePosition | UnsetType = UNSET
     summary_error: SummaryError | UnsetType = UNSET
     warnings: list[Notice] | UnsetType = UNSET
 

@@ -94,6 +94,7 @@ class SessionState(Struct, frozen=True):
     section_count: int
     summary_through: int | None
     first_evicted: int | None
+    last_evicted: int | None
 
     @property
     def totals(self) -> Totals:
@@ -136,6 +137,7 @@ class SessionRow(Struct):
     section_count: int
     summary_through: int | None
     first_evicted: int | None
+    last_evicted: int | None
     summary_seen: int | None
     summary_wanted: int | None
     summary_error: str | None

@@ -86,6 +86,8 @@ sessions = Table(
     Column("summary_through", BigInteger),
     # The lowest number that the cap has evicted. A summary that covers it is in every window.
     Column("first_evicted", BigInteger),
+    # The highest. A summary that ends before it has a gap that no window can fill.
+    Column("last_evicted", BigInteger),
     # The last version at which the summariser found nothing to do. Null without `auto_summary`.
     Column("summary_seen", BigInteger),
     # How far the summary must reach for the requests that brought limits or tools of their own.

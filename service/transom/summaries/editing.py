@@ -1,6 +1,7 @@
 """Stores, reads and deletes a session's summary on a caller's request."""
 
 import msgspec
+from msgspec import UNSET
 
 from transom.errors import SummaryNotFoundError, TooLargeError
 from transom.runtime.caller import Caller, Outcome
@@ -9,8 +10,10 @@ from transom.sessions.lookup import message_in, session_in
 from transom.sessions.write import Write, write_session
 from transom.store import summaries
 from transom.store.receipts import Receipt
+from transom.store.sessions import SessionRow
 from transom.store.summaries import SummaryRow
 from transom.summaries.shapes import NewSummary, Summary
+from transom.summaries.supplement import covers_evicted
 
 MAX_BYTES = 2**20
 
@@ -21,8 +24,7 @@ async def read(caller: Caller, session_id: str) -> Outcome[Summary]:
         row = await summaries.find(connection, session)
     if row is None:
         raise SummaryNotFoundError("The session has no summary.")
-    through = ids.message_ids(session.epoch)(row.through)
-    return Outcome(Summary(row.text.decode(), through), ids.etag(session))
+    return Outcome(_view(session, row), ids.etag(session))
 
 
 async def put(caller: Caller, session_id: str, new: NewSummary) -> Outcome[Summary]:
@@ -30,11 +32,15 @@ async def put(caller: Caller, session_id: str, new: NewSummary) -> Outcome[Summa
         row = SummaryRow(await _seq_of(write, new.through), text, automatic=False)
         if row != await summaries.find(write.connection, write.session):
             await changes.set_summary(write, row)
-        write.details = ids.message_ids(write.session.epoch)(row.through)
-        return Summary(new.text, write.details)
+        if new.covers_evicted:
+            changes.mark_summary_as_last_copy(write)
+        summary = _view(write.session, row)
+        write.details = [summary.through, True] if summary.covers_evicted else summary.through
+        return summary
 
     async def replay(receipt: Receipt) -> Summary:
-        return Summary(new.text, msgspec.json.decode(receipt.details))
+        details = msgspec.json.decode(receipt.details)
+        return Summary(new.text, *(details if isinstance(details, list) else [details]))
 
     if len(text := new.text.encode()) > MAX_BYTES:
         raise TooLargeError(f"A summary may have {MAX_BYTES} bytes.")
@@ -55,9 +61,16 @@ async def remove(caller: Caller, session_id: str) -> Outcome[None]:
     return await write_session(caller, session_id, apply)
 
 
-async def _seq_of(write: Write, ref: ids.Ref) -> int:
+def _view(session: SessionRow, row: SummaryRow) -> Summary:
+    through = ids.message_ids(session.epoch)(row.through)
+    return Summary(row.text.decode(), through, covers_evicted(session.state) or UNSET)
+
+
+async def _seq_of(write: Write, ref: ids.Ref | None) -> int:
     """A summary can be reworded even when the last message that it covers has been evicted."""
     session, current = write.session, write.session.summary_through
+    if ref is None:
+        return session.first_seq - 1
     if current is not None and ref == ids.message_ids(session.epoch)(current):
         return current
     return (await message_in(write.connection, session, ref)).seq

@@ -1,10 +1,13 @@
 """Puts a session's summary into the windows that lack some of its messages."""
 
+from collections.abc import Sequence
+
 from transom.compose.excerpts import Delimited, Excerpt, PlainText
 from transom.compose.inserts import Block, Place, Room, Supplement
-from transom.compose.result import IdOf, SummaryReport, Window
+from transom.compose.result import IdOf, Notice, SummaryReport, Window
 from transom.store.sessions import SessionState
 from transom.store.summaries import SummaryRow
+from transom.window.planner import Plan
 from transom.window.policy import Rules
 from transom.window.sizes import UNBOUNDED
 
@@ -13,8 +16,18 @@ def load(session: SessionState, summary: SummaryRow | None) -> list[Supplement]:
     """Nothing for a window as of a moment before the summary's last message."""
     if summary is None or summary.through > session.last_seq:
         return []
-    covers_evicted = session.first_evicted is not None and session.first_evicted <= summary.through
-    return [LoadedSummary(summary.text.decode(), summary.through, covers_evicted=covers_evicted)]
+    loaded = LoadedSummary(
+        summary.text.decode(),
+        summary.through,
+        covers_evicted=covers_evicted(session),
+        last_evicted=session.last_evicted and min(session.last_evicted, session.last_seq),
+    )
+    return [loaded]
+
+
+def covers_evicted(session: SessionState) -> bool:
+    first, through = session.first_evicted, session.summary_through
+    return first is not None and through is not None and first <= through
 
 
 def max_summary_tokens(rules: Rules) -> int:
@@ -26,11 +39,14 @@ class LoadedSummary:
 
     priority = 20
 
-    def __init__(self, text: str, through: int, *, covers_evicted: bool) -> None:
+    def __init__(
+        self, text: str, through: int, *, covers_evicted: bool, last_evicted: int | None = None
+    ) -> None:
         self.size = len(text)
         self._text = Delimited(PlainText(text), "summary", "conversation_summary")
         self._through = through
         self._covers_evicted = covers_evicted
+        self._last_evicted = last_evicted
 
     def fit(self, room: Room) -> list[Block]:
         if not (self._covers_evicted or (room.plan and room.plan.drops)):
@@ -43,6 +59,7 @@ class LoadedSummary:
             inserts=fitted.inserts,
             warnings=fitted.excerpt.warnings("summary_truncated", "The summary"),
             through=self._through,
+            last_evicted=self._last_evicted,
             excerpt=fitted.excerpt,
         )
         return [block]
@@ -50,7 +67,15 @@ class LoadedSummary:
 
 class _SummaryBlock(Block, frozen=True, kw_only=True):
     through: int
+    last_evicted: int | None
     excerpt: Excerpt
+
+    def warnings_for(self, plan: Plan, id_of: IdOf) -> Sequence[Notice]:
+        missing = [seq for seq in (plan.last_dropped, self.last_evicted) if seq is not None]
+        if (last := max(missing, default=self.through)) <= self.through:
+            return self.warnings
+        detail = "Messages after the summary's last, up to this one, are not in the window either."
+        return [*self.warnings, Notice("summary_behind", detail, id_of(last) if id_of else None)]
 
     def report(self, window: Window, id_of: IdOf) -> None:
         if self.excerpt.text:

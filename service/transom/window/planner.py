@@ -49,6 +49,8 @@ class Plan(Struct):
     """The tokens of the whole request, not counting any room that was reserved."""
     drops: bool
     """Whether any stored message is left out."""
+    last_dropped: int | None
+    """The number of the last message in the newest step that is left out, if one is."""
 
 
 class Planner:
@@ -200,9 +202,13 @@ class Planner:
         drops = (
             sum([len(step.entries) for step in ordered if not step.void]) < history.totals.messages
         )
-        return Plan(
-            ordered, edits, set(pinned), set(), warnings, self._fixed.tokens + tokens, drops
-        )
+        tokens += self._fixed.tokens
+        last = self._last_dropped(kept) if drops and not self._rules.pinned_only else None
+        return Plan(ordered, edits, set(pinned), set(), warnings, tokens, drops, last)
+
+    def _last_dropped(self, kept: dict[int, Step]) -> int | None:
+        dropped = (step for step in self._candidates.newest_first() if step.seq not in kept)
+        return next((step.entries[-1].seq for step in dropped), None)
 
     def _voids(self, steps: Iterator[Step], kept: dict[int, Step]) -> dict[int, Step]:
         """The void steps between one end of the history and the first step that was dropped."""

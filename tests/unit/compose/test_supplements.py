@@ -217,7 +217,7 @@ def test_both_give_way_to_the_newest_step():
     )
     assert made.messages == [system(), user(LONG)]
     assert made.context == {"a": {"token_count": 0, "truncated": True, "sources": []}}
-    assert made.codes == ["section_truncated", "summary_truncated"]
+    assert made.codes == ["section_truncated", "summary_truncated", "summary_behind"]
 
 
 def test_the_share_is_of_the_room_beside_the_pins():

@@ -119,24 +119,24 @@ def _write_row(client: Client, session_id: str, row: IO[bytes]) -> None:
     session = client.request("GET", path_of(session_id), answer=dict[str, Raw])
     sections = client.request("GET", path_of(session_id, "/context"), answer=dict[str, Raw])
     head = {EXPORT_MARK: 1, **{name: session[name] for name in _SETTINGS}}
+    head |= {name: session[name] for name in ("stride_position",) if name in session}
     row.write(json_line(head | {"context": sections["data"]})[:-1] + b',"messages":[')
-    text, last_covered = _summary(client, session_id)
-    through, index = 0, -1
+    summary, last_covered = _summary(client, session_id)
+    through = None
     for index, raw in enumerate(raw_items(client, path_of(session_id, "/messages"))):
         record = json.decode(raw, type=_Record)
         row.write((b"," if index else b"") + json_line(record.envelope()))
         through = index if record.id == last_covered else through
-    summary = {"text": text, "through": through} if text and index >= 0 else None
-    row.write(b'],"summary":%b}' % json_line(summary))
+    row.write(b'],"summary":%b}' % json_line(summary and summary | {"through": through}))
 
 
-def _summary(client: Client, session_id: str) -> tuple[str | None, str | None]:
-    """The summary's text, and the id of the last stored message that it covers."""
+def _summary(client: Client, session_id: str) -> tuple[dict[str, Any] | None, str | None]:
+    """The summary, and the id of the last stored message that it covers."""
     try:
-        summary = client.get_summary(session_id)
+        summary = client.request("GET", path_of(session_id, "/summary"), answer=dict[str, Any])
     except SummaryNotFoundError:
         return None, None
-    following = next(client.list_messages(session_id, after=summary.through, page_size=1), None)
+    following = next(client.list_messages(session_id, after=summary["through"], page_size=1), None)
     after = following.id if following else None
     last = next(client.list_messages(session_id, order="desc", after=after, page_size=1), None)
-    return summary.text, last.id if last else None
+    return summary, last.id if last else None

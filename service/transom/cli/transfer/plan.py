@@ -23,6 +23,7 @@ _IDS = (*SESSION_KEYS, "id")
 _PROMPTS = ("system_prompt", "system")
 _OPTIONAL = (*_IDS, *_PROMPTS, "model", "format", "policy", "metadata", "context", "summary")
 """Fields for which null is the same as absence. Any other null is the user's data."""
+_EXPORTED_STATE = ("context", "summary", "stride_position")
 _BATCH_MESSAGES = 1000
 _BATCH_BYTES = 2**20
 _MOST_METADATA_BYTES = 16 * 2**10
@@ -52,7 +53,7 @@ class ImportPlan:
             if value is not None or name not in _OPTIONAL
         }
         self.given_id = self._take_id()
-        self._context_and_summary = self._take_context_and_summary()
+        self._exported_state = self._take_exported_state()
         prompt = _take(rest, _PROMPTS, str | list)
         system = json.encode({"message": {"role": "system", "content": prompt}})
         self._prompt = [FileMessage(self.line, system)] if prompt else []
@@ -70,10 +71,10 @@ class ImportPlan:
         yield Write("POST", "/v1/sessions", new, first)
         for batch in batches:
             yield Write("POST", f"{path}/messages", _raw(batch), batch)
-        for name, section in self._context_and_summary.get("context", {}).items():
+        for name, section in self._exported_state.get("context", {}).items():
             yield Write("PUT", f"{path}/context/{path_segment('A section name', name)}", section)
-        if "summary" in self._context_and_summary:
-            yield Write("PUT", f"{path}/summary", self._context_and_summary["summary"])
+        if "summary" in self._exported_state:
+            yield Write("PUT", f"{path}/summary", self._exported_state["summary"])
         if self._late_settings:
             yield Write("PATCH", path, self._late_settings)
 
@@ -95,8 +96,8 @@ class ImportPlan:
             raise FileError(self.line, "A conversation's id must be a string or a number.")
         return None if given in (None, "") else jsontext.as_text(given)
 
-    def _take_context_and_summary(self) -> Json:
-        """Take these only from Transom's own exports.
+    def _take_exported_state(self) -> Json:
+        """Take sections, a summary and the stride's position, but only from Transom's exports.
 
         Other files use the names for other things.
         """
@@ -104,7 +105,7 @@ class ImportPlan:
             return {}
         if edition != 1:
             raise FileError(self.line, "This export is from a newer Transom. Upgrade to import it.")
-        found = {name: _take(self._unused_fields, (name,), dict) for name in ("context", "summary")}
+        found = {name: _take(self._unused_fields, (name,), dict) for name in _EXPORTED_STATE}
         return {name: value for name, value in found.items() if value}
 
     def _take_settings(self, defaults: Json) -> Json:
@@ -127,6 +128,7 @@ class ImportPlan:
         """Remove and return the settings that must wait until the messages are in.
 
         A cap would evict messages during the import, and the summariser would write during it.
+        The stride's position counts the messages themselves.
         """
         late, settings = {}, self._settings
         cap, length = settings["max_stored_messages"], len(self._prompt) + self._conversation.length
@@ -135,6 +137,8 @@ class ImportPlan:
         if (policy := settings["policy"] or {}).get("auto_summary"):
             settings["policy"] = {name: policy[name] for name in policy if name != "auto_summary"}
             late["policy"] = {"auto_summary": policy["auto_summary"]}
+        if "stride_position" in self._exported_state:
+            late["stride_position"] = self._exported_state["stride_position"]
         return late
 
     def _keep_rest_as_metadata(self) -> list[str]:
