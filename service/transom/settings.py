@@ -85,6 +85,8 @@ def _is_service_link(variable: str, text: str) -> bool:
 
 
 def _convert(variable: str, text: str, kind: Any) -> Any:
+    if variable.endswith("_MODEL"):
+        text = text.strip()  # A value that came from a file often ends in a newline.
     if kind is bool:
         text = _SWITCH.get(text.lower(), text)
     try:

@@ -42,7 +42,7 @@ class Schemas:
 
 
 def _linked(schema: Any) -> Any:
-    """Point raw JSON that is titled as a message to the shapes that it may have."""
+    """Point raw JSON that is titled as a message to its shapes, and translate patterns."""
     if isinstance(schema, list):
         return [_linked(each) for each in schema]
     if not isinstance(schema, dict):
@@ -50,6 +50,9 @@ def _linked(schema: Any) -> Any:
     if isinstance(title := schema.get("title"), str) and title in UNIONS and "type" not in schema:
         rest = {name: value for name, value in schema.items() if name != "title"}
         return {"$ref": _REFERENCE.format(name=title), **rest}
+    if isinstance(pattern := schema.get("pattern"), str):
+        # JSON Schema's `$` is Python's `\Z`. Python's own `$` would let a final newline through.
+        schema = schema | {"pattern": pattern.replace(r"\Z", "$")}
     return {name: _linked(value) for name, value in schema.items()}
 
 

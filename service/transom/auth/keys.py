@@ -29,8 +29,11 @@ async def create(
     expires_at: datetime | None = None,
 ) -> str:
     """The key begins with its id, so that one found in the wild can be told from the others."""
-    if not tenant:
-        raise InvalidRequestError("A tenant's name cannot be empty.")
+    # Version 0.1 took a name of spaces, and such a tenant may still need a new key.
+    if not tenant or (
+        tenant.isspace() and all(key.tenant != tenant for key in await every(database))
+    ):
+        raise InvalidRequestError("A tenant's name cannot be empty, or only spaces.")
     if any(len(label) > _LONGEST_LABEL or not label.isprintable() for label in (tenant, name)):
         raise InvalidRequestError(f"A name may have {_LONGEST_LABEL} characters, all printable.")
     key_id = PREFIX + secrets.token_hex(6)

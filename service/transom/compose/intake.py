@@ -69,6 +69,7 @@ def read_one(
     """Read one message. If it is `replacing` another, it inherits that one's pin and metadata."""
     try:
         envelope, body = _open(raw)
+        format.check_new(body)
         message = format.read(body)
     except (MalformedError, msgspec.DecodeError) as error:
         problem = error if isinstance(error, MalformedError) else f"is not valid: {error}"

@@ -100,6 +100,8 @@ async def _write(
     key, only_if_new = graphs.key_of(caller.tenant, name), "*" in (caller.if_none_match or ())
     service = caller.service
     async with service.writers.enter(key), service.database.transaction() as connection:
+        if create and ids.is_blank(name) and await graphs.find(connection, key) is None:
+            ids.check_not_blank("A graph's name", name)
         made = create and only_if_new and await graphs.try_create(connection, caller.tenant, name)
         locked = await (
             graphs.lock_or_create(connection, caller.tenant, name)

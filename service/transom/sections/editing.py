@@ -21,7 +21,8 @@ async def put(caller: Caller, session_id: str, name: str, section: Section) -> O
     async def apply(write: Write) -> None:
         if section.graph is not None:  # It must exist.
             await GraphReader.open(write.connection, caller.tenant, section.graph, 0)
-        old = await stored(write)
+        if (old := await stored(write)) is None:
+            ids.check_not_blank("A section's name", name)
         if body != old:
             await sections.put(write.connection, write.session.key, name, body)
             _changed(write, added=1 if old is None else 0)

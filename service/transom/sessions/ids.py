@@ -8,6 +8,8 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Protocol, TypeAlias
 
+import regex
+
 from transom.errors import InvalidRequestError
 
 Ref: TypeAlias = int | str
@@ -17,6 +19,8 @@ _SEQ_RANGE = 2**48
 _START_OF_TIME, _TICK = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 _MESSAGE_ID = re.compile(r"msg_([0-9a-f]{12})([0-9a-f]{12})")
 _ETAG = re.compile(r'"([0-9a-f]{12})-([1-9][0-9]{0,17})(?:-([0-7][0-9a-f]{7}))?"')
+_INDEX = re.compile(r"-?[0-9]{1,18}")
+_BLANK = regex.compile(r"[\p{White_Space}\p{Default_Ignorable_Code_Point}]*")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -67,6 +71,11 @@ def seq_of(message_id: str, epoch: int) -> int | None:
     return int.from_bytes(bytes.fromhex(match[2]), signed=True)
 
 
+def index_of(ref: Ref) -> int | None:
+    """The index that `ref` gives as a number or in digits, or None if it is an id."""
+    return int(ref) if isinstance(ref, int) or _INDEX.fullmatch(ref) else None
+
+
 def format_time(moment: datetime) -> str:
     """A time as text for a cursor, exact to the microsecond."""
     return f"{(moment - _START_OF_TIME) // _TICK:x}"
@@ -84,3 +93,13 @@ def check_name(what: str, name: str) -> str:
             "and must not be `.` or `..`."
         )
     return name
+
+
+def is_blank(name: str) -> bool:
+    return _BLANK.fullmatch(name) is not None
+
+
+def check_not_blank(what: str, name: str) -> None:
+    """Call this only for something new. Version 0.1 took such names, and they still work."""
+    if is_blank(name):
+        raise InvalidRequestError(f"{what} must have a character that can be seen.")

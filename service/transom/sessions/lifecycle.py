@@ -186,6 +186,8 @@ async def replay_answer(caller: Caller, receipt: Receipt) -> Outcome[Session]:
 def _patch_settings(write: Write, patch: SessionPatch) -> None:
     session = write.session
     model = session.model if patch.model is UNSET else patch.model
+    if model is not None and model != session.model:
+        ids.check_not_blank("A model's name", model)
     policy = Policy() if patch.policy is None else decode_policy(session.policy)
     policy = policy.updated(patch.policy or Policy())
     settings = new_settings(write.caller.service, model, session.format, policy)

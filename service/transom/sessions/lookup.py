@@ -1,6 +1,5 @@
 """Finds a session or one of its messages, or raises the error that says it is not there."""
 
-import re
 from typing import TypeVar
 
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -14,8 +13,6 @@ from transom.store.reserving import Reserve, no_reserve
 from transom.store.sessions import SessionRow
 
 T = TypeVar("T")
-
-_INDEX = re.compile(r"-?[0-9]{1,18}")
 
 
 def found(session: T | None, session_id: str) -> T:
@@ -36,10 +33,10 @@ async def session_in(connection: AsyncConnection, caller: Caller, session_id: st
 async def message_in(
     connection: AsyncConnection, session: SessionRow, ref: ids.Ref, reserve: Reserve = no_reserve
 ) -> MessageRow:
-    if isinstance(ref, int) or _INDEX.fullmatch(ref):
-        seq = await messages.seq_at(connection, session, int(ref))
+    if (index := ids.index_of(ref)) is not None:
+        seq = await messages.seq_at(connection, session, index)
     else:
-        seq = ids.seq_of(ref, session.epoch)
+        seq = ids.seq_of(str(ref), session.epoch)
     row = None if seq is None else await messages.find(connection, session.key, seq, reserve)
     if row is None:
         count = session.message_count

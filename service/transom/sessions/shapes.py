@@ -33,7 +33,7 @@ MessagesIn: TypeAlias = Annotated[
 ]
 Metadata: TypeAlias = Annotated[Raw, Meta(extra_json_schema={"type": ["object", "null"]})]
 ModelName: TypeAlias = Annotated[
-    str, Meta(pattern=r"^[^\x00-\x1f]*$", min_length=1, max_length=512)
+    str, Meta(pattern=r"^[^\x00-\x1f]*\Z", min_length=1, max_length=512)
 ]
 Lifetime: TypeAlias = Annotated[int, Meta(ge=1, le=100 * 365 * 86400)]
 Prompt: TypeAlias = str | list[dict[str, Any]]

@@ -131,6 +131,8 @@ async def lock(
         if create is None:
             return None
         ids.check_name("A session's id", session_id)
+        ids.check_not_blank("A session's id", session_id)
+        ids.check_not_blank("A model's name", create.model)
         # Of several first writes one inserts. The others wait for it, then go round and lock.
         if made := await sessions.create(connection, key, caller.tenant, session_id, create):
             return Write(caller, connection, made, made.created_at)

@@ -4,6 +4,7 @@ import re
 import zlib
 from binascii import a2b_base64
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import islice
 from math import ceil
 
@@ -25,9 +26,13 @@ LOWEST_BYTE_RATE = 2_000
 
 _FILE_FRAMING = 50
 _PAGE = re.compile(rb"/Type\s{0,8}/Page(?![A-Za-z])")
-_OBJECT_STREAM = re.compile(rb"/ObjStm.{0,400}?stream\r?\n", re.DOTALL)
+_OBJECT_STREAM = re.compile(rb"/ObjStm")
+_STREAM_START = re.compile(rb".{0,400}?stream\r?\n", re.DOTALL)
 _MOST_OBJECT_STREAMS = 2_000
 _MOST_INFLATED_BYTES = 16 * 2**20
+_INFLATED_AT_ONCE = 64
+_MOST_INFLATION = 64
+"""The most bytes that are inflated for each byte of a document. zlib can reach a thousand."""
 
 
 def price(media: Media, images: ImagePrice, count: Callable[[str], int]) -> int:
@@ -77,13 +82,21 @@ def _pages(data: bytes | None) -> int:
 
 def _packed_objects(data: bytes) -> Iterator[bytes]:
     """Inflate a PDF's object streams, in which pages may be listed from PDF 1.5 on."""
-    room = _MOST_INFLATED_BYTES
-    for match in islice(_OBJECT_STREAM.finditer(data), _MOST_OBJECT_STREAMS):
-        stream = memoryview(data)[match.end() : match.end() + 2**18]
-        try:
-            objects = zlib.decompressobj().decompress(stream, room)
-        except zlib.error:
-            continue
-        yield objects
-        if (room := room - len(objects)) <= 0:
-            return
+    room = min(_MOST_INFLATED_BYTES, _MOST_INFLATION * len(data))
+    for name in islice(_OBJECT_STREAM.finditer(data), _MOST_OBJECT_STREAMS):
+        if start := _STREAM_START.match(data, name.end()):
+            objects = _inflated(memoryview(data)[start.end() : start.end() + 2**18], room)
+            yield objects
+            if (room := room - len(objects)) <= 0:
+                return
+
+
+def _inflated(stream: memoryview, room: int) -> bytes:
+    """Up to `room` bytes. What comes before any damage is kept, so that it uses up room too."""
+    inflater, objects = zlib.decompressobj(), bytearray()
+    with suppress(zlib.error):
+        for at in range(0, len(stream), _INFLATED_AT_ONCE):
+            objects += inflater.decompress(stream[at : at + _INFLATED_AT_ONCE], room - len(objects))
+            if inflater.eof or len(objects) >= room:
+                break
+    return bytes(objects)

@@ -9,7 +9,7 @@ from transom.runtime.caller import Caller, Outcome
 from transom.runtime.threads import offload
 from transom.sections import supplement as sections
 from transom.sessions.batch import Batch, unpack
-from transom.sessions.ids import Ref
+from transom.sessions.ids import Ref, index_of
 from transom.sessions.lifecycle import new_settings
 from transom.sessions.shapes import Messages
 from transom.turns.fitting import composer_for
@@ -63,6 +63,6 @@ async def _window(caller: Caller, session_id: str, turn: Turn) -> Outcome[Window
 def _through(messages: list[Raw], until: Ref | None) -> list[Raw]:
     if until is None:
         return messages
-    if isinstance(until, str) or not -len(messages) <= until < len(messages):
+    if (index := index_of(until)) is None or not -len(messages) <= index < len(messages):
         raise MessageNotFoundError(f"`until` must be the index of one of {len(messages)} messages.")
-    return messages[: until % len(messages) + 1]
+    return messages[: index % len(messages) + 1]

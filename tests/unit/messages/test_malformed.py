@@ -1,4 +1,5 @@
 import copy
+import json
 from contextlib import suppress
 
 import pytest
@@ -64,6 +65,49 @@ def test_a_message_in_another_format_is_told_which(owner):
         for format in set(FORMATS) - {owner}:
             with pytest.raises(InvalidRequestError, match=f"belongs to the {owner}"):
                 stored([message], format)
+
+
+CALL = {"toolCallId": "a", "toolName": "f"}
+UNSUPPORTED = {
+    "the AI SDK": [
+        say("assistant", [{"type": "text", "text": "Wait."}, {"type": "tool-call", **CALL}]),
+        say("tool", [{"type": "tool-result", **CALL, "output": {"type": "text", "value": "1"}}]),
+        say("assistant", [{"type": "reasoning", "text": "Hmm."}]),
+        say("user", [{"type": "image", "image": "https://example.org/a.png"}]),
+        say("user", [{"type": "file", "data": "AAAA", "mediaType": "application/pdf"}]),
+        {"id": "m", "role": "assistant", "parts": [{"type": "text", "text": "Hi"}]},
+        {"role": "user", "content": "", "parts": [{"type": "text", "text": "Hi"}]},
+        {"role": "assistant", "content": "", "toolInvocations": [CALL]},
+        {"type": "tool-call", **CALL},
+    ],
+    "Gemini": [
+        {"role": "user", "parts": [{"text": "Hi"}]},
+        {"role": "model", "parts": [{"functionCall": {"name": "f", "args": {}}}]},
+        {"role": "assistant", "content": None, "parts": ["Hi"]},
+        {"parts": {"text": "Hi"}},
+        say("user", [{"function_response": {"name": "f", "response": {}}}]),
+    ],
+    "Bedrock Converse": [
+        say("user", [{"text": "Hi"}]),
+        say("assistant", [{"toolUse": {"toolUseId": "a", "name": "f", "input": {}}}]),
+        say("user", [{"toolResult": {"toolUseId": "a", "content": [{"text": "1"}]}}]),
+    ],
+}
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("owner", UNSUPPORTED)
+def test_a_message_in_a_format_that_is_not_read_is_told_which(owner, format):
+    for message in UNSUPPORTED[owner]:
+        for sent in (message, {"message": message}):
+            with pytest.raises(InvalidRequestError, match=f"position 1 .*format of {owner}"):
+                stored([HI, sent], format)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_parts_beside_content_are_kept_like_any_unknown_key(format):
+    message = HI | {"parts": [{"type": "text", "text": "Hi"}]}
+    assert [json.loads(entry.body) for entry in stored([message], format)] == [message]
 
 
 @pytest.mark.parametrize("inner", [[5], [{}], [{"type": "text"}]])

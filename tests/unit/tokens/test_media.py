@@ -120,6 +120,14 @@ def test_a_pdf_is_priced_by_its_pages_even_when_they_are_compressed(gpt4o):
     assert cost(gpt4o, Media("file", file_id="f")) == 50 + 10 * (1_500 + 765)
 
 
+@pytest.mark.parametrize("ending", [b"", b"damage"])
+def test_a_pdf_is_inflated_only_in_proportion_to_its_size(gpt4o, ending):
+    stream = b"/ObjStm stream\n" + zlib.compress(bytes(2**20))[:-4] + ending
+    last = b"/ObjStm stream\n" + zlib.compress(b"<</Type/Page>>" * 9)
+    data = b"%PDF-1.5\n<</Type/Page>>" + stream * 3 + last
+    assert cost(gpt4o, Media("file", data=encoded(data))) == 50 + 1 * (1_500 + 765)
+
+
 def test_a_text_file_is_counted_as_its_text(gpt4o):
     assert cost(gpt4o, Media("file", "text/plain", encoded(b" word" * 300))) == 350
 

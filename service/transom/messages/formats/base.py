@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, TypeAlias
 from msgspec import Struct
 
 from transom.messages.content import Body, Call, Message, Tool
+from transom.messages.formats import unsupported
 
 Lose: TypeAlias = Callable[[str], None]
 """A callback that is given the name of each thing that a format cannot express."""
@@ -59,6 +60,18 @@ class Format(ABC):
     @abstractmethod
     def stand_in(self, call: Call, text: str) -> Body | None:
         """A result for a call that has none, or None if the call may go unanswered."""
+
+    def check_new(self, body: Body) -> None:
+        """Raise `MalformedError` for a message that must not be stored.
+
+        This is for rules that are newer than some stored messages. `read` cannot enforce those,
+        because it must go on reading whatever any release has accepted.
+        """
+        if sign := unsupported.sign_in(body):
+            raise MalformedError(
+                f"has {sign.what}, which belongs to the format of {sign.owner}. Transom does not "
+                "read that format, so convert the message first"
+            )
 
     def tidy(self, body: Body) -> Body | None:
         """Mend what the provider would refuse.

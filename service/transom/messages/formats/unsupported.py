@@ -1,0 +1,76 @@
+"""Recognises messages in formats that Transom does not read, so that it can refuse them by name.
+
+Some would otherwise pass for a supported format: a call as a block of unknown type, or a reply
+that keeps its text in `parts` as an empty one.
+"""
+
+from typing import Any, NamedTuple
+
+from transom.messages.content import Body
+
+_AI_SDK, _GEMINI, _BEDROCK = "the AI SDK", "Gemini", "Bedrock Converse"
+
+# Each type of block, with the field that tells it from another format's block of that name.
+_AI_SDK_BLOCKS = {
+    "tool-call": "type",
+    "tool-result": "type",
+    "tool-approval-request": "type",
+    "tool-approval-response": "type",
+    "tool-invocation": "type",
+    "dynamic-tool": "type",
+    "redacted-reasoning": "type",
+    "reasoning": "text",
+    "image": "image",
+    "file": "mediaType",
+}
+# These formats' blocks have no `type`. A block is named by the one field that holds its value.
+_UNTYPED_BLOCKS = {
+    **dict.fromkeys(("functionCall", "functionResponse", "inlineData", "fileData"), _GEMINI),
+    **dict.fromkeys(("function_call", "function_response", "inline_data", "file_data"), _GEMINI),
+    **dict.fromkeys(("toolUse", "toolResult", "reasoningContent", "cachePoint"), _BEDROCK),
+    **dict.fromkeys(("guardContent", "citationsContent", "image", "document", "video"), _BEDROCK),
+    "text": _BEDROCK,
+}
+_SAYS_SOMETHING = ("content", "tool_calls", "function_call")
+
+
+class Sign(NamedTuple):
+    """Something in a message that gives its format away."""
+
+    what: str
+    owner: str
+
+
+def sign_in(body: Body) -> Sign | None:
+    """The first sign that a message is the AI SDK's, Gemini's or Bedrock's."""
+    if "role" not in body and "type" in body:  # An item of Responses, which may hold anything.
+        return Sign("a `toolCallId`", _AI_SDK) if "toolCallId" in body else None
+    if not any(map(body.get, _SAYS_SOMETHING)):
+        return _sign_in_empty(body)
+    blocks = body.get("content")
+    return (
+        next(filter(None, map(_sign_in_block, blocks)), None) if isinstance(blocks, list) else None
+    )
+
+
+def _sign_in_empty(body: Body) -> Sign | None:
+    if body.get("toolInvocations"):
+        return Sign("`toolInvocations` and no `content`", _AI_SDK)
+    if not (parts := body.get("parts")):
+        return None
+    first = parts[0] if isinstance(parts, list) else parts
+    typed = isinstance(first, dict) and "type" in first
+    return Sign("`parts` and no `content`", _AI_SDK if typed else _GEMINI)
+
+
+def _sign_in_block(block: Any) -> Sign | None:
+    if not isinstance(block, dict):
+        return None
+    if not isinstance(kind := block.get("type"), str):
+        field = next(filter(block.__contains__, _UNTYPED_BLOCKS), None)
+        return (
+            Sign(f"a block with `{field}` and no `type`", _UNTYPED_BLOCKS[field]) if field else None
+        )
+    if _AI_SDK_BLOCKS.get(kind) in block or (kind.startswith("tool-") and "toolCallId" in block):
+        return Sign(f"a block of type {kind!r:.60}", _AI_SDK)
+    return None
