@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.api import call, chat, ok, result, system, user
+from tests.support.api import Session, call, chat, ok, result, system, user
 
 
 def state(client, id):
@@ -43,6 +43,57 @@ def test_an_export_imports_as_the_same_sessions(run, load, client, name, flags):
     assert client.get_summary(rich).through == client.get_message(rich, 3).id
     assert run(*export).stdout == file
     assert load(file)["unchanged"] == 3
+
+
+def nested(depth):
+    """An object with this many levels."""
+    return {"z": json.loads("[" * (depth - 1) + "]" * (depth - 1))}
+
+
+def assert_imports_whole(run, load, name):
+    file = run("export", name).stdout
+    load(file, "--id", copy := f"{name}-copy")
+    is_same = run("export", copy).stdout == file.replace(name, copy)  # A diff would take minutes.
+    assert is_same
+    assert load(file, "--id", copy)["unchanged"] == 1
+
+
+def test_what_is_nested_as_deeply_as_can_be_stored_is_imported(run, load, http):
+    session = Session(http, metadata=nested(127))
+    for body in (
+        user() | nested(128),
+        system() | nested(128),
+        {"message": user() | nested(127), "tokens": 9, "metadata": {"a": None, **nested(127)}},
+        user(),
+        user() | nested(126),
+    ):
+        ok(session.request("POST", "/messages", body), 201)
+    for index, pinned in ((0, True), (1, False), (3, True)):
+        patch = {"pinned": pinned, "metadata": nested(127)}
+        ok(session.request("PATCH", f"/messages/{index}", patch))
+    ok(session.request("PUT", "/context/a", {"content": "x", "sources": [nested(126)]}))
+    assert_imports_whole(run, load, session.id)
+
+
+def test_a_message_as_large_as_a_request_may_be_is_imported(run, load, http):
+    def picture(length):
+        image = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * length}}
+        return json.dumps(user([image]), separators=(",", ":")).encode()
+
+    session = Session(http)
+    ok(session.request("POST", "/messages", picture(32 * 2**20 - len(picture(0)))), 201)
+    ok(session.request("PATCH", "/messages/0", {"pinned": True, "metadata": {"a": 1}}))
+    assert_imports_whole(run, load, session.id)
+
+
+def test_an_exported_message_is_never_taken_for_another_programs(run, load, http):
+    messages = [
+        user() | {"id": "7", "timestamp": 1, "sessionId": "s"},
+        {"type": "human", "content": "Hi"},
+        {"type": "user", "message": user()},
+        {"type": "note", "role": "critic"},
+    ]
+    assert_imports_whole(run, load, Session(http, format="openai_responses", messages=messages).id)
 
 
 def test_only_a_callers_count_is_exported(run, load, client, name):

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from typing import get_args
 
 import pytest
 from langchain_core.load import dumpd
@@ -11,10 +12,12 @@ from langchain_core.messages import (
     convert_to_openai_data_block,
     messages_to_dict,
 )
+from openai.types.responses import ResponseInputItem
 
 from tests.support.api import assistant, call, chat, result, system, user
 from tests.support.data import with_chats
-from transom.cli.transfer import upload
+from transom.cli.transfer import app_fields, upload
+from transom.cli.transfer.envelopes import EnvelopeReader
 from transom.client.langchain import TransomChatMessageHistory
 
 TALK = [system(), user("Où ça ? 😀"), assistant()]
@@ -58,7 +61,7 @@ def interrupted(run, monkeypatch):
             patch.setattr(upload.Upload, "_write", counted)
             run("import", "-", input=json.dumps(row), status=1)
 
-    monkeypatch.setattr("transom.cli.transfer.plan._BATCH_MESSAGES", 2)
+    monkeypatch.setattr("transom.cli.transfer.batches._BATCH_MESSAGES", 2)
     return interrupted
 
 
@@ -160,6 +163,96 @@ def test_bare_messages_that_name_their_sessions_are_kept_apart(load, stored, nam
     assert (stored(f"{name}-0"), stored(f"{name}-1")) == (chat(2), chat(2, 2))
 
 
+def records(client, id):
+    return [(record.message, record.metadata) for record in client.list_messages(id)]
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda message: {"type": message["role"], "message": message},
+        lambda message: {"type": "message", "message": message},
+        lambda message: {"role": message["role"], "message": {"content": message["content"]}},
+        lambda message: {"type": "response_item", "payload": message},
+        lambda message: {"message": message},
+    ],
+)
+def test_the_lines_of_a_log_give_their_inner_messages(load, client, name, wrap):
+    lines = [wrap(message) | {"uuid": n} for n, message in enumerate(chat(4))]
+    assert load([line | {"sessionId": f"{name}-{line['uuid'] // 2}"} for line in lines]) == totals(
+        2, 4
+    )
+    around = [{k: v for k, v in line.items() if not isinstance(v, dict)} for line in lines]
+    assert records(client, f"{name}-0") + records(client, f"{name}-1") == [
+        *zip(chat(4), around, strict=True)
+    ]
+    assert client.get_session(f"{name}-0").format == "openai_chat"
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"type": "file-history-snapshot", "snapshot": {}},
+        {"type": "system", "content": "Compacted.", "sessionId": "NAME"},
+    ],
+)
+def test_a_log_with_a_line_that_is_not_understood_stores_nothing(run, http, name, other):
+    line = {"type": "user", "sessionId": "NAME", "message": user()}
+    file = "\n".join(map(json.dumps, [line, other, line])).replace("NAME", name)
+    assert (
+        f"line 2: This object of type {other['type']!r}"
+        in run("import", "-", input=file, status=1).stderr
+    )
+    assert http.get(f"/v1/sessions/{name}").status_code == 404
+
+
+def test_an_apps_ids_and_times_go_to_the_metadata(load, client, name):
+    own = {"id": "7", "parentId": None, "timestamp": 1700000000, "created_at": "Monday"}
+    thought = assistant() | {"name": "Ada", "reasoning_content": "Hm."}
+    messages = [user(), call(), result(), thought]
+    file = [message | own for message in messages]
+    load(file, "--id", name)
+    assert records(client, name) == [(message, own) for message in messages]
+    assert client.window(name).messages == messages
+    assert load(file, "--id", name) == totals(unchanged=1)
+
+
+def test_a_wrapped_reply_loses_none_of_its_fields_unless_with_a_warning(run, client, name):
+    own = {"id": "msg_1", "type": "message", "stop_reason": "end_turn", "usage": {"n": 1}}
+    line = {"type": "assistant", "id": "7", "log": "x" * 2**18, "message": assistant() | own}
+    done = run("import", "-", "--id", name, input=json.dumps(line))
+    assert "`log` does not fit in a message's metadata" in done.stderr
+    inner = {"message.id": own.pop("id"), "message.type": own.pop("type"), **own}
+    assert records(client, name) == [(assistant(), {"type": "assistant", "id": "7", **inner})]
+
+
+def test_a_responses_item_keeps_the_id_that_the_provider_gave(load, client, name):
+    items = [
+        {"type": "message", "id": "msg_0", **user()},
+        {"type": "reasoning", "id": "rs_1", "summary": []},
+        {"id": "msg_1", **assistant()},
+    ]
+    load([item | {"ts": 1} for item in (*items, user() | {"id": "7"})], "--id", name)
+    assert records(client, name) == [
+        *((item, {"ts": 1}) for item in items),
+        (user(), {"id": "7", "ts": 1}),
+    ]
+
+
+def test_every_item_of_openais_sdk_is_known_and_keeps_its_fields():
+    for item in get_args(get_args(ResponseInputItem)[0]):
+        annotation = str(item.model_fields["type"].annotation)
+        message = dict.fromkeys(item.model_fields) | {"type": annotation.split("'")[1]}
+        message |= {"role": "user"} if "role" in message else {}
+        envelope, _ = EnvelopeReader().read(message, any_item=False, exported=False)
+        assert app_fields.separate(envelope["message"], "openai_responses") == (message, {})
+
+
+def test_an_item_of_a_new_type_is_taken_if_the_format_is_named(load, stored, name):
+    load([user(), item := {"type": "hologram"}], "--id", name, "--format", "openai_responses")
+    assert stored(name) == [user(), item]
+
+
 def test_rows_with_no_id_are_found_again_in_an_edited_file(load, name):
     twin, other = {"messages": [user(name)]}, {"messages": [assistant(name)]}
     assert load([twin, twin]) == totals(2, 2)
@@ -191,6 +284,15 @@ def test_an_import_goes_on_from_any_interruption(interrupted, load, run, name, w
     exported = json.loads(run("export", name).stdout)
     exported["messages"] = [envelope["message"] for envelope in exported["messages"]]
     assert {field: exported[field] for field in row} == row
+
+
+@pytest.mark.parametrize("writes", range(1, 4))
+def test_so_does_one_that_sends_a_message_alone(interrupted, load, client, name, writes):
+    deep = user() | {"z": json.loads("[" * 40 + "]" * 40)}
+    row = {"id": name, "messages": [{"message": deep, "metadata": {"a": 1}}, assistant()]}
+    interrupted(row, writes)
+    assert load([row])["imported"] == 1
+    assert records(client, name) == [(deep, {"a": 1}), (assistant(), {})]
 
 
 def test_an_interrupted_session_that_was_used_is_left_alone(interrupted, load, client, name):
@@ -227,6 +329,12 @@ def test_a_refusal_late_in_a_session_leaves_no_part_of_it(run, http, name):
         (b'{"messages": [], "policy": {"max_token": 1}}', "max_token"),
         (b'{"messages": [], "messages": []}', "second list"),
         (b"7", "JSON object"),
+        (b'{"type": "summary", "summary": "Hm"}', "type 'summary' is not a message"),
+        (b'{"type": "tool_call", "name": "f"}', "--format openai_responses"),
+        (b'{"type": "user", "message": "Hi"}', "type 'user' is not a message"),
+        (b'{"role": "assistant", "message": "Hi"}', "It has `role`, `message`"),
+        (b'{"type": "event_msg", "payload": {"type": "token_count"}}', "'event_msg' is not"),
+        (b'{"type": "progress", "message": {"percent": 5}}', "This has `percent`"),
     ],
 )
 def test_a_fault_is_named_with_its_line(run, stored, name, rest, cause):

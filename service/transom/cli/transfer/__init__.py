@@ -4,8 +4,8 @@ For the import, start with `importing.py`, which takes each file through these m
 
 - `scanner.py` reads JSON of any size, one value at a time.
 - `layouts.py` finds the conversations in it, and collects each in a `Conversation`.
-- `envelopes.py` converts each message to what the API takes.
-- `plan.py` lists the writes that make a conversation into a session.
+- `envelopes.py` converts each message to what the API takes, with `app_fields.py`.
+- `plan.py` lists the writes that make a conversation into a session, with `batches.py`.
 - `upload.py` sends them, or resumes an import that was interrupted.
 """
 

@@ -1,11 +1,13 @@
 """Converts a file's messages to envelopes, the form in which the API takes them.
 
 An envelope is a provider's message with its `pinned`, `metadata` and `tokens`. A file may hold
-envelopes, providers' own messages, ShareGPT's or LangChain's.
+envelopes, providers' own messages, ShareGPT's or LangChain's, or the lines of an agent's log, each
+of which wraps a message in fields of its own.
 """
 
+import re
 from collections import deque
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from transom.cli.transfer import langchain
 from transom.messages import jsontext
@@ -19,6 +21,20 @@ _ROLES = {
     **{role: role for role in ("system", "developer", "tool", "function")},
 }
 _SHAREGPT_RESULTS = ("observation", "tool", "function", "function_response")
+_ENVELOPE_KEYS = {"message", "pinned", "metadata", "tokens"}
+_RECORD_KEYS = {"id", "message", "pinned", "tokens", "created_at"}
+_RESPONSES_TYPE = re.compile(
+    r"(?!tool_call$)\w+_call(_output)?|mcp_\w+|program(_output)?|compaction(_trigger)?|message"
+    r"|reasoning(_deadline)?|item_reference|tool_search_output|additional_tools"
+    r"|configuration_update|current_time_reminder"
+)
+
+
+class Converted(NamedTuple):
+    envelope: Json
+    wrapper: Json | None
+    """The other fields of the line that held the message. None if the file gave an envelope, which
+    has already said what is the message and what is metadata."""
 
 
 def is_message(value: Json) -> bool:
@@ -32,20 +48,49 @@ class EnvelopeReader:
     def __init__(self) -> None:
         self._calls = 0
         self._unanswered: deque[str] = deque()
+        self._is_log = False
 
-    def envelope(self, value: Any) -> Json:
+    def read(self, value: Any, *, any_item: bool, exported: bool) -> Converted:
+        """With `any_item`, the user has said that the file is of Responses items.
+
+        In an `exported` session each message was stored before, and must stay just as it is.
+        """
         if not isinstance(value, dict):
             found = jsontext.encode(value)[:40].decode(errors="ignore")
             raise ValueError(f"A message must be a JSON object, not {found}.")
-        if isinstance(value.get("message"), dict) and value.keys().isdisjoint(("role", "type")):
-            return self.envelope(value["message"]) | _envelope_fields(value)
+        key = "payload" if value.get("type") == "response_item" else "message"
+        if not isinstance(inner := value.get(key), dict) or "content" in value:
+            if self._is_log and "role" not in value:
+                raise _not_understood(value)
+            return Converted(self._bare(value, any_item=any_item), {})
+        if value.keys() <= _ENVELOPE_KEYS or value.keys() >= _RECORD_KEYS:
+            envelope = {"message": inner} if exported else self._bare(inner, any_item=True)
+            return Converted(envelope | _envelope_fields(value), None)
+        return self._unwrap(value, key, any_item=any_item)
+
+    def _unwrap(self, line: Json, key: str, *, any_item: bool) -> Converted:
+        """Take the message from a line such as `{"type": "user", "uuid": "...", "message": {}}`."""
+        inner, speaker = line[key], line.get("role", line.get("type"))
+        if "content" in inner and "role" not in inner and str(speaker).lower() in _ROLES:
+            inner = {"role": speaker, **inner}
+        self._is_log = self._is_log or "type" in line
+        given = _envelope_fields(line) if line.keys().isdisjoint(("role", "type")) else {}
+        rest = {name: line[name] for name in line if name != key and name not in given}
+        return Converted(self._bare(inner, any_item=any_item) | given, rest)
+
+    def _bare(self, value: Json, *, any_item: bool) -> Json:
         if (fields := langchain.fields_of(value)) is not None:
             return langchain.envelope(fields, _role(langchain.role_of(fields)))
+        if "content" not in value and not value.keys().isdisjoint(("message", "payload")):
+            raise _not_understood(value)
         if "role" in value:
             return {"message": value | {"role": _role(value["role"])}}
         if "from" in value and "value" in value:
             rest = {name: value[name] for name in value if name not in ("from", "value")}
             return {"message": self._sharegpt(value["from"], value["value"]), "metadata": rest}
+        if "type" in value and not (any_item or _RESPONSES_TYPE.fullmatch(str(value["type"]))):
+            advice = "If it is an item of OpenAI's Responses, pass --format openai_responses."
+            raise ValueError(f"{_not_understood(value)} {advice}")
         if "type" in value or value.keys() == {"id"}:
             return {"message": value}
         raise ValueError(f"A message needs `role` and `content`. This has {keys_of(value)}.")
@@ -79,6 +124,14 @@ class EnvelopeReader:
 def keys_of(value: Json) -> str:
     """An object's first few keys, for an error message."""
     return ", ".join(f"`{key:.40}`" for key in list(value)[:8]) or "no keys"
+
+
+def _not_understood(value: Json) -> ValueError:
+    kind = f" of type {jsontext.as_text(value['type'])!r:.60}" if "type" in value else ""
+    return ValueError(
+        f"This object{kind} is not a message, and holds none that can be read. "
+        f"It has {keys_of(value)}."
+    )
 
 
 def _parse_calls(text: Any) -> list[Json]:

@@ -13,11 +13,18 @@ from transom.cli.transfer.scanner import FileError, Scanner
 
 _MESSAGE_LIST_KEYS = ("messages", "conversations", "conversation")
 _DEEPEST_LIST = 2
+_SPELLINGS = {key: key for key in SESSION_KEYS} | {
+    key.replace("_id", "Id"): key for key in SESSION_KEYS
+}
+"""How a bare message may name its session."""
 
 
-def conversations(scanner: Scanner) -> Generator[Conversation, None, None]:
-    """Yield each conversation complete. It can be read only until the next one is asked for."""
-    return _conversations_in(scanner, _top_level(scanner), depth=0)
+def conversations(scanner: Scanner, format: str | None) -> Generator[Conversation, None, None]:
+    """Yield each conversation complete. It can be read only until the next one is asked for.
+
+    `format` is the one that the user named, if any.
+    """
+    return _conversations_in(scanner, _top_level(scanner), format, depth=0)
 
 
 def _top_level(scanner: Scanner) -> Iterator[None]:
@@ -26,29 +33,36 @@ def _top_level(scanner: Scanner) -> Iterator[None]:
 
 
 def _conversations_in(
-    scanner: Scanner, values: Iterator[None], depth: int
+    scanner: Scanner, values: Iterator[None], format: str | None, depth: int
 ) -> Generator[Conversation, None, None]:
     """Yield the conversations in one array, or at the top level.
 
     `values` pauses before each value, which is then read from `scanner`. Successive bare messages
     form one conversation, until one names a different session.
     """
-    run = Conversation(scanner.line)
+    run = Conversation(scanner.line, format)
     try:
         for _ in values:
             mark, line = scanner.peek(), scanner.line
             if mark == "[" and depth < _DEEPEST_LIST:
-                yield from _conversations_in(scanner, scanner.elements(), depth + 1)
+                yield from _conversations_in(scanner, scanner.elements(), format, depth + 1)
                 continue
-            with closing(Conversation(line)) as row:
+            with closing(Conversation(line, format)) as row:
                 if (message := _read_object(scanner, row)) is None:
                     yield row
                     continue
-            session = {name: message.pop(name) for name in SESSION_KEYS if name in message}
+            session = {
+                key: message.pop(name) for name, key in _SPELLINGS.items() if name in message
+            }
+            if run.fields and not session:
+                # A log's bookkeeping often names no session. It is refused before it can end the
+                # run, or half a conversation would be stored.
+                with closing(Conversation(line, format)) as trial:
+                    trial.add(line, message)
             if not run.length or session != run.fields:
                 yield from _unless_empty(run)
                 run.close()
-                run = Conversation(line)
+                run = Conversation(line, format)
                 run.fields = session
             run.add(line, message)
         yield from _unless_empty(run)

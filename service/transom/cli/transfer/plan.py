@@ -11,21 +11,18 @@ from typing import Any, NamedTuple
 from msgspec import Raw, json
 
 from transom.cli.remote import path_of
-from transom.cli.transfer.conversation import SESSION_KEYS, Conversation, FileMessage
+from transom.cli.transfer.batches import Batch, batches, unwrapped
+from transom.cli.transfer.conversation import EXPORT_MARK, SESSION_KEYS, Conversation, FileMessage
 from transom.cli.transfer.envelopes import Json
 from transom.cli.transfer.scanner import FileError
 from transom.client.wire import path_segment
 from transom.messages import DEFAULT_FORMAT, FORMATS, jsontext
-
-EXPORT_MARK = "transom_export"
 
 _IDS = (*SESSION_KEYS, "id")
 _PROMPTS = ("system_prompt", "system")
 _OPTIONAL = (*_IDS, *_PROMPTS, "model", "format", "policy", "metadata", "context", "summary")
 """Fields for which null is the same as absence. Any other null is the user's data."""
 _EXPORTED_STATE = ("context", "summary", "stride_position")
-_BATCH_MESSAGES = 1000
-_BATCH_BYTES = 2**20
 _MOST_METADATA_BYTES = 16 * 2**10
 
 
@@ -65,30 +62,22 @@ class ImportPlan:
         return chain(self._prompt, self._conversation.messages())
 
     def writes(self, session_id: str) -> Iterator[Write]:
-        batches, path = self._batches(), path_of(session_id)
-        first = next(batches, ())
+        later, path = batches(self.messages()), path_of(session_id)
+        if (first := next(later, Batch(()))).alone:
+            first, later = Batch(()), chain([first], later)
         new = {"id": session_id, **self._settings, "messages": _raw(first)}
-        yield Write("POST", "/v1/sessions", new, first)
-        for batch in batches:
-            yield Write("POST", f"{path}/messages", _raw(batch), batch)
+        yield Write("POST", "/v1/sessions", new, first.messages)
+        for batch in later:
+            body, patch = unwrapped(batch.messages[0]) if batch.alone else (_raw(batch), None)
+            yield Write("POST", f"{path}/messages", body, batch.messages)
+            if patch:
+                yield Write("PATCH", f"{path}/messages/-1", patch)
         for name, section in self._exported_state.get("context", {}).items():
             yield Write("PUT", f"{path}/context/{path_segment('A section name', name)}", section)
         if "summary" in self._exported_state:
             yield Write("PUT", f"{path}/summary", self._exported_state["summary"])
         if self._late_settings:
             yield Write("PATCH", path, self._late_settings)
-
-    def _batches(self) -> Iterator[tuple[FileMessage, ...]]:
-        batch: list[FileMessage] = []
-        size = 0
-        for message in self.messages():
-            size += len(message.envelope)
-            if batch and (len(batch) == _BATCH_MESSAGES or size > _BATCH_BYTES):
-                yield tuple(batch)
-                batch, size = [], len(message.envelope)
-            batch.append(message)
-        if batch:
-            yield tuple(batch)
 
     def _take_id(self) -> str | None:
         given = _take(self._unused_fields, _IDS, object)
@@ -161,5 +150,5 @@ def _take(fields: Json, names: tuple[str, ...], kind: Any) -> Any:
     return None if name is None else fields.pop(name)
 
 
-def _raw(batch: tuple[FileMessage, ...]) -> list[Raw]:
-    return [Raw(message.envelope) for message in batch]
+def _raw(batch: Batch) -> list[Raw]:
+    return [Raw(message.envelope) for message in batch.messages]

@@ -16,7 +16,8 @@ from msgspec import Raw
 from transom.messages import jsontext
 
 _CHUNK = 2**18
-_LONGEST_VALUE = 32 * 2**20
+_LONGEST_VALUE = 256 * 2**20
+"""Far above a server's usual limit, since an export's escapes can make a text six times as long."""
 _LONGEST_TOKEN = 16
 """A syntax error this near the end of what has been read may be only a token cut in two."""
 
@@ -153,7 +154,7 @@ class Scanner:
         """Each read doubles what is held, so that a long value is parsed only a few times."""
         line, held = self.line, self._text[self._at :]
         if len(held) > _LONGEST_VALUE:
-            raise FileError(line, "This value is over 32 MiB, or a string in it is never closed.")
+            raise FileError(line, "This value is over 256 MiB, or a string in it is never closed.")
         data = self._read(min(max(_CHUNK, len(held)), _LONGEST_VALUE // 4))
         self._ended = not data
         try:

@@ -1,0 +1,67 @@
+"""Moves what an application keeps on its messages, such as ids and times, to their metadata.
+
+Windows send a message as it was stored, and strict servers refuse a field that they do not know.
+Providers keep adding fields of their own, so it is the applications' names that are listed.
+"""
+
+from typing import Any, TypeAlias
+
+from transom.messages import jsontext
+
+Json: TypeAlias = dict[str, Any]
+
+RESPONSES = "openai_responses"
+
+_MOST_METADATA_BYTES = 256 * 2**10
+# In lower case, and without `_` or `-`.
+_NAMES = frozenset(
+    (
+        *("id", "uuid", "messageid", "userid", "chatid", "runid", "requestid", "traceid"),
+        *("sessionid", "conversationid", "threadid"),
+        *("parent", "parentid", "parentuuid", "parentmessageid", "children", "childrenids"),
+        *("timestamp", "ts", "time", "date", "datetime", "created", "createdat", "createtime"),
+        *("updated", "updatedat", "updatetime", "sentat", "editedat"),
+        *("model", "modelname", "provider", "usage", "tokens", "tokencount", "cost"),
+        *("stopreason", "stopsequence", "finishreason", "done"),
+        *("metadata", "meta", "feedback", "rating", "weight"),
+    )
+)
+
+
+def separate(message: Json, format: str | None) -> tuple[Json, Json]:
+    """The provider's fields, and the application's. `format` is None while it is not known."""
+    theirs = {key for key in message if key.lower().replace("_", "").replace("-", "") in _NAMES}
+    if _is_responses_item(message, format):
+        theirs.discard("id")
+    elif "id" in theirs and format != RESPONSES:
+        theirs.add("type")  # As in a whole reply of Anthropic's.
+    return (
+        {key: value for key, value in message.items() if key not in theirs},
+        {key: value for key, value in message.items() if key in theirs},
+    )
+
+
+def with_metadata(envelope: Json, fields: Json, left_out: set[str]) -> Json:
+    """Add `fields` to an envelope's metadata. The names of any that do not fit join `left_out`."""
+    metadata = envelope.get("metadata") or {}
+    if not fields or not isinstance(metadata, dict):
+        return envelope
+    metadata, room = dict(metadata), _MOST_METADATA_BYTES - len(jsontext.encode(metadata))
+    for key, value in fields.items():
+        name = f"message.{key}" if key in metadata else key
+        size = len(jsontext.encode({name: value}))
+        if size > room or name in metadata:
+            left_out.add(key)
+        else:
+            metadata[name], room = value, room - size
+    return envelope | {"metadata": metadata}
+
+
+def _is_responses_item(message: Json, format: str | None) -> bool:
+    """Whether its `id` is the provider's, which ties it to the reasoning that it was made with."""
+    if "role" not in message:
+        return True
+    has_type, has_prefix = "type" in message, str(message.get("id")).startswith("msg_")
+    if format is None:
+        return has_type and has_prefix and "stop_reason" not in message
+    return format == RESPONSES and (has_type or has_prefix)
