@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from transom.errors import SetupError
 from transom.settings import Settings
+from transom.store.grants import revoke_default_grants
 from transom.store.locate import locate_database
 from transom.store.migrate import VERSION_TABLE, schema_transaction
 from transom.store.tables import metadata
@@ -23,6 +24,8 @@ def run(connection: Connection | None) -> None:
     )
     with context.begin_transaction():
         context.run_migrations()
+        if connection is not None:
+            revoke_default_grants(connection, VERSION_TABLE)
 
 
 async def run_under_lock(url: str) -> None:

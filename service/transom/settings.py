@@ -13,6 +13,7 @@ from transom.errors import SetupError
 
 Positive = Annotated[int, Meta(gt=0)]
 Seconds = Annotated[float, Meta(gt=0)]
+Pooler = Literal["auto", "yes", "no"]
 
 _SWITCH = {"yes": "true", "on": "true", "no": "false", "off": "false"}
 
@@ -29,8 +30,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     database_url: str | None = None
     data_dir: Path | None = None
     citus: bool = False
+    database_pooler: Pooler = "auto"
     pool_size: Positive = 10
     database_timeout: Seconds = 5.0
+    idle_poll_seconds: Seconds = 3600.0
     session_cache_bytes: Annotated[int, Meta(ge=0)] = 128 * 2**20
 
     model: str = "gpt-4o"

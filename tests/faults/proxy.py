@@ -18,8 +18,8 @@ async def lossy_proxy(port, loses):
         with closing(to_client), suppress(OSError):
             from_server, to_server = await asyncio.open_connection("127.0.0.1", port)
             await asyncio.gather(
-                _pump(from_client, to_server, lambda _: False),
-                _pump(from_server, to_client, lambda data: data[:10] == b"HTTP/1.1 2" and loses()),
+                pump(from_client, to_server),
+                pump(from_server, to_client, lambda data: data[:10] == b"HTTP/1.1 2" and loses()),
             )
 
     listener = await asyncio.start_server(relay, "127.0.0.1", 0)
@@ -28,7 +28,7 @@ async def lossy_proxy(port, loses):
     await asyncio.gather(*relays)
 
 
-async def _pump(reader, writer, hangs_up):
+async def pump(reader, writer, hangs_up=lambda _: False):
     with closing(writer), suppress(OSError):
         while (data := await reader.read(2**16)) and not hangs_up(data):
             writer.write(data)

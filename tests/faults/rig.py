@@ -6,10 +6,12 @@ import random
 import signal
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from tests.faults.checker import anomalies
 from tests.faults.proxy import lossy_proxy
@@ -28,14 +30,26 @@ def running_rig():
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="transom-faults-")))
         url = stack.enter_context(private_cluster(folder))
-        with ThreadPoolExecutor() as starter:
-            servers = list(starter.map(stack.enter_context, [Server(url), Server(url)]))
-        yield Rig(folder, url, servers)
+        servers = started(stack, Server(url), Server(url))
+        first, second = (Fault("server kills", partial(_kill_server, each)) for each in servers)
+        postgres = Fault("Postgres kills", partial(_kill_postgres, folder, url))
+        yield Rig(servers, [first, postgres, second])
+
+
+def started(stack, *servers):
+    with ThreadPoolExecutor() as starter:
+        return list(starter.map(stack.enter_context, servers))
+
+
+class Fault(NamedTuple):
+    name: str
+    inflict: Callable[[], None]
+    """Returns once the damage has been repaired."""
 
 
 class Rig:
-    def __init__(self, folder, url, servers):
-        self._folder, self._url, self._servers = folder, url, servers
+    def __init__(self, servers, faults):
+        self._servers, self._faults = servers, faults
         self._names = (f"run{n}" for n in itertools.count())
 
     async def run(self, *, appends, kills, keys=True):
@@ -53,25 +67,14 @@ class Rig:
 
     async def _disrupt(self, workload, appends, kills):
         """Each kill waits for a share of the appends, so that it lands on writes in flight."""
-        first, second = (partial(_kill_server, server) for server in self._servers)
-        victims = [("server", first), ("Postgres", self._kill_postgres), ("server", second)]
-        for name, kill in itertools.islice(itertools.cycle(victims), kills):
+        faults = itertools.islice(itertools.cycle(self._faults), kills)
+        for done, fault in enumerate(faults, 1):
             await _progress(workload, workload.tally["appends"] + appends // (4 * kills))
-            await asyncio.to_thread(kill)
-            workload.tally[f"{name} kills"] += 1
-            done = workload.tally["server kills"] + workload.tally["Postgres kills"]
+            await asyncio.to_thread(fault.inflict)
+            workload.tally[fault.name] += 1
             await _progress(workload, appends * done // (kills + 1))
         await _progress(workload, max(appends, workload.tally["appends"] + 50))
         workload.running = False
-
-    def _kill_postgres(self):
-        """The cluster's keeper starts it again, and it recovers from its log."""
-        signal_cluster(self._folder, signal.SIGKILL)
-        wait_until(self._postgres_answers)
-
-    def _postgres_answers(self):
-        with suppress(Exception):
-            return sql(self._url, "SELECT 1")
 
     def _judge(self, workload):
         found = Counter()
@@ -80,6 +83,17 @@ class Rig:
                 found += anomalies(observed, _final_history(http, session))
                 workload.tally["reads"] += len(observed.reads)
         return found
+
+
+def _kill_postgres(folder, url):
+    """The cluster's keeper starts it again, and it recovers from its log."""
+    signal_cluster(folder, signal.SIGKILL)
+    wait_until(partial(_answers, url))
+
+
+def _answers(url):
+    with suppress(Exception):
+        return sql(url, "SELECT 1")
 
 
 def _kill_server(server):

@@ -1,16 +1,14 @@
 import asyncio
 import re
 import traceback
-from contextlib import asynccontextmanager
 from uuid import uuid4
 
 import pytest
 from sqlalchemy import exc, text
 
-from tests.support.postgres import citus_nodes, scratch_database, sql
+from tests.support.postgres import citus_nodes, opened, scalar, scratch_database, sql
 from tests.support.server import free_port
 from transom.errors import UnavailableError
-from transom.store.database import Database
 from transom.store.migrate import migrate
 from transom.store.tables import metadata
 
@@ -24,25 +22,11 @@ def url(postgres_url):
         yield url
 
 
-@asynccontextmanager
-async def opened(url, **options):
-    database = Database(url, **options)
-    try:
-        yield database
-    finally:
-        await database.close()
-
-
 @pytest.fixture
 async def database(url):
     sql(url, "DELETE FROM numbers")
     async with opened(url, pool_size=1, timeout=5) as database:
         yield database
-
-
-async def run(block, statement, **values):
-    async with block as connection:
-        return await connection.scalar(text(statement), values)
 
 
 async def test_each_kind_of_block_has_its_isolation_whatever_came_before(database):
@@ -52,13 +36,13 @@ async def test_each_kind_of_block_has_its_isolation_whatever_came_before(databas
         ]
     """
     for _ in range(2):
-        assert await run(database.snapshot(), mode) == ["repeatable read", "on"]
-        assert await run(database.transaction(), mode) == ["read committed", "off"]
-        assert await run(database.connect(), mode) == ["read committed", "off"]
+        assert await scalar(database.snapshot(), mode) == ["repeatable read", "on"]
+        assert await scalar(database.transaction(), mode) == ["read committed", "off"]
+        assert await scalar(database.connect(), mode) == ["read committed", "off"]
 
 
 async def test_connect_commits_each_statement_even_after_a_transaction(database, url):
-    await run(database.transaction(), "INSERT INTO numbers VALUES (1) RETURNING n")
+    await scalar(database.transaction(), "INSERT INTO numbers VALUES (1) RETURNING n")
     async with database.connect() as connection:
         await connection.execute(text("INSERT INTO numbers VALUES (2)"))
         assert sql(url, "SELECT n FROM numbers ORDER BY n") == [(1,), (2,)]
@@ -80,22 +64,22 @@ async def test_a_statement_is_planned_once(database, url):
     if citus_nodes(url):
         pytest.skip("Citus needs the parameters to find a shard")
     for number in range(10):
-        await run(database.connect(), "SELECT n FROM numbers WHERE n = :n", n=number)
+        await scalar(database.connect(), "SELECT n FROM numbers WHERE n = :n", n=number)
     plans = "SELECT ARRAY[generic_plans, custom_plans] FROM pg_prepared_statements"
-    assert await run(database.connect(), f"{plans} WHERE statement LIKE 'SELECT n %'") == [10, 0]
+    assert await scalar(database.connect(), f"{plans} WHERE statement LIKE 'SELECT n %'") == [10, 0]
 
 
 @pytest.mark.parametrize("kind", ["connect", "transaction"])
 async def test_a_cancelled_request_gives_its_connection_back(database, kind):
     with pytest.raises(TimeoutError):
-        await asyncio.wait_for(run(getattr(database, kind)(), "SELECT pg_sleep(30)"), 0.3)
+        await asyncio.wait_for(scalar(getattr(database, kind)(), "SELECT pg_sleep(30)"), 0.3)
     await database.ping()
 
 
 async def test_a_connection_that_died_while_idle_costs_no_request(database, url):
-    backend = await run(database.connect(), "SELECT pg_backend_pid()")
+    backend = await scalar(database.connect(), "SELECT pg_backend_pid()")
     await asyncio.to_thread(sql, url, "SELECT pg_terminate_backend($1::int4, 5000)", backend)
-    assert await run(database.connect(), "SELECT pg_backend_pid()") != backend
+    assert await scalar(database.connect(), "SELECT pg_backend_pid()") != backend
 
 
 @pytest.mark.parametrize("kind", ["connect", "transaction", "snapshot"])
@@ -103,9 +87,39 @@ async def test_a_connection_lost_in_use_is_unavailable_and_quotes_nothing(databa
     statement = "SELECT pg_terminate_backend(pg_backend_pid()), CAST(:text AS text)"
     private = "words of a user"
     with pytest.raises(UnavailableError) as outage:
-        await run(getattr(database, kind)(), statement, text=private)
+        await scalar(getattr(database, kind)(), statement, text=private)
     assert private not in "".join(traceback.format_exception(outage.value))
     await database.ping()
+
+
+@pytest.mark.parametrize(
+    ("message", "raised"),
+    [
+        ("canceling statement due to lock timeout", UnavailableError),
+        ("connection to the remote node worker:5432 failed", UnavailableError),
+        ("variable not found in subplan target list", exc.DBAPIError),
+    ],
+)
+async def test_an_error_without_its_code_as_from_citus_is_judged_by_its_text(
+    database, message, raised
+):
+    statement = f"DO $$ BEGIN RAISE '{message}' USING ERRCODE = 'XX000'; END $$"
+    with pytest.raises(raised):
+        await scalar(database.connect(), statement)
+
+
+async def test_an_unused_pool_closes_its_connections_and_opens_new_ones(database, monkeypatch):
+    await database.ping()
+    await database.close_if_unused()
+    assert database.connections() == (0, 1)
+    monkeypatch.setattr("transom.store.database._UNUSED_SECONDS", 0)
+    async with database.connect():
+        await database.close_if_unused()
+        assert database.connections() == (1, 0)
+    await database.close_if_unused()
+    assert database.connections() == (0, 0)
+    assert await scalar(database.snapshot(), "SHOW transaction_read_only") == "on"
+    assert database.connections() == (0, 1)
 
 
 async def test_a_full_pool_is_unavailable_until_there_is_room(url):
@@ -118,7 +132,7 @@ async def test_a_full_pool_is_unavailable_until_there_is_room(url):
 
 async def test_a_statement_may_outlast_the_timeout(url):
     async with opened(url, timeout=1.5) as database:
-        assert await run(database.connect(), "SELECT 1 FROM pg_sleep(1.8)") == 1
+        assert await scalar(database.connect(), "SELECT 1 FROM pg_sleep(1.8)") == 1
 
 
 async def test_a_closed_port_is_unavailable():

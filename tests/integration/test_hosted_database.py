@@ -8,7 +8,7 @@ import socket
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing, suppress
+from contextlib import aclosing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from urllib.parse import quote
@@ -17,7 +17,7 @@ import pytest
 from sqlalchemy import text
 
 from tests.support.api import Session, call, chat, ok, problem, result, user
-from tests.support.postgres import run, signal_cluster, sql
+from tests.support.postgres import database_named, opened, run, scalar, signal_cluster, sql
 from tests.support.server import Server, free_port, wait_until
 from tests.support.world import World
 from tests.support.writes import WRITES, filled
@@ -66,14 +66,21 @@ def certificate(sockets):
 @pytest.fixture(scope="module")
 def pooler(sockets, certificate):
     """The URL of a PgBouncer in transaction mode that demands TLS."""
+    with pgbouncer(sockets, certificate, "postgres") as url:
+        yield url
+
+
+@contextmanager
+def pgbouncer(sockets, certificate, database, connections=3):
     program = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
     if not program:
         pytest.skip("PgBouncer is not installed")
-    port, config = free_port(), sockets.parent / "pgbouncer.ini"
+    port = free_port()
+    config = sockets.parent / f"pgbouncer-{port}.ini"
     config.write_text(
-        f"[databases]\npostgres = host={sockets} user=transom\n[pgbouncer]\n"
+        f"[databases]\n{database} = host={sockets} user=transom\n[pgbouncer]\n"
         f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
-        "pool_mode = transaction\ndefault_pool_size = 3\nserver_round_robin = 1\n"
+        f"pool_mode = transaction\ndefault_pool_size = {connections}\nserver_round_robin = 1\n"
         "admin_users = transom\n"
         f"client_tls_sslmode = require\nclient_tls_cert_file = {certificate}\n"
         f"client_tls_key_file = {certificate.with_suffix('.key')}\n"
@@ -83,7 +90,7 @@ def pooler(sockets, certificate):
     with subprocess.Popen([program, "--quiet", config], **options) as process:
         try:
             wait_until(lambda: is_open(port))
-            yield f"postgres://transom@127.0.0.1:{port}/postgres"
+            yield f"postgres://transom@127.0.0.1:{port}/{database}"
         finally:
             process.kill()
 
@@ -93,13 +100,9 @@ def is_open(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-async def ask(url, statement):
-    database = Database(url)
-    try:
-        async with database.connect() as connection:
-            return await connection.scalar(text(statement))
-    finally:
-        await database.close()
+async def ask(url, statement, **options):
+    async with opened(url, **options) as database:
+        return await scalar(database.connect(), statement)
 
 
 @pytest.mark.parametrize("password", [PASSWORD, quote(PASSWORD, safe="")])
@@ -143,6 +146,97 @@ async def test_a_transaction_pooler_needs_no_setting(pooler):
         await database.close()
     assert answers == [([number], number % 7) for number in range(200)]
     assert await ask(pooler, "SHOW plan_cache_mode") == "auto"
+
+
+async def test_a_setting_overrides_the_guess_about_a_pooler(sockets, certificate):
+    direct, mode = f"postgres://transom@/postgres?host={sockets}", "SHOW plan_cache_mode"
+    assert await ask(direct, mode, pooler="yes") == "auto"
+    with pgbouncer(sockets, certificate, "postgres", connections=1) as proxy:
+        assert await ask(proxy, mode, pooler="no") == "force_generic_plan"
+
+
+async def test_a_socket_in_the_query_overrides_the_host(sockets):
+    assert await ask(f"postgres://transom@localhost:5432/postgres?host={sockets}", "SELECT 1") == 1
+
+
+async def test_hostaddr_is_the_address_that_is_used(pooler):
+    url = pooler.replace("127.0.0.1", "localhost") + "?hostaddr=127.0.0.1"
+    assert await ask(url, "SELECT 1") == 1
+
+
+async def test_direct_tls_to_a_server_without_it_is_named(sockets):
+    async with aclosing(Network(sockets)) as network:
+        url = (await network.open()).replace("disable", "require&sslnegotiation=direct")
+        with pytest.raises(SetupError, match="sslnegotiation=direct needs PostgreSQL 17"):
+            await migrate(url)
+
+
+async def test_long_statements_that_fill_a_pooler_finish_and_the_next_is_refused(
+    sockets, certificate
+):
+    sleeping = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+    direct = f"postgres://transom@/postgres?host={sockets}"
+    with pgbouncer(sockets, certificate, "postgres", connections=2) as url:
+        async with opened(url, timeout=1.5) as database:
+            async with database.connect(), database.connect(), database.connect():
+                pass  # Opening a connection needs one of the pooler's too.
+            long = [scalar(database.connect(), "SELECT 1 FROM pg_sleep(5)") for _ in range(2)]
+            both = asyncio.gather(*long)
+            await asyncio.to_thread(wait_until, lambda: sql(direct, sleeping) == [(2,)])
+            with pytest.raises(UnavailableError):
+                await database.ping()
+            assert await both == [1, 1]
+
+
+async def test_a_statement_under_way_when_postgres_freezes_behind_a_pooler_ends(pooler, sockets):
+    async with opened(pooler, timeout=0.5) as database:
+        statement = asyncio.create_task(scalar(database.connect(), "SELECT pg_sleep(1.5)"))
+        await asyncio.sleep(1)
+        signal_cluster(sockets.parent, signal.SIGSTOP)
+        try:
+            with pytest.raises(UnavailableError):
+                await asyncio.wait_for(statement, 30)
+        finally:
+            signal_cluster(sockets.parent, signal.SIGCONT)
+
+
+async def test_no_statement_behind_a_pooler_stops_to_look_its_types_up(pooler):
+    """That look-up is compiled if it lands where JIT is on, and then outlasts the time-out."""
+    async with opened(pooler) as database, database.connect() as connection:
+        protocol = driver.underlying(connection)._protocol
+        before = protocol.queries_count
+        await connection.execute(text("SELECT NULL::int8[], NULL::uuid[], NULL::bytea[]"))
+        assert protocol.queries_count == before + 1
+
+
+async def test_a_transaction_behind_a_pooler_has_time_outs_and_leaves_none_behind(pooler):
+    async with opened(pooler, timeout=7) as database:
+        assert await scalar(database.transaction(), "SHOW lock_timeout") == "7s"
+        assert {await scalar(database.connect(), "SHOW lock_timeout") for _ in range(4)} == {"0"}
+
+
+def test_a_pooler_takes_a_schema_and_any_default_isolation(sockets, certificate):
+    with database_named(f"postgres://transom@/postgres?host={sockets}", "strict") as direct:
+        sql(direct, "ALTER DATABASE strict SET default_transaction_isolation = 'repeatable read'")
+        with (
+            pgbouncer(sockets, certificate, "strict") as url,
+            Server(f"{url}?schema=MyApp", env={"TRANSOM_DATABASE_TIMEOUT": "30"}) as server,
+            server.client() as http,
+            ThreadPoolExecutor(8) as threads,
+        ):
+            session = Session(http)
+            list(threads.map(session.append, chat(120)))
+            first, repeat = (ok(WRITES["append"].send(session, "k"), 201) for _ in range(2))
+            assert first == repeat
+            ok(session.request("POST", "/fork", {}), 201)
+        assert sql(direct, 'SELECT count(*) FROM "MyApp".transom_messages') == [(2 * 122,)]
+
+
+async def test_a_lone_statement_behind_a_pooler_is_read_committed(sockets, certificate):
+    with database_named(f"postgres://transom@/postgres?host={sockets}", "stricter") as direct:
+        sql(direct, "ALTER DATABASE stricter SET default_transaction_isolation = serializable")
+        with pgbouncer(sockets, certificate, "stricter") as url:
+            assert await ask(url, "SHOW transaction_isolation") == "read committed"
 
 
 @pytest.fixture(scope="module")

@@ -1,10 +1,7 @@
 """What callers see when the database or the server goes away, and what is there afterwards."""
 
 import asyncio
-import os
-import shutil
 import signal
-import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
@@ -13,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.api import Session, call, chat, ok, problem, result, user
-from tests.support.postgres import scratch_database, signal_cluster, sql
+from tests.support.postgres import run_tool, scratch_database, signal_cluster, sql
 from tests.support.server import Server, wait_until
 from tests.support.writes import WRITES, filled
 from transom.store import driver
@@ -153,12 +150,3 @@ def test_a_dump_restored_into_a_new_database_gives_the_same_answers(http, url, t
             session.http = client
             assert ok(WRITES["append"].send(session, "k"), 201) == ok(first, 201)
             ok(WRITES["append"].send(session, etag=first.headers["etag"]), 201)
-
-
-def run_tool(url, name, *arguments):
-    """The one beside the running server if that can be found, as their versions must match."""
-    [(folder,)] = sql(url, "SELECT setting FROM pg_config WHERE name = 'BINDIR'")
-    program = shutil.which(name, path=os.pathsep.join([folder, os.environ["PATH"]]))
-    if program is None:
-        pytest.skip(f"{name} is not installed")
-    subprocess.run([program, *arguments], check=True)

@@ -4,17 +4,22 @@ import asyncio
 import fcntl
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
+
+import pytest
+from sqlalchemy import text
 
 from transom.store import driver
 from transom.store.cluster import private_cluster
+from transom.store.database import Database
 from transom.store.url import DatabaseURL
 
 
@@ -92,6 +97,21 @@ def sql(url, statement, *arguments):
     return run(fetch())
 
 
+@asynccontextmanager
+async def opened(url, **options):
+    database = Database(url, **options)
+    try:
+        yield database
+    finally:
+        await database.close()
+
+
+async def scalar(block, statement, **values):
+    """Run one statement in a block of a `Database`."""
+    async with block as connection:
+        return await connection.scalar(text(statement), values)
+
+
 def signal_cluster(data_dir, number):
     """Signal every process of the private cluster in `data_dir`. Each leads a group of its own."""
     parent = int(Path(data_dir, "postgres", "postmaster.pid").read_text().split()[0])
@@ -105,6 +125,15 @@ def signal_cluster(data_dir, number):
     for pid in (*map(int, children.split()), parent):
         with suppress(ProcessLookupError):
             os.kill(pid, number)
+
+
+def run_tool(url, name, *arguments):
+    """The one beside the running server if that can be found, as their versions must match."""
+    [(folder,)] = sql(url, "SELECT setting FROM pg_config WHERE name = 'BINDIR'")
+    program = shutil.which(name, path=os.pathsep.join([folder, os.environ["PATH"]]))
+    if program is None:
+        pytest.skip(f"{name} is not installed")
+    subprocess.run([program, *arguments], check=True)
 
 
 def run(coroutine):

@@ -61,6 +61,24 @@ def test_providers_parameters_are_translated(query, expected):
     assert parameters(query) == expected
 
 
+@pytest.mark.parametrize(
+    ("place", "hosts"),
+    [
+        ("localhost/app?host=/cloudsql/p:r:i", [("/cloudsql/p:r:i", None)]),
+        ("db:6543/app?host=other", [("other", 6543)]),
+        ("db:5432/app?port=6543", [("db", 6543)]),
+        ("db:6543/app?hostaddr=::1", [("::1", 6543)]),
+        ("a,[::1]:2/app", [("a", None), ("::1", 2)]),
+        ("/app?host=a,b&port=1,2", [("a", 1), ("b", 2)]),
+        ("/app?host=a:1,b&port=2", [("a", 1), ("b", 2)]),
+        ("/app", [("x", None), ("y", None)]),
+    ],
+)
+def test_hosts_are_read_as_libpq_reads_them(place, hosts, monkeypatch):
+    monkeypatch.setenv("PGHOST", "x,y")
+    assert list(DatabaseURL.parse(f"postgres://u@{place}").hosts) == hosts
+
+
 def test_the_system_trust_store_checks_the_host_name():
     assert DatabaseURL.parse("postgres://db/app?sslrootcert=system").tls.check_hostname
 
@@ -74,6 +92,12 @@ def test_the_system_trust_store_checks_the_host_name():
         ("postgres://u:secret@db/app?sslmode=yes", "sslmode"),
         ("postgres://u:secret@db/app?connect_timeout=soon", "connect_timeout"),
         ("postgres://u:secret@db/app?sslrootcert=/absent.pem", "/absent.pem"),
+        ("postgres://u:secret@db/app?hostaddr=::1&sslmode=verify-full", "hostaddr"),
+        ("postgres://u:secret@db/app?require_auth=scram-sha-256", "require_auth"),
+        ("postgres://u:secret@db/app?dbname=other", "dbname"),
+        ("postgres://u:secret@db:65536/app", "port"),
+        ("postgres://u:secret@a,b/app?port=1,2,3", "one for each host"),
+        (f"postgres://u:secret@db/app?schema={'s' * 64}", "schema"),
     ],
 )
 def test_a_bad_url_is_refused_with_its_cause_and_no_password(text, cause):

@@ -49,7 +49,8 @@ def use_database(url: str, work: Callable[["Database"], Awaitable[T]]) -> T:
     from transom.store.database import Database
 
     async def run() -> T:
-        database = Database(url, pool_size=1)
+        # A few statements gain nothing from being prepared, so take the way that always works.
+        database = Database(url, pool_size=1, pooler="yes")
         try:
             return await work(database)
         finally:

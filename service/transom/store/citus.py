@@ -4,6 +4,8 @@ Every table's key begins with the hash of a session or a graph, so distributing 
 column, in one co-location group, puts all the rows that one request touches on one node.
 """
 
+import re
+
 from sqlalchemy import Table, text
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -20,6 +22,20 @@ _REPLICATE = text("SELECT create_reference_table(CAST(CAST(:table AS text) AS re
 _DROP_LOCAL_COPY = text(
     "SELECT truncate_local_data_after_distributing_table(CAST(CAST(:table AS text) AS regclass))"
 )
+
+_NO_CODE = "XX000"
+_TRANSIENT_MESSAGE = re.compile(
+    r"canceling (statement|the transaction)|deadlock detected|could not serialize"
+    r"|(terminating|could not establish any) connection|connection (to the remote node|not open)"
+    r"|server closed the connection|the database system is|sorry, too many clients"
+    r"|out of (shared )?memory|could not extend file|cannot execute .* in a read-only transaction"
+)
+
+
+def hides_transient_error(sqlstate: str, error: Exception) -> bool:
+    """Citus passes on an error from one part of a statement without its code, but with its text."""
+    message = str(getattr(error, "orig", error))
+    return sqlstate == _NO_CODE and _TRANSIENT_MESSAGE.match(message) is not None
 
 
 async def distribute(connection: AsyncConnection, *, asked: bool) -> None:
