@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from uuid import UUID
 
-from sqlalchemy import bindparam, delete, func, select, tuple_, update
+from sqlalchemy import ARRAY, Uuid, any_, bindparam, delete, func, select, tuple_, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from transom.store import labels
+from transom.store import batches, labels
 from transom.store.labels import Filter
 from transom.store.receipts import LIFETIME
-from transom.store.sessions import LIVE, erase
+from transom.store.sessions import LIVE, erase_small
 from transom.store.tables import messages, receipts, sessions, words
 
 MESSAGES_AT_ONCE = 5000
@@ -39,13 +39,17 @@ async def expire_matching(
     connection: AsyncConnection, filters: Sequence[Filter]
 ) -> tuple[list[UUID], int]:
     """Expire the sessions that match every filter. Returns their keys, and how many were live."""
-    matching = update(sessions).where(await labels.matching(connection, filters))
-    locking = matching.values(version=sessions.c.version).returning(sessions.c.key)
-    locked = list(await connection.scalars(locking))
+    found = select(sessions.c.key).where(await labels.matching(connection, filters))
+    keys, count = sorted(await connection.scalars(found)), 0
+    chosen = update(sessions).where(sessions.c.key == any_(bindparam("keys", type_=ARRAY(Uuid))))
+    locking = chosen.values(version=sessions.c.version)
     # Asked again under the locks, since a session may have been relabelled during the wait.
-    ending = matching.where(LIVE).values(expires_at=_LONG_AGO).returning(sessions.c.key)
-    ended = list(await connection.scalars(ending))
-    return list({*locked, *ended}), len(ended)
+    ending = chosen.where(labels.match_all(filters), LIVE).values(expires_at=_LONG_AGO)
+    for start in range(0, len(keys), batches.ROWS_AT_ONCE):
+        batch = {"keys": keys[start : start + batches.ROWS_AT_ONCE]}
+        await connection.execute(locking, batch)
+        count += (await connection.execute(ending, batch)).rowcount
+    return keys, count
 
 
 async def left_over(connection: AsyncConnection, filters: Sequence[Filter]) -> list[UUID]:
@@ -75,11 +79,11 @@ async def purge(
             continue
         if session.message_count > room:
             await _shorten(connection, key, session.first_seq, room)
-            await erase(connection, *whole)
+            await erase_small(connection, *whole)
             return n, True
         whole.append(key)
         room -= session.message_count
-    await erase(connection, *whole)
+    await erase_small(connection, *whole)
     return len(keys), bool(whole)
 
 

@@ -8,7 +8,7 @@ from sqlalchemy import Uuid, bindparam, insert, select, text
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from transom.store import words
+from transom.store import batches, words
 from transom.store.database import Database
 from transom.store.sessions import SessionRow
 from transom.store.tables import messages
@@ -44,6 +44,10 @@ async def repeatable_read(database: Database) -> AsyncIterator[AsyncConnection]:
 
 async def copy(connection: AsyncConnection, source: SessionRow, target: UUID, through: int) -> None:
     """Copy the messages up to the number `through`. Each keeps its number and its time."""
-    bounds = {"source": source.key, "target": target, "low": source.first_seq, "high": through}
-    await connection.execute(_COPY, bounds)
-    await words.copy(connection, source.key, target, through)
+    ranges = await batches.message_ranges(connection, source.key, source.first_seq, through)
+    for low, high in ranges:
+        bounds = {"source": source.key, "target": target, "low": low, "high": high}
+        await connection.execute(_COPY, bounds)
+        await words.copy(connection, source.key, target, low, high)
+    # The last block of the index may go on past `through`.
+    await words.refresh(connection, target, through + 1, through + 1)

@@ -13,6 +13,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from transom.context.graph import Relationship
 from transom.errors import GraphNotFoundError
+from transom.store import batches
 from transom.store.hashing import digest
 from transom.store.reserving import FIRST_READ_BYTES, Reserve
 from transom.store.tables import graph_edges, graph_items, graphs
@@ -90,8 +91,8 @@ async def save(connection: AsyncConnection, graph: UUID, counts: Counts) -> None
 
 
 async def erase(connection: AsyncConnection, graph: UUID) -> None:
-    await connection.execute(delete(graph_edges).where(graph_edges.c.graph_key == graph))
-    await connection.execute(delete(graph_items).where(graph_items.c.graph_key == graph))
+    for table in (graph_edges, graph_items):
+        await batches.delete_all(connection, table, graph)
     await connection.execute(delete(graphs).where(graphs.c.key == graph))
 
 

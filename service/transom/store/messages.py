@@ -13,7 +13,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from transom.compose.intake import NewEntry
 from transom.messages.facts import FOLLOWER
-from transom.store import words
+from transom.store import batches, words
 from transom.store.reserving import FIRST_READ_BYTES, Reserve, no_reserve
 from transom.store.sessions import SessionRow, Tally
 from transom.store.tables import messages
@@ -205,9 +205,14 @@ async def remove_between(
         *([~messages.c.pinned] if keep_pinned else []),
     ]
     gone = delete(messages).where(*conditions).returning(messages.c.tokens, messages.c.pinned).cte()
-    removed = Tally(*(await connection.execute(_tally_of(gone), _range(key, low, high))).one())
-    if removed.messages:
-        await words.refresh(connection, key, low, high)
+    ranges = await batches.message_ranges(connection, key, low, high)
+    tallies = [
+        (await connection.execute(_tally_of(gone), _range(key, *each))).one() for each in ranges
+    ]
+    removed = Tally(*map(sum, zip(*tallies, strict=True)))
+    # The index comes last, so that no message is indexed again only to be removed.
+    for each in ranges if removed.messages else ():
+        await words.refresh(connection, key, *each)
     return removed
 
 

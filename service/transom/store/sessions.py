@@ -28,7 +28,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from transom.messages import FormatName
-from transom.store import labels
+from transom.store import batches, labels
 from transom.store.labels import Filter
 from transom.store.tables import messages, sessions, words
 from transom.window.history import Totals
@@ -229,8 +229,15 @@ async def save(connection: AsyncConnection, session: SessionRow) -> None:
     await connection.execute(_SAVE, values)
 
 
-async def erase(connection: AsyncConnection, *keys: UUID) -> None:
-    """Delete locked sessions with all that belongs to them."""
+async def erase(connection: AsyncConnection, key: UUID) -> None:
+    """Delete a locked session of any size, with all that belongs to it."""
+    for table in (words, messages):
+        await batches.delete_all(connection, table, key)
+    await connection.execute(delete(sessions).where(sessions.c.key == key))
+
+
+async def erase_small(connection: AsyncConnection, *keys: UUID) -> None:
+    """Delete locked sessions that together have no more than a batch of messages."""
     among = keys[0] if len(keys) == 1 else any_(literal(keys, ARRAY(Uuid)))
     for column in (words.c.session_key, messages.c.session_key, sessions.c.key) if keys else ():
         await connection.execute(delete(column.table).where(column == among))

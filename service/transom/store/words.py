@@ -128,14 +128,16 @@ _COPY = text(f"""
     INSERT INTO {_COLUMNS}
     SELECT :target, last_seq, first_seq, created_at, size, tenant,
            ts_delete(words, CAST(:old AS text)) || array_to_tsvector(ARRAY[CAST(:new AS text)])
-    FROM transom_words WHERE session_key = :source AND first_seq <= :through
+    FROM transom_words WHERE session_key = :source AND first_seq BETWEEN :low AND :high
+        AND last_seq BETWEEN :low AND CAST(:high AS int8) + {BLOCK_MESSAGES}
 """)
 
 
-async def copy(connection: AsyncConnection, source: UUID, target: UUID, through: int) -> None:
-    """Index a fork, whose messages have been copied."""
+async def copy(
+    connection: AsyncConnection, source: UUID, target: UUID, low: int, high: int
+) -> None:
+    """Give a fork the blocks that begin between `low` and `high`."""
     marks = {"old": f"{SESSION_MARK}{source}", "new": f"{SESSION_MARK}{target}"}
     await connection.execute(
-        _COPY, marks | {"source": source, "target": target, "through": through}
+        _COPY, marks | {"source": source, "target": target, "low": low, "high": high}
     )
-    await refresh(connection, target, through + 1, through + 1)
