@@ -51,8 +51,9 @@ def create_app(settings: Settings | None = None) -> Litestar:
 def _jobs(service: Service, keyring: Keyring) -> list[Job]:
     return [
         Job("refresh_keys", keyring.refresh, REFRESH_SECONDS),
-        Job("sample_pool", partial(metrics.sample_pool, service), 1),
-        Job("expire_cache", service.session_cache.expire, 10),
+        Job("sample_pool", partial(metrics.sample_pool, service), 1, polls_database=False),
+        Job("expire_cache", service.session_cache.expire, 10, polls_database=False),
+        Job("close_pool", service.database.close_if_unused, 10, polls_database=False),
         reaper(service),
         respeller(service),
         *summariser.jobs(service, summary_needs),
@@ -62,7 +63,7 @@ def _jobs(service: Service, keyring: Keyring) -> list[Job]:
 @asynccontextmanager
 async def _running(service: Service, keyring: Keyring, jobs: list[Job]) -> AsyncIterator[None]:
     try:
-        async with background.running(jobs):
+        async with background.running(jobs, service.pace):
             yield
     finally:
         await keyring.close()
@@ -79,6 +80,9 @@ def _service(settings: Settings) -> Service:
         offline=settings.offline,
     )
     database = Database(
-        settings.database_url, pool_size=settings.pool_size, timeout=settings.database_timeout
+        settings.database_url,
+        pool_size=settings.pool_size,
+        timeout=settings.database_timeout,
+        pooler=settings.database_pooler,
     )
     return Service(settings, database, models.load())

@@ -27,11 +27,15 @@ _ENCODER = msgspec.json.Encoder()
 
 
 def route(endpoint: Endpoint, service: Service, gate: Gate) -> HTTPRouteHandler:
+    is_work = endpoint.path.startswith("/v1/")  # Probes and scrapes must not keep the jobs awake.
+
     async def handle(request: Request[Any, Any, Any]) -> Response[Any]:
         incoming = ApiRequest(service, gate, endpoint, request.scope)
         if not endpoint.public:
             await incoming.admit()
             note(request.scope, tenant=incoming.tenant, key_id=incoming.grant.key_id)
+        if is_work:
+            service.pace.note_work()
         arguments: dict[str, Any] = incoming.path_arguments()
         if "id" in arguments:
             note(request.scope, id=arguments["id"][:255])

@@ -49,7 +49,10 @@ class Keyring:
         return self._keyed
 
     async def refresh(self) -> None:
-        """Renew what is known before it runs out, so that no request has to wait."""
+        """Renew what is known before it runs out, so that no request has to wait.
+
+        An idle server stops calling this. What is known then runs out, and the next request asks.
+        """
         if self._grants or (self._keyless_until and not self._keyed):
             await self._ask(*self._grants)
 

@@ -4,6 +4,7 @@ import asyncio
 from uuid import UUID
 
 from transom.messages import DEFAULT_FORMAT
+from transom.runtime.background import Pace
 from transom.runtime.cache import Cache
 from transom.runtime.memory import MemoryBudget
 from transom.runtime.queues import Queue, QueuesByKey
@@ -22,6 +23,7 @@ class Service:
         self.settings = settings
         self.database = database
         self.models = models
+        self.pace = Pace(settings.idle_poll_seconds)
         self.session_cache = Cache[UUID, Snapshot](settings.session_cache_bytes, _CACHE_SECONDS)
         """Recently used sessions by key. `turns.cache` checks an entry before it is relied on."""
         self.receiving = MemoryBudget(settings.max_body_bytes * 7 // 2)
