@@ -329,6 +329,7 @@ def test_a_refusal_late_in_a_session_leaves_no_part_of_it(run, http, name):
         (b'{"messages": [], "policy": {"max_token": 1}}', "max_token"),
         (b'{"messages": [], "messages": []}', "second list"),
         (b"7", "JSON object"),
+        (b'{"transom_export": 1.0, "messages": []}', "`transom_export` is 1.0, not 1"),
         (b'{"type": "summary", "summary": "Hm"}', "type 'summary' is not a message"),
         (b'{"type": "tool_call", "name": "f"}', "--format openai_responses"),
         (b'{"type": "user", "message": "Hi"}', "type 'user' is not a message"),

@@ -93,7 +93,8 @@ class ImportPlan:
         if (edition := self._unused_fields.pop(EXPORT_MARK, None)) is None:
             return {}
         if edition != 1:
-            raise FileError(self.line, "This export is from a newer Transom. Upgrade to import it.")
+            problem = f"`{EXPORT_MARK}` is {json.encode(edition).decode():.40}, not 1."
+            raise FileError(self.line, f"{problem} If a newer Transom wrote it, upgrade this one.")
         found = {name: _take(self._unused_fields, (name,), dict) for name in _EXPORTED_STATE}
         return {name: value for name, value in found.items() if value}
 
