@@ -1,5 +1,6 @@
 """Writes that meet. Races between retries, and between holders of one ETag, are in test_retries."""
 
+import json
 import random
 import threading
 import uuid
@@ -129,7 +130,7 @@ async def test_a_large_replacement_is_counted_with_the_session_unlocked(
         if kind == "prompt":
             await editing.set_system_prompt(caller, session.id, text)
         else:
-            await editing.replace(caller, session.id, 0, editing.system_message(text))
+            await editing.replace(caller, session.id, 0, json.dumps(system(text)).encode())
     finally:
         await caller.service.database.close()
     assert session.messages() == [system(text), user()]

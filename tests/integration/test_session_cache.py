@@ -193,6 +193,7 @@ class Scenario:
             "model": MODELS[format],
             "messages": self._draw(batches(format)),
             "policy": {"max_tokens": 600, "auto_summary": True},
+            "max_stored_messages": self._draw(st.sampled_from([None, None, 8])),
             "metadata": {"kind": "random"},
         }
 
@@ -240,6 +241,13 @@ def test_a_restored_database_that_reaches_the_same_version_is_not_taken_for_the_
         session.append(user("Kept"))
     fleet.compare_all(session)
     assert user("Lost") not in through(fleet.caching[0], session).window()["messages"]
+
+
+def test_evicted_messages_leave_a_cached_window(fleet):
+    session = Session(fleet.uncached, messages=chat(4), max_stored_messages=4)
+    fleet.compare_all(session)
+    session.append(*chat(2, 4))
+    assert through(fleet.caching[0], session).window()["messages"] == chat(4, 2)
 
 
 def test_only_the_rows_from_the_first_change_on_are_read_again(fleet):

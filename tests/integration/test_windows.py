@@ -194,3 +194,12 @@ def test_requests_that_providers_accept_read_back_as_sent(http, load_requests):
         window = session.window(tools=request["tools"], max_tokens=10**6)
         assert window["warnings"] == []
         assert window["messages"][-len(request["messages"]) :] == request["messages"]
+
+
+@pytest.mark.parametrize("more", [{}, {"rewind_to": 0}])
+def test_what_would_be_needed_to_create_a_session_is_not_asked_of_one_that_exists(http, more):
+    session = Session(http, format="anthropic", model="claude-sonnet-4-5", messages=[user()])
+    query, body = {"create": True, "format": "anthropic"}, {"append": user(), **more}
+    ok(session.request("POST", "/window", body, **query))
+    ok(session.request("DELETE"), 204)
+    problem(session.request("POST", "/window", body, **query), 422, "invalid_request")

@@ -83,9 +83,11 @@ def test_the_design_pages_toy_format_takes_one_module_and_its_registration(tmp_p
 from transom import trim_messages
 from transom.api import openapi, routes
 from transom.cli.window import FORMAT
+from transom.sessions.batch import unpack
 
 said = [{"who": who, "says": str(n)} for n, who in enumerate(["user", "assistant", "user"])]
 assert trim_messages(said, max_messages=2, format="toy") == said[1:]
+assert unpack(b'{"says": "Hi", "who": "user"}').messages
 session = openapi.document(routes.TABLES)["components"]["schemas"]["Session"]
 assert "toy" in session["properties"]["format"]["enum"] and "toy" in FORMAT.choices
 """

@@ -63,7 +63,7 @@ class Endpoint:
 
 
 def _list_fields(query: Any) -> dict[str, str]:
-    """The fields that a query may repeat, as `name` or `name[]`, by the former."""
+    """Maps each name that a query may repeat, without any `[]`, to its field."""
     found = {}
     for field in getattr(msgspec.inspect.type_info(query), "fields", ()):
         if _takes_list(field.type):

@@ -88,7 +88,7 @@ class Composer:
         return Layout(history, plan, renderer, self.target, self.rules, inserts, blocks, request)
 
     def _plan(self, planner: Planner) -> tuple[Plan, list[Block]]:
-        """Fit the supplements, and then the history. They may then change their minds once."""
+        """Fit the supplements, then the history, and both again if the plan changes their size."""
         if not self.supplements:
             return planner.plan(self.strategy), []
         room = Room(self.target, self.rules, planner.free_tokens, planner.spare_tokens)

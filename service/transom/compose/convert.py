@@ -23,7 +23,9 @@ def as_output(exchange: Exchange, target: Target, notices: list[DraftNotice]) ->
     if target.output.one_result_message:
         return [*opening, _joined(after, target.output)] if after else opening
     # Nothing may come between calls and their results.
-    return opening + sorted(after, key=lambda draft: draft.body.get("role") == "user")
+    if len(after) > 1:
+        after.sort(key=lambda draft: target.output.read(draft.body).role == "user")
+    return opening + after
 
 
 def _converted(

@@ -3,14 +3,14 @@
 import html
 import re
 from collections.abc import Iterator
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 from transom.messages.content import Message, Opaque, Result
 
 Tag: TypeAlias = Literal["context", "conversation_summary"]
 
 # Lenient about case and spacing, as a model would be.
-_TAG_START = re.compile(r"<(?=[\s/]*+(?:context|conversation_summary))", re.IGNORECASE)
+_TAG_START = re.compile(rf"<(?=[\s/]*+(?:{'|'.join(get_args(Tag))}))", re.IGNORECASE)
 
 
 def escaped(text: str) -> str:

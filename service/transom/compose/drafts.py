@@ -28,7 +28,7 @@ class Draft(Struct, eq=False):
     sources: list[Entry]
     """The stored messages that it draws on; none for a stand-in."""
     changes: list[Change] = field(default_factory=list)
-    padded: bool = False
+    has_stand_in: bool = False
     """It holds a stand-in beside what is stored."""
 
     @property
@@ -39,7 +39,7 @@ class Draft(Struct, eq=False):
         if change not in self.changes:
             self.changes.append(change)
 
-    def become(self, body: Body | None, change: Change) -> bool:
+    def replace_body(self, body: Body | None, change: Change) -> bool:
         """Take a new body, marking `change` if it differs. Returns False for None: none is left."""
         if body is not None and body is not self.body:
             self.body = body
@@ -50,8 +50,8 @@ class Draft(Struct, eq=False):
     def combining(cls, drafts: "list[Draft]", body: Body) -> "Draft":
         sources = {entry.seq: entry for draft in drafts for entry in draft.sources}
         changes = dict.fromkeys(change for draft in drafts for change in draft.changes)
-        padded = any(draft.padded or not draft.sources for draft in drafts)
-        return cls(body, list(sources.values()), list(changes), padded)
+        has_stand_in = any(draft.has_stand_in or not draft.sources for draft in drafts)
+        return cls(body, list(sources.values()), list(changes), has_stand_in)
 
 
 class Answer(Struct, eq=False):

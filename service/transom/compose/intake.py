@@ -128,8 +128,13 @@ def with_metadata(entry: E, metadata: bytes | None) -> E:
     )
 
 
-def system_message(content: Any) -> bytes:
-    return jsontext.encode({"role": "system", "content": content})
+def system_message(content: Any, format: Format, old: Entry | None = None) -> bytes:
+    """The JSON of a system prompt. If it says what the `old` one does, that one's bytes."""
+    if old is None or old.body is None:
+        return jsontext.encode(format.system_message(content))
+    body = jsontext.decode(old.body)
+    new = format.system_message(content, body)
+    return old.body if new == body else jsontext.encode(new)
 
 
 def _open(raw: bytes | Raw) -> tuple[Envelope, Body]:

@@ -30,7 +30,7 @@ _STEADY_CHANGES = frozenset(("repaired", "converted"))
 
 
 class Layout:
-    """`messages` is the whole window in order. `request` is the count of all that is in none."""
+    """`messages` is the whole window in order. `request` counts the tools and the framing."""
 
     def __init__(
         self,
@@ -123,7 +123,7 @@ class Layout:
         unique, rewrites = call_ids.must_be_unique(self._target), self._renderer.rewrites
         for step in steps:
             taken = self._claim_ids(step) if unique and step.calls else NO_IDS
-            if step.seq in rewrites or step.void or taken:
+            if step.seq in rewrites or step.unsendable or taken:
                 rewrite = self._renderer.rewrite(step, self._plan.edits.get(step.seq, AS_IS), taken)
                 messages += rewrite.messages
                 self._notices += rewrite.notices

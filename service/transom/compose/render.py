@@ -173,9 +173,9 @@ def finish(draft: Draft, seq: int, target: Target, charged: set[int]) -> Rendere
     """Encode a draft and count it.
 
     A count that the caller gave still holds while the content is intact. One stored message may
-    become several, so `charged` collects the messages whose given count has been used.
+    replace_body several, so `charged` collects the messages whose given count has been used.
     """
-    as_stored = draft.sources and set(draft.changes) <= {"moved"} and not draft.padded
+    as_stored = draft.sources and set(draft.changes) <= {"moved"} and not draft.has_stand_in
     body = (draft.sources[0].body or b"") if as_stored else jsontext.encode(draft.body)
     facts = facts_of(target.output.read(draft.body), 0)
     intact = _CHANGES_OF_CONTENT.isdisjoint(draft.changes)
@@ -186,7 +186,7 @@ def finish(draft: Draft, seq: int, target: Target, charged: set[int]) -> Rendere
     if as_stored and (stored := draft.sources[0]).stamp == target.counter.stamp:
         tokens, reasoning = stored.tokens, stored.reasoning_tokens
         exact = not stored.traits & ESTIMATED
-    elif not given or draft.padded or len(given) < len(draft.sources):
+    elif not given or draft.has_stand_in or len(given) < len(draft.sources):
         count = target.count(body)
         tokens, reasoning, exact = tokens + count.tokens, count.reasoning, count.exact and not given
     return Rendered(

@@ -21,7 +21,7 @@ def tidied(step: Step, format: Format, notices: list[DraftNotice]) -> list[Draft
         if entry.seq in stranded:
             detail = "Reasoning that nothing follows was left out."
             notices.append(DraftNotice("orphan_reasoning", detail, entry.seq))
-        elif entry.traits & UNTIDY and not draft.become(format.tidy(draft.body), "repaired"):
+        elif entry.traits & UNTIDY and not draft.replace_body(format.tidy(draft.body), "repaired"):
             notices.append(
                 DraftNotice("empty_message", "An empty message was left out.", entry.seq)
             )
@@ -38,7 +38,7 @@ def without_thinking(
         draft
         for draft in drafts
         if draft.sources[0].kind == RESULT
-        or draft.become(format.without_thinking(draft.body), "thinking_removed")
+        or draft.replace_body(format.without_thinking(draft.body), "thinking_removed")
     ]
 
 

@@ -61,7 +61,7 @@ def breakdown(messages: list[Entry], token_count: int, request: int) -> TokenBre
     inserts = [message for message in messages if isinstance(message, Insert)]
     system = sum(message.tokens for message in messages if message.kind == SYSTEM)
     summary = sum(insert.tokens for insert in inserts if insert.reason == "summary")
-    context = sum(insert.tokens for insert in inserts if insert.reason == "context")
+    context = sum(insert.tokens for insert in inserts if insert.kind != SYSTEM) - summary
     request = min(request, token_count)
     history = token_count - system - summary - context - request
     return TokenBreakdown(system, summary, context, history, request)

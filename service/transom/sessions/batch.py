@@ -13,7 +13,7 @@ from transom.runtime.service import Service
 from transom.runtime.threads import offload_text
 from transom.sessions.shapes import Messages
 
-_SIGNS_OF_A_MESSAGE = ("role", "type", "content", "message", "id")
+_SIGNS_OF_A_MESSAGE = {"message", *(key for f in FORMATS.values() for key in f.message_keys)}
 _OPENS_AS_A_MESSAGE = re.compile(rb'{\s*"(?:%s)"' % "|".join(_SIGNS_OF_A_MESSAGE).encode())
 _OUTLINE = msgspec.json.Decoder(list[Raw] | dict[str, Raw])
 

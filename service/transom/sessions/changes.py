@@ -59,14 +59,14 @@ async def replace(write: Write, old: MessageRow, new: Entry) -> None:
     _add(write, Tally.of([new]))
     await messages.replace(write.connection, write.session.key, new)
     if new.body != old.body:
-        await _mark_edited(write, old.seq)
+        await _mark_prefix_changed_unless_last(write, old.seq)
         await _drop_summary_of(write, old.seq, system=old.kind == new.kind == SYSTEM)
 
 
 async def remove(write: Write, row: MessageRow) -> None:
     _subtract(write, Tally.of([row]), row.seq)
     await messages.remove(write.connection, write.session.key, [row.seq])
-    await _mark_edited(write, row.seq)
+    await _mark_prefix_changed_unless_last(write, row.seq)
     await _drop_summary_of(write, row.seq, system=row.kind == SYSTEM)
 
 
@@ -110,7 +110,7 @@ async def set_summary(write: Write, summary: SummaryRow | None) -> None:
     else:
         await summaries.put(connection, session, summary)
         await summary_jobs.drop_backlog(connection, session.key, through=summary.through)
-    # With no evictions, only windows that drop messages have it, and they count as changed.
+    # After an eviction every window holds the summary, so changing it changes the prefix.
     if session.first_evicted is not None:
         mark_prefix_changed(write)
 
@@ -142,7 +142,7 @@ def mark_prefix_changed(write: Write) -> None:
     write.session.edited_through = write.session.last_seq
 
 
-async def _mark_edited(write: Write, seq: int) -> None:
+async def _mark_prefix_changed_unless_last(write: Write, seq: int) -> None:
     """A change to the last message leaves the prefix of every other as it was."""
     session = write.session
     if await messages.any_between(write.connection, session.key, seq + 1, session.last_seq):
@@ -216,7 +216,7 @@ async def _evict(write: Write, cap: int) -> None:
     )
     await write.save()
     state = session.state
-    reach = Reach(tail=Size(), head=Size(UNBOUNDED, session.message_count - cap), inline_bytes=0)
+    reach = Reach(tail=Size(), head=Size(UNBOUNDED, session.message_count - cap), prefetch_bytes=0)
     reader = HistoryReader(
         Held(connection), state, await history.read_ends(connection, state, reach)
     )

@@ -13,6 +13,7 @@ from transom.compose.intake import NewEntry, read_one, system_message, with_meta
 from transom.compose.result import Notice
 from transom.errors import InvalidRequestError, NotFoundError
 from transom.messages import FORMATS, FormatName, jsontext
+from transom.messages.formats.base import Format
 from transom.runtime.caller import Caller, Outcome
 from transom.runtime.threads import INLINE_TEXT_BYTES, offload_text
 from transom.sessions import changes, ids, metadata, reading
@@ -35,7 +36,7 @@ async def replace(caller: Caller, session_id: str, ref: ids.Ref, message: Raw) -
         await changes.replace(write, old, new)
         return new
 
-    replacement = _Replacement(caller, lambda _: message, len(message))
+    replacement = _Replacement(caller, lambda *_: message, len(message))
     await replacement.count_ahead(session_id, partial(message_in, ref=ref))
     return await _edit_one(caller, session_id, ref, edit, sent=message)
 
@@ -86,21 +87,12 @@ async def set_system_prompt(
         return msgspec.json.decode(receipt.details, type=list[Notice] | None) or []
 
     size = len(content if isinstance(content, str) else jsontext.encode(content))
-    replacement = _Replacement(caller, partial(_with_content, content), size)
+    replacement = _Replacement(caller, partial(system_message, content), size)
     await replacement.count_ahead(session_id, reading.prompt_row)
     written = await write_session(caller, session_id, apply, replay)
     blocks = [{"text": content}] if isinstance(content, str) else content
     text = "\n".join(str(block.get("text", "")) for block in blocks)
     return Outcome(SystemPrompt(text, written.value or UNSET), written.etag)
-
-
-def _with_content(content: Prompt, old: Entry | None) -> bytes:
-    """The JSON of the new prompt. A developer message stays one, and keeps its other fields."""
-    if old is None or old.body is None:
-        return system_message(content)
-    body = jsontext.decode(old.body)
-    same = body.get("content") == content
-    return old.body if same else jsontext.encode({**body, "content": content})
 
 
 class _Replacement:
@@ -111,7 +103,7 @@ class _Replacement:
     """
 
     def __init__(
-        self, caller: Caller, text: Callable[[Entry | None], bytes | Raw], size: int
+        self, caller: Caller, text: Callable[[Format, Entry | None], bytes | Raw], size: int
     ) -> None:
         self._caller = caller
         self._text = text
@@ -137,7 +129,7 @@ class _Replacement:
 
     def _read(self, old: Entry | None, model: str, format: FormatName) -> NewEntry:
         counter = self._caller.service.models.counter(model, format)
-        return read_one(self._text(old), FORMATS[format], counter, replacing=old)
+        return read_one(self._text(FORMATS[format], old), FORMATS[format], counter, replacing=old)
 
 
 async def _edit_one(

@@ -10,7 +10,7 @@ from msgspec import UNSET, Raw
 
 from transom.compose.intake import system_message
 from transom.errors import InvalidRequestError, SessionExistsError
-from transom.messages import DEFAULT_FORMAT, FormatName
+from transom.messages import DEFAULT_FORMAT, FORMATS, FormatName
 from transom.messages.formats import check_model_given
 from transom.runtime.caller import Caller, Outcome
 from transom.runtime.service import Service
@@ -39,7 +39,9 @@ async def create(caller: Caller, new: NewSession) -> Outcome[Session]:
     service = caller.service
     session_id = await made_up_id(caller) if new.id is None else new.id
     settings = new_settings(service, new.model, new.format, new.policy, new.max_stored_messages)
-    prompt = [system_message(new.system_prompt)] if new.system_prompt else []
+    prompt = (
+        [system_message(new.system_prompt, FORMATS[settings.format])] if new.system_prompt else []
+    )
     entries = [
         *await Batch(service, prompt).entries(settings.model, settings.format),
         *await Batch(service, new.messages or []).entries(settings.model, settings.format),

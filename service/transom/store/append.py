@@ -54,7 +54,7 @@ _RECEIPT = """,
         FROM session
     )
 """
-_PLAIN, _REMEMBERED = text(_STATEMENT % ""), text(_STATEMENT % _RECEIPT)
+_PLAIN, _WITH_RECEIPT = text(_STATEMENT % ""), text(_STATEMENT % _RECEIPT)
 
 
 class Expected(NamedTuple):
@@ -82,7 +82,7 @@ async def try_append(
     *,
     expected: Expected | None,
     most_pins: int,
-    retry: IdempotencyKey | None,
+    idempotency_key: IdempotencyKey | None,
     details: bytes,
 ) -> Appended | None:
     """Append, or return None and change nothing if anything is unusual.
@@ -91,7 +91,11 @@ async def try_append(
     for in `session`, a version other than the `expected` one, a need to evict, too many pins, or an
     idempotency key that has been used.
     """
-    if retry and retry.quoted and await receipts.find(connection, session.key, retry.quoted):
+    if (
+        idempotency_key
+        and idempotency_key.quoted
+        and await receipts.find(connection, session.key, idempotency_key.quoted)
+    ):
         return None
     tally, (epoch, version, revision) = Tally.of(entries), expected or (None, None, None)
     parameters = await batch_parameters(entries) | {
@@ -108,10 +112,16 @@ async def try_append(
         "unpinned_tokens": tally.unpinned_tokens,
         "most_pins": most_pins,
     }
-    if retry is not None:
-        parameters |= {"retry_key": retry.key, "request": retry.request, "details": details}
+    if idempotency_key is not None:
+        parameters |= {
+            "retry_key": idempotency_key.key,
+            "request": idempotency_key.request,
+            "details": details,
+        }
     try:
-        row = (await connection.execute(_REMEMBERED if retry else _PLAIN, parameters)).first()
+        row = (
+            await connection.execute(_WITH_RECEIPT if idempotency_key else _PLAIN, parameters)
+        ).first()
     except DBAPIError as error:
         # The key has been used. Citus passes this error on without its code, so test the name.
         if "transom_receipts_pkey" in str(error.orig):

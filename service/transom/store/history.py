@@ -25,9 +25,9 @@ from transom.window.history import Scan
 from transom.window.rows import SLACK, Entry, Rows, Stretch, first_opener, memory_of
 from transom.window.sizes import Size
 
-INLINE_BYTES = 128 * 2**10
+_PREFETCH_BYTES = 128 * 2**10
 """Larger bodies are read only once a window is known to need them."""
-_DOUBTFUL_INLINE_BYTES = 16 * 2**10
+_UNLIKELY_PREFETCH_BYTES = 16 * 2**10
 """The same for bodies that are less likely to be needed."""
 _BYTES_AT_ONCE = 4 * 2**20
 """Roughly the most text that a statement returns unasked, since no memory is reserved for it."""
@@ -47,7 +47,7 @@ class Reach(Struct, frozen=True):
 
     tail: Size
     head: Size | None = None
-    inline_bytes: int = INLINE_BYTES
+    prefetch_bytes: int = _PREFETCH_BYTES
     clears_results: bool = False
 
 
@@ -58,19 +58,19 @@ class Snapshot(Struct, frozen=True):
     rows: Rows | None = None
     size: int = 0
     """Roughly how much memory the rows take. Rows that an edit has replaced still count."""
-    needed_size: int = 0
+    size_at_last_read: int = 0
     """What `size` was when a window last had to read further into the history."""
 
 
 UNCHANGED = """s.key = :key AND s.epoch = :epoch AND s.version = :version
     AND s.revision = :revision AND s.first_seq = :first_seq"""
-"""The condition that the session `s` still has the state that `as_of` gives.
+"""The condition that the session `s` still has the state that `unchanged_parameters` gives.
 
 `first_seq` is compared too, since purging an expired session raises it without a new version.
 """
 
 
-def as_of(session: SessionState) -> dict[str, Any]:
+def unchanged_parameters(session: SessionState) -> dict[str, Any]:
     return {
         "key": session.key,
         "epoch": session.epoch,
@@ -87,7 +87,7 @@ _IS_SMALL = "size <= :inline AND (cleared_body IS NULL OR size <= :inline_result
 _FIRST_FEW_SMALL = f"{_IS_SMALL} AND sum(size) OVER (ORDER BY seq) <= {_BYTES_AT_ONCE}"
 
 
-def _inline(any_row: int, long_result: int = INLINE_BYTES) -> dict[str, int]:
+def _inline(any_row: int, long_result: int = _PREFETCH_BYTES) -> dict[str, int]:
     """The parameters that say up to which size rows come with their text."""
     return {"inline": any_row, "inline_result": long_result}
 
@@ -151,9 +151,9 @@ async def refresh(
 
     It has rows if those of `cached` could be brought up to date by reading only the newest.
     """
-    parameters: dict[str, Any] = {"key": key, **_inline(INLINE_BYTES), **_NOTHING_CACHED}
+    parameters: dict[str, Any] = {"key": key, **_inline(_PREFETCH_BYTES), **_NOTHING_CACHED}
     if cached and cached.rows:
-        parameters |= as_of(cached.session)
+        parameters |= unchanged_parameters(cached.session)
         parameters |= {"last_seq": cached.session.last_seq, "tail_low": cached.rows.tail.low}
     if not (found := await _fetch(connection, _REFRESH, parameters)):
         return None
@@ -163,7 +163,7 @@ async def refresh(
         return Snapshot(session)
     new = _entries_in(found)
     rows = cached.rows.with_ending(intact, new, session.last_seq)
-    return Snapshot(session, rows, cached.size + memory_of(new), cached.needed_size)
+    return Snapshot(session, rows, cached.size + memory_of(new), cached.size_at_last_read)
 
 
 def _edge(name: str, start: str, within: str, order: str, furthest: str) -> str:
@@ -226,9 +226,9 @@ _TAIL, _BOTH_ENDS = _ends(head=False), _ends(head=True)
 
 async def read_ends(connection: AsyncConnection, session: SessionState, reach: Reach) -> Rows:
     """Read as far as `reach` from each end, taking `session.last_seq` for the last message."""
-    parameters = as_of(session) | {"top": session.last_seq}
-    result_bytes = _DOUBTFUL_INLINE_BYTES if reach.clears_results else reach.inline_bytes
-    parameters |= _inline(reach.inline_bytes, result_bytes)
+    parameters = unchanged_parameters(session) | {"top": session.last_seq}
+    result_bytes = _UNLIKELY_PREFETCH_BYTES if reach.clears_results else reach.prefetch_bytes
+    parameters |= _inline(reach.prefetch_bytes, result_bytes)
     for name, size in (("tail", reach.tail), ("head", reach.head)):
         if size is not None:
             parameters |= {f"{name}_tokens": size.tokens, f"{name}_messages": size.messages}
@@ -269,12 +269,14 @@ _SCANS = text(f"""
 async def scan(
     connection: AsyncConnection, session: SessionState, scans: Sequence[Scan]
 ) -> list[Stretch]:
-    parameters = as_of(session) | {
+    parameters = unchanged_parameters(session) | {
         "starts": [scan.start for scan in scans],
         "forwards": [scan.forward for scan in scans],
         "counts": [scan.count for scan in scans],
         "top": session.last_seq,
-        **_inline(min(_DOUBTFUL_INLINE_BYTES, _BYTES_AT_ONCE // sum(scan.count for scan in scans))),
+        **_inline(
+            min(_UNLIKELY_PREFETCH_BYTES, _BYTES_AT_ONCE // sum(scan.count for scan in scans))
+        ),
     }
     if not (found := await _fetch(connection, _SCANS, parameters)):
         raise SessionChangedError
@@ -298,6 +300,8 @@ async def read_bodies(
     connection: AsyncConnection, session: SessionState, seqs: Sequence[int]
 ) -> dict[int, dict[str, bytes | None]]:
     """The fields `metadata` and `body` of each of these messages, by number."""
-    if not (found := await _fetch(connection, _BODIES, as_of(session) | {"seqs": seqs})):
+    if not (
+        found := await _fetch(connection, _BODIES, unchanged_parameters(session) | {"seqs": seqs})
+    ):
         raise SessionChangedError
     return {seq: {"metadata": metadata, "body": body} for seq, metadata, body in found}

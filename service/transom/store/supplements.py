@@ -4,7 +4,7 @@ from msgspec import Struct
 from sqlalchemy import text
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from transom.store.history import UNCHANGED, SessionChangedError, as_of
+from transom.store.history import UNCHANGED, SessionChangedError, unchanged_parameters
 from transom.store.sessions import SessionState
 from transom.store.summaries import SummaryRow
 
@@ -34,7 +34,7 @@ def has_any(session: SessionState) -> bool:
 async def read(connection: AsyncConnection, session: SessionState) -> StoredSupplements:
     """Raises `SessionChangedError` unless the session still has this state."""
     through = session.summary_through
-    found = await connection.execute(_READ, as_of(session) | {"through": through})
+    found = await connection.execute(_READ, unchanged_parameters(session) | {"through": through})
     if not (rows := {row.name: row for row in found}):
         raise SessionChangedError
     _, summary, automatic = rows.pop(None)

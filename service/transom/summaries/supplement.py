@@ -12,9 +12,9 @@ from transom.window.policy import Rules
 from transom.window.sizes import UNBOUNDED
 
 
-def load(session: SessionState, summary: SummaryRow | None) -> list[Supplement]:
+def load(session: SessionState | None, summary: SummaryRow | None) -> list[Supplement]:
     """Nothing for a window as of a moment before the summary's last message."""
-    if summary is None or summary.through > session.last_seq:
+    if session is None or summary is None or summary.through > session.last_seq:
         return []
     loaded = LoadedSummary(
         summary.text.decode(),

@@ -16,7 +16,7 @@ from transom.store.sessions import SessionRow
 from transom.window.rows import Rows, memory_of
 
 _SESSION_BYTES = 1000
-_FREE_GROWTH = 64 * 2**10
+_GROWTH_ALLOWANCE_BYTES = 64 * 2**10
 
 
 async def current(service: Service, connection: AsyncConnection, key: UUID) -> Snapshot | None:
@@ -28,7 +28,7 @@ async def current(service: Service, connection: AsyncConnection, key: UUID) -> S
     snapshot = await history.refresh(connection, key, service.session_cache.get(key))
     if snapshot is None:
         service.session_cache.discard(key)
-    elif snapshot.size > 2 * snapshot.needed_size + _FREE_GROWTH:
+    elif snapshot.size > 2 * snapshot.size_at_last_read + _GROWTH_ALLOWANCE_BYTES:
         return Snapshot(snapshot.session)
     return snapshot
 
@@ -43,13 +43,15 @@ async def last_seen(service: Service, key: UUID) -> Snapshot | None:
     return snapshot
 
 
-def keep_rows(service: Service, began: Snapshot, rows: Rows) -> None:
-    """Cache the `rows` that a window ended up with, which `began` with some of them or none."""
-    snapshot = began
-    if rows is not began.rows:
+def keep_rows(service: Service, before: Snapshot, rows: Rows) -> None:
+    """Cache the rows that a window has read. `before` is the snapshot that it started from."""
+    snapshot = before
+    if rows is not before.rows:
         size = memory_of(rows.entries())
-        read_further = began.rows is None or rows.extent > began.rows.extent
-        snapshot = Snapshot(began.session, rows, size, size if read_further else began.needed_size)
+        read_further = before.rows is None or rows.extent > before.rows.extent
+        snapshot = Snapshot(
+            before.session, rows, size, size if read_further else before.size_at_last_read
+        )
     service.session_cache.put(snapshot.session.key, snapshot, _SESSION_BYTES + snapshot.size)
 
 

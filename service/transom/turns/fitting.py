@@ -32,7 +32,7 @@ from transom.window.rows import Entry
 from transom.window.sizes import MAX_MESSAGES, UNBOUNDED, Size
 
 
-class Fit(Struct):
+class FittedWindow(Struct):
     window: Window
     summary_wanted: int | None
     """Under `auto_summary`, how far the summary must reach for this window, if it falls short."""
@@ -44,7 +44,7 @@ async def fit(
     snapshot: Snapshot,
     request: WindowRequest,
     appended: Sequence[Entry] = (),
-) -> Fit:
+) -> FittedWindow:
     """Make the window of `snapshot`, as if the messages `appended` had been stored after it.
 
     Raises `SessionChangedError` if more has to be read, and the session has changed meanwhile.
@@ -55,19 +55,21 @@ async def fit(
     if (rows := snapshot.rows) is None:
         async with connections.connect() as connection:
             rows = await history.read_ends(connection, session, reach)
-    composer.supplements = await _load_supplements(caller, connections, session, request, composer)
+    composer.supplements = await load_supplements(caller, connections, session, request, composer)
     reader = HistoryReader(connections, session, rows, appended, caller.reserve)
     window = await _compose(composer, reader, session, reach)
     window.version = session.version
     if request.until is None:
         cache.keep_rows(caller.service, snapshot, reader.rows)
     cut, covered = composer.cut, session.summary_through
-    return Fit(window, cut if cut is not None and (covered is None or cut > covered) else None)
+    return FittedWindow(
+        window, cut if cut is not None and (covered is None or cut > covered) else None
+    )
 
 
 async def fit_held(
     caller: Caller, connection: AsyncConnection, session: SessionRow, request: WindowRequest
-) -> Fit:
+) -> FittedWindow:
     """Like `fit`, on a connection that holds the session's lock or a snapshot of the database."""
     if request.until is not None:
         snapshot = Snapshot(await _as_it_was(connection, session, request.until))
@@ -108,16 +110,19 @@ def composer_for(
     )
 
 
-async def _load_supplements(
+async def load_supplements(
     caller: Caller,
     connections: Connections,
-    session: SessionState,
+    session: SessionState | None,
     request: WindowRequest,
     composer: Composer,
 ) -> list[Supplement]:
-    """All that the window holds beside the history. Each source of context has a line here."""
+    """All that the window holds beside the history. Each source of context has a line here.
+
+    There is no `session` for the window of a bare list.
+    """
     stored = StoredSupplements()
-    if supplements.has_any(session):
+    if session and supplements.has_any(session):
         async with connections.connect() as connection:
             stored = await supplements.read(connection, session)
     given, budget = request.context or {}, composer.rules.max_tokens

@@ -7,7 +7,7 @@ from transom.sessions.batch import Batch
 from transom.sessions.reading import record
 from transom.sessions.shapes import Messages, Written
 from transom.turns.shapes import Creation
-from transom.turns.turn import Turn, settings_to_create, take_turn
+from transom.turns.turn import Turn, take_turn
 
 
 async def append(
@@ -16,7 +16,7 @@ async def append(
     turn = Turn(
         append=Batch(caller.service, sent.messages),
         rewind_to=sent.rewind_to,
-        create=settings_to_create(caller, creation),
+        creation=creation,
     )
     return await _write(caller, session_id, turn)
 

@@ -8,7 +8,7 @@ If the session did change, or the turn has to remove messages as well, it runs i
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import datetime
 from functools import partial
 
@@ -31,7 +31,7 @@ from transom.store.history import SessionChangedError, Snapshot
 from transom.store.receipts import Receipt
 from transom.store.sessions import SessionRow, SessionSettings, SessionState
 from transom.turns import cache
-from transom.turns.fitting import Fit, fit, fit_held
+from transom.turns.fitting import FittedWindow, fit, fit_held
 from transom.turns.shapes import Creation, WindowRequest
 from transom.window.sizes import UNBOUNDED
 
@@ -45,11 +45,11 @@ class Turn(Struct, frozen=True, kw_only=True):
     """All that follows this message is removed before the append."""
     replaces_all: bool = False
     """The whole history is removed before the append."""
-    create: SessionSettings | None = None
-    """The settings to make the session with, if it is missing."""
+    creation: Creation | None = None
+    """Whether and how to make the session, if it is missing."""
 
 
-class Result(Struct):
+class TurnResult(Struct):
     window: Window | None = None
     entries: Sequence[NewEntry] = ()
     """The messages that were appended."""
@@ -62,20 +62,14 @@ class _NeedsLock(Exception):
     """The session is not as the turn expected. Only a transaction can tell what that means."""
 
 
-async def take_turn(caller: Caller, session_id: str, turn: Turn) -> Outcome[Result]:
-    if _is_ordinary(caller, turn):
+async def take_turn(caller: Caller, session_id: str, turn: Turn) -> Outcome[TurnResult]:
+    if _can_skip_lock(caller, turn):
         with suppress(SessionChangedError, _NeedsLock):
             return await _without_lock(caller, session_id, turn)
     return await _in_transaction(caller, session_id, turn)
 
 
-def settings_to_create(caller: Caller, creation: Creation) -> SessionSettings | None:
-    return (
-        new_settings(caller.service, creation.model, creation.format) if creation.create else None
-    )
-
-
-def _is_ordinary(caller: Caller, turn: Turn) -> bool:
+def _can_skip_lock(caller: Caller, turn: Turn) -> bool:
     """Whether it only appends, and only asks for the window of the present moment."""
     if turn.rewind_to is not None or turn.replaces_all or caller.attempt or caller.if_none_match:
         return False
@@ -84,9 +78,9 @@ def _is_ordinary(caller: Caller, turn: Turn) -> bool:
     return turn.append is None or len(turn.append.messages) > 0
 
 
-async def _without_lock(caller: Caller, session_id: str, turn: Turn) -> Outcome[Result]:
+async def _without_lock(caller: Caller, session_id: str, turn: Turn) -> Outcome[TurnResult]:
     snapshot = await _read(caller, session_id, turn)
-    session, result = snapshot.session, Result()
+    session, result = snapshot.session, TurnResult()
     if turn.append is not None:
         result.entries = await _count(turn.append, session)
     if turn.window is None:
@@ -128,7 +122,7 @@ async def _count(batch: Batch, session: SessionState) -> list[NewEntry]:
 
 async def _fit(
     caller: Caller, snapshot: Snapshot, request: WindowRequest, entries: Sequence[NewEntry]
-) -> Fit:
+) -> FittedWindow:
     session, database = snapshot.session, caller.service.database
     evicts = session.message_count + len(entries) > (session.max_stored_messages or UNBOUNDED)
     if entries and (evicts or not meets_if_match(caller, session)):
@@ -155,7 +149,7 @@ async def _commit(
             entries,
             expected=expected,
             most_pins=service.settings.max_pinned_messages,
-            retry=caller.idempotency_key,
+            idempotency_key=caller.idempotency_key,
             details=msgspec.json.encode([session.model, session.format]),
         )
     if appended is None:
@@ -172,29 +166,34 @@ def _if_match(caller: Caller) -> Expected | None:
     return Expected(*parsed)
 
 
-async def _in_transaction(caller: Caller, session_id: str, turn: Turn) -> Outcome[Result]:
+async def _in_transaction(caller: Caller, session_id: str, turn: Turn) -> Outcome[TurnResult]:
     """A turn that writes holds the session's lock. One that only reads holds a snapshot."""
     queue = caller.service.fits_in_transaction
     if (batch := turn.append) is None:
         async with queue.enter(), caller.service.database.snapshot() as connection:
             session = await session_in(connection, caller, session_id)
             fitted = await fit_held(caller, connection, session, turn.window or WindowRequest())
-        return Outcome(Result(fitted.window), ids.etag(session))
+        return Outcome(TurnResult(fitted.window), ids.etag(session))
 
     # Counting can take seconds, so it is done before the lock is taken.
     seen = await cache.last_seen(caller.service, caller.key_of(session_id))
-    if likely := seen.session if seen else turn.create:
+    create = _settings_to_create(caller, turn.creation, exists=seen is not None)
+    if likely := seen.session if seen else create:
         await batch.prepare(likely.model, likely.format)
 
-    async def replay(receipt: Receipt) -> Outcome[Result]:
+    async def replay(receipt: Receipt) -> Outcome[TurnResult]:
+        # The receipt of an SDK's attempt has no details.
         details = msgspec.json.decode(receipt.details) or await _settings(caller, session_id)
         counted_for, warnings = details[:2], msgspec.convert(details[2:], list[Notice])
         if turn.window is not None:  # Windows are not stored, so a retry gets a fresh one.
             fresh = await take_turn(caller, session_id, Turn(window=turn.window))
             fresh.value.warnings = warnings
             return fresh
-        entries, appended = await batch.entries(*counted_for), _state(receipt, receipt.created_at)
-        return Outcome(Result(None, entries, appended, warnings), ids.etag(receipt))
+        entries, appended = (
+            await batch.entries(*counted_for),
+            _appended(receipt, receipt.created_at),
+        )
+        return Outcome(TurnResult(None, entries, appended, warnings), ids.etag(receipt))
 
     apply = partial(_apply, turn=turn, batch=batch)
     return (
@@ -203,13 +202,23 @@ async def _in_transaction(caller: Caller, session_id: str, turn: Turn) -> Outcom
             session_id,
             apply,
             replay,
-            create=turn.create,
+            create=create,
             queue=queue if turn.window else None,
         )
     ).value
 
 
-async def _apply(write: Write, turn: Turn, batch: Batch) -> Outcome[Result]:
+def _settings_to_create(
+    caller: Caller, creation: Creation | None, *, exists: bool
+) -> SessionSettings | None:
+    """A session that exists does not use them, so it is no error if they would not do."""
+    if creation is not None and creation.create:
+        with suppress(InvalidRequestError) if exists else nullcontext():
+            return new_settings(caller.service, creation.model, creation.format)
+    return None
+
+
+async def _apply(write: Write, turn: Turn, batch: Batch) -> Outcome[TurnResult]:
     caller, connection, session = write.caller, write.connection, write.session
     cache.drop_if_outdated(caller.service, session)
     entries = await batch.entries(session.model, session.format)
@@ -217,7 +226,7 @@ async def _apply(write: Write, turn: Turn, batch: Batch) -> Outcome[Result]:
         await changes.rewind(write, (await message_in(connection, session, turn.rewind_to)).seq)
     await (changes.replace_all if turn.replaces_all else changes.append)(write, entries)
     write.details = [session.model, session.format, *write.warnings]
-    result = Result(None, entries, _state(session, write.now), write.warnings)
+    result = TurnResult(None, entries, _appended(session, write.now), write.warnings)
     if turn.window is not None:
         await write.save()
         fitted = await fit_held(caller, connection, session, turn.window)
@@ -232,5 +241,5 @@ async def _settings(caller: Caller, session_id: str) -> tuple[str, FormatName]:
     return session.model, session.format
 
 
-def _state(after: SessionRow | Receipt, at: datetime) -> Appended:
+def _appended(after: SessionRow | Receipt, at: datetime) -> Appended:
     return Appended(after.epoch, after.version, after.revision, after.last_seq, at)

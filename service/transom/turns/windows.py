@@ -7,19 +7,18 @@ from transom.compose.result import Window
 from transom.errors import MessageNotFoundError
 from transom.runtime.caller import Caller, Outcome
 from transom.runtime.threads import offload
-from transom.sections import supplement as sections
 from transom.sessions.batch import Batch, unpack
 from transom.sessions.ids import Ref, index_of
 from transom.sessions.lifecycle import new_settings
 from transom.sessions.shapes import Messages
-from transom.turns.fitting import composer_for
+from transom.turns.fitting import composer_for, load_supplements
 from transom.turns.shapes import (
     Creation,
     SessionWindowRequest,
     StatelessWindowRequest,
     WindowRequest,
 )
-from transom.turns.turn import Turn, settings_to_create, take_turn
+from transom.turns.turn import Turn, take_turn
 from transom.window.history import History
 
 
@@ -36,7 +35,7 @@ async def append_and_read(
         append=Batch(caller.service, sent.messages),
         window=request,
         rewind_to=sent.rewind_to if request.rewind_to is None else request.rewind_to,
-        create=settings_to_create(caller, creation),
+        creation=creation,
     )
     return await _window(caller, session_id, turn)
 
@@ -47,8 +46,7 @@ async def stateless(caller: Caller, request: StatelessWindowRequest) -> Window:
     composer = composer_for(service, settings, request)
     batch = Batch(service, _through(request.messages, request.until))
     entries = await batch.entries(settings.model, settings.format)
-    given, budget = request.context or {}, composer.rules.max_tokens
-    composer.supplements = await sections.load(caller, service.database, {}, given, budget)
+    composer.supplements = await load_supplements(caller, service.database, None, request, composer)
     size = composer.size + sum(entry.size for entry in entries)
     return await offload(lambda: composer.compose(History.whole(entries), None, None), size)
 

@@ -31,7 +31,7 @@ class Candidates:
 
     def opener_of(self, step: Step) -> Step | None:
         """The opener that keeping `step` brings with it."""
-        if step.calls or (self.start_on_user and step.kind != SYSTEM and not step.void):
+        if step.calls or (self.start_on_user and step.kind != SYSTEM and not step.unsendable):
             return step.opener
         return None
 
@@ -60,7 +60,7 @@ class Candidates:
             yield from self.history.oldest_first(start=opener.seq)
 
     def includes(self, step: Step) -> bool:
-        if step.void or step.seq in self.pinned:
+        if step.unsendable or step.seq in self.pinned:
             return False
         return not (self.start_on_user and _is_greeting(step))
 
@@ -83,7 +83,7 @@ class Candidates:
         return max(late, key=lambda other: other.entries[-1].seq, default=step)
 
     @property
-    def only_greetings(self) -> bool:
+    def lacks_opener(self) -> bool:
         """Whether there is something to send, but no user message for it to start on."""
         unpinned = (step for step in self.walk_back() if step.seq not in self.pinned)
-        return self.newest is None and any(not step.void for step in unpinned)
+        return self.newest is None and any(not step.unsendable for step in unpinned)

@@ -104,8 +104,8 @@ class ContextWindow:
         self.room = room
         self._candidates = candidates
         self._costs = costs
-        self._jump = rules.jump
-        self._jumps_in_messages = rules.strides_in_messages
+        self._stride_length = rules.stride_length
+        self._strides_in_messages = rules.strides_in_messages
         self._kept: list[Step] | None = None
         self._trace = trace
 
@@ -158,14 +158,14 @@ class ContextWindow:
             room.bytes,
         )
         if window.room != room and not window._has_room_to_stride(room):
-            window._jump = 0
+            window._stride_length = 0
         return window
 
     def _has_room_to_stride(self, wider: Size) -> bool:
         room = self.room
-        if self._jumps_in_messages:
-            return room.tokens == wider.tokens and room.messages >= 2 * self._jump
-        return room.messages == wider.messages and room.tokens >= 2 * self._jump
+        if self._strides_in_messages:
+            return room.tokens == wider.tokens and room.messages >= 2 * self._stride_length
+        return room.messages == wider.messages and room.tokens >= 2 * self._stride_length
 
     def selection(self) -> Selection:
         """A selection within `room` that starts with the newest step."""
@@ -175,7 +175,9 @@ class ContextWindow:
 
     def may_cut(self, older: Step, newer: Step) -> bool:
         """Whether the stride lets the cut fall between two neighbours from `newest_first`."""
-        return not self._jump or self._costs.stride_of(older) < self._costs.stride_of(newer)
+        return not self._stride_length or self._costs.stride_of(older) < self._costs.stride_of(
+            newer
+        )
 
 
 @runtime_checkable

@@ -23,7 +23,7 @@ class StepCosts:
     def __init__(self, candidates: Candidates, rules: Rules, price: Price, room: Size) -> None:
         self.edits: dict[int, Edit] = {}
         """The edits decided so far, by step."""
-        self.holds_back = bool(rules.jump) and rules.keep_tool_results is not None
+        self.holds_back = bool(rules.stride_length) and rules.keep_tool_results is not None
         """Whether results are cleared in jumps, so that `held_back` applies."""
         self._candidates = candidates
         self._rules = rules
@@ -48,7 +48,7 @@ class StepCosts:
         """The number of the stride in which a step begins, counted from the session's start."""
         in_messages = self._rules.strides_in_messages
         position = self._candidates.history.position(step, in_messages=in_messages)
-        return int(round(position / self._rules.jump, 9))
+        return int(round(position / self._rules.stride_length, 9))
 
     def held_back(self, step: Step) -> int:
         """The tokens that clearing `step` freed, and that new messages have not used up yet.
@@ -133,7 +133,7 @@ class StepCosts:
             if wanted:
                 wanted -= step.calls > 0
                 last = step
-            elif not self._rules.jump or self.stride_of(step) < self.stride_of(last):
+            elif not self._rules.stride_length or self.stride_of(step) < self.stride_of(last):
                 return
             yield step.seq
             tokens += sum(entry.tokens for entry in step.entries)

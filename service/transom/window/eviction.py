@@ -48,7 +48,7 @@ def _removable(candidates: Candidates) -> Iterator[list[Step]]:
 
 def _protected(candidates: Candidates) -> set[int]:
     unpinned = (s for s in candidates.history.newest_first() if s.seq not in candidates.pinned)
-    # The very last step may be void for now: reasoning whose follower is still to come.
+    # The very last step may be unsendable for now: reasoning whose follower is still to come.
     last, newest = next(unpinned, None), candidates.newest
     steps = (last, newest, newest and candidates.opener_of(newest))
     return {*candidates.pinned, *(step.seq for step in steps if step)}

@@ -39,7 +39,7 @@ class Plan(Struct):
     """The steps that a window keeps, and how they are edited. Sets hold steps' numbers."""
 
     steps: list[Step]
-    """In order. Void steps that lie among the kept ones are included, to be warned of."""
+    """In order. Unsendable steps that lie among the kept ones are included, to be warned of."""
     edits: dict[int, Edit]
     pinned: set[int]
     openers: set[int]
@@ -105,7 +105,7 @@ class Planner:
             selection.fill(chosen)
         ceiling = any(self._over_ceiling(s.refused) for s in trace.selections if s.refused)
         warnings = ["size_limit"] if ceiling else []
-        warnings += ["no_user_message"] if self._candidates.only_greetings else []
+        warnings += ["no_user_message"] if self._candidates.lacks_opener else []
         plan = self._assemble(selection.steps, costs.edits, selection.size.tokens, warnings, trace)
         plan.openers = selection.steps.keys() - chosen_seqs
         return plan
@@ -195,12 +195,13 @@ class Planner:
         history, pinned = self._candidates.history, self._candidates.pinned
         steps = pinned | kept
         if not self._rules.pinned_only:
-            steps |= self._voids(self._candidates.walk_back(), kept)
+            steps |= self._unsendable_steps(self._candidates.walk_back(), kept)
         if trace and trace.read_the_head:
-            steps |= self._voids(self._candidates.walk_forward(), kept)
+            steps |= self._unsendable_steps(self._candidates.walk_forward(), kept)
         ordered = [steps[seq] for seq in sorted(steps)]
         drops = (
-            sum([len(step.entries) for step in ordered if not step.void]) < history.totals.messages
+            sum([len(step.entries) for step in ordered if not step.unsendable])
+            < history.totals.messages
         )
         tokens += self._fixed.tokens
         last = self._last_dropped(kept) if drops and not self._rules.pinned_only else None
@@ -210,15 +211,15 @@ class Planner:
         dropped = (step for step in self._candidates.newest_first() if step.seq not in kept)
         return next((step.entries[-1].seq for step in dropped), None)
 
-    def _voids(self, steps: Iterator[Step], kept: dict[int, Step]) -> dict[int, Step]:
-        """The void steps between one end of the history and the first step that was dropped."""
-        voids = {}
+    def _unsendable_steps(self, steps: Iterator[Step], kept: dict[int, Step]) -> dict[int, Step]:
+        """Those between one end of the history and the first step that was dropped."""
+        found = {}
         for step in steps:
-            if step.void:
-                voids[step.seq] = step
+            if step.unsendable:
+                found[step.seq] = step
             elif step.seq not in kept and self._candidates.includes(step):
                 break
-        return voids
+        return found
 
     def _refuse_newest(self, size: Size, room: Size) -> NoReturn:
         rules = self._rules

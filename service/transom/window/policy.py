@@ -173,7 +173,7 @@ class Rules(PolicyFields, kw_only=True, frozen=True):
         return no_token_limit and self.window_tokens is None and self.message_limit is not None
 
     @property
-    def jump(self) -> float:
+    def stride_length(self) -> float:
         """The stride's length in tokens or messages. With zero, the cut may fall anywhere."""
         limit = self.message_limit if self.strides_in_messages else self.token_limit
         return round(self.stride * (limit or 0), 6)

@@ -39,7 +39,7 @@ class Step(Struct, eq=False, gc=False):
     """A result came after other messages, so a window must move it up to its call."""
     flawed: bool = False
     """It holds a result with no call, or reasoning that nothing follows."""
-    void: bool = False
+    unsendable: bool = False
     """It holds nothing but such flaws, so no window has any of it."""
     unsettled: int = 0
     """The ends of the stretch, `BEFORE` or `AFTER`, beyond which unread rows could change it."""
@@ -132,7 +132,7 @@ class _Grouper:
         reply, self._reply = self._reply, None
         if reply is not None and reply.entries[-1].kind == REASONING:
             reply.flawed = True
-            reply.void = all(entry.kind == REASONING for entry in reply.entries)
+            reply.unsendable = all(entry.kind == REASONING for entry in reply.entries)
 
     def _result(self, entry: Entry, index: int) -> None:
         owner, orphans = None, False
@@ -146,7 +146,7 @@ class _Grouper:
                 orphans = True
         if owner is None:
             owner = self._begin(entry, index)
-            owner.void = not entry.traits & MIXED
+            owner.unsendable = not entry.traits & MIXED
         else:
             owner.moved |= index != owner.index + len(owner.entries)
             owner.entries.append(entry)

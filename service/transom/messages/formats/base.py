@@ -22,14 +22,15 @@ class Format(ABC):
     """All that Transom knows about one provider's JSON.
 
     A format needs a `name`, a `vendor` and the three abstract methods. The rest has defaults that
-    suit a provider with no special rules. Every format must read `{"role": "system", "content":
-    "..."}`, because that is how a session's system prompt is stored.
+    suit a provider whose messages have `role` and `content`, and who has no special rules.
     """
 
     name: ClassVar[str]
     """What callers pass as `format`."""
     vendor: ClassVar[str]
     """Whose format it is, for error messages."""
+    message_keys: ClassVar[tuple[str, ...]] = ("role", "content")
+    """Every message has one of these keys, which tells it from an object that holds messages."""
     schema: ClassVar[type[Struct] | None] = None
     """The outline of a message, for the OpenAPI document. Requests are not checked against it."""
     needs_model: ClassVar[bool] = False
@@ -84,6 +85,10 @@ class Format(ABC):
         """Like `tidy`, for rules that apply only to an assistant message that ends a request."""
         return body
 
+    def system_message(self, content: Any, old: Body | None = None) -> Body:
+        """A session's system prompt. In place of an `old` one, it keeps the other fields."""
+        return {**(old or {"role": "system"}), "content": content}
+
     def traits(self, body: Body) -> int:
         """The traits (see `facts`) that show in the JSON but not in the neutral parts."""
         return 0
@@ -93,7 +98,12 @@ class Format(ABC):
         return body
 
     def split(self, body: Body) -> list[Body]:
-        """Split a message that carries results into one for each result, then one for the rest."""
+        """Split a message that carries results into one for each result, then one for the rest.
+
+        A format must override this if one message can hold a result and anything else.
+        """
+        if len(self.read(body).parts) > 1:
+            raise NotImplementedError(f"The format {self.name} needs `split`.")
         return [body]
 
     def join(self, bodies: list[Body]) -> Body:

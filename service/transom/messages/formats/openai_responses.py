@@ -53,6 +53,7 @@ class OpenAIResponses(Format):
     name = "openai_responses"
     vendor = "OpenAI"
     schema = ResponsesItem
+    message_keys = ("role", "content", "type", "id")
     itemises_replies = True
     legal_id = re.compile(r".{1,64}", re.DOTALL)
 
