@@ -20,7 +20,7 @@ from transom.text.words import lexemes_of
 
 BLOCK_MESSAGES = 256
 _BLOCK_BYTES = 128 * 2**10
-_INLINE_CHARACTERS = 4096
+_INLINE_CHARACTERS = 2048
 _REINDEX_BYTES = 4 * 2**20
 
 # Two more lexemes, which no text can give, let the index itself narrow to a tenant or a session.

@@ -2,7 +2,11 @@
 
 import re
 
+from transom.errors import InvalidRequestError
 from transom.text.words import is_unspaced, lexemes_to_find, respelled, words_as_spelled, words_of
+
+MOST_PHRASES = 256
+"""Each phrase, or run of an unspaced script, takes a pass of its own over a message's text."""
 
 _TERM = re.compile(r'["“„]([^"“”]*)["”“]|([^\s"“”]+)')
 _UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
@@ -12,11 +16,15 @@ _SNIPPET, _LEAD = 240, 80
 
 class Query:
     def __init__(self, text: str) -> None:
-        spelled = [words for term in _terms(text) if (words := words_as_spelled(term))]
+        spelled = [
+            words for term in dict.fromkeys(_terms(text)) if (words := words_as_spelled(term))
+        ]
         terms = [list(map(respelled, term)) for term in spelled]
         self._needles = list(dict.fromkeys(map(_needle, terms)))
         self._words = {word for term in terms for word in term if not is_unspaced(word)}
         self._runs = [needle for needle in self._needles if not _is_one_word(needle)]
+        if len(self._runs) > MOST_PHRASES:
+            raise InvalidRequestError(f"A search may have {MOST_PHRASES} phrases.")
         self._all_ascii = all(word.isascii() for term in terms for word in term)
         self._ascii_words = [word.encode() for word in _longest_first(terms)[:_MOST_LEXEMES]]
         lexemes = (each for word in _longest_first(spelled) for each in lexemes_to_find(word))

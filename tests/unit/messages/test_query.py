@@ -8,10 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from transom.errors import InvalidRequestError
 from transom.messages.content import Message, Text
 from transom.text.extract import searchable_text
 from transom.text.normal_forms import composed, decomposed
-from transom.text.query import Query
+from transom.text.query import MOST_PHRASES, Query
 from transom.text.words import MOST_WORD_BYTES, lexemes_lacking, lexemes_of, words_of
 
 
@@ -101,6 +102,14 @@ def test_a_text_is_found_by_its_words(query, text, expected):
 def test_a_word_is_found_with_or_without_its_optional_marks(typed, written):
     assert found(f'"{typed}"', f"({written})")
     assert found(f'"{written}"', f"({typed})")
+
+
+def test_a_search_may_have_any_number_of_words_but_not_of_phrases():
+    words = " ".join(f"w{n}" for n in range(10 * MOST_PHRASES))
+    phrases = " ".join(f"w.{n}" for n in range(MOST_PHRASES))
+    assert found(f"{words} {phrases}", f"{phrases} {words}")
+    with pytest.raises(InvalidRequestError, match="256 phrases"):
+        Query(f"{phrases} 退款")
 
 
 def test_a_respelled_word_needs_no_more_respelling():
