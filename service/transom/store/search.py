@@ -93,6 +93,8 @@ _IN_SESSION = _statements(
 )
 # A pooler drops the connection's own settings, and a LIMIT tempts the planner to scan the table.
 _NO_SCANS = text("SET LOCAL enable_seqscan = off")
+# Until a table is analysed, the planner would sort all of a tenant's blocks at each step of a walk.
+_NO_BITMAPS = text("SET LOCAL enable_bitmapscan = off")
 # The inner ORDER BY keeps the planner to one look-up for each block, in a way that Citus accepts.
 _MESSAGES = text(f"""
     SELECT s.key, s.id, s.epoch, s.format,
@@ -135,6 +137,7 @@ class Finder:
             if not self._common:
                 blocks = [Block(*row[:5]) for row in rows if row.session_key]
                 return blocks, blocks[-1].start if len(blocks) == _AT_ONCE else None
+        await connection.execute(_NO_BITMAPS)
         rows = (await connection.execute(self._by_order, parameters)).all()
         reached = Block(*rows[-1][:5]).start if rows and rows[-1].n == _AT_ONCE else None
         return [Block(*row[:5]) for row in rows if row.hit], reached
