@@ -98,7 +98,7 @@ async def test_a_fork_behind_the_first_pass_is_reached_by_the_second(url, databa
     sql(url, "DELETE FROM transom_words WHERE session_key = $1", behind)
     sql(url, "UPDATE transom_sessions SET updated_at = now() WHERE key = $1", behind)
     async with database.transaction() as connection:
-        await words.copy(connection, SESSION, behind, 8)
+        await words.copy(connection, SESSION, behind, 1, 8)
     await finish_pass(database, url)
     assert (rows_with(url, "lodz"), await is_behind(database)) == (2, True)
     await finish_pass(database, url)
