@@ -193,6 +193,7 @@ class Model(Struct, kw_only=True):
     keeps_old_reasoning: bool
     binds_thinking: bool
     system_in_messages: bool
+    dialect: str = "none"
 
 
 class Health(Struct, kw_only=True):

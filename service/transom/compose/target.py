@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from transom.messages import jsontext
+from transom.messages.dialects import DIALECTS, Dialect
 from transom.messages.formats.base import Format
 from transom.tokens.counter import Count, Counter
 
@@ -25,6 +26,10 @@ class Target(Struct, frozen=True):
     @property
     def converts(self) -> bool:
         return self.source is not self.output
+
+    @property
+    def dialect(self) -> Dialect:
+        return DIALECTS[self.counter.model.dialect]
 
     def count(self, body: bytes) -> Count:
         """Count a message of the output that has no usable stored count."""

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import msgspec
 
+from transom.messages import dialect_names
+from transom.messages.dialects import DialectName
 from transom.tokens import model_names
 from transom.tokens.vocabulary import CL100K, O200K
 
@@ -52,12 +54,18 @@ class Model(msgspec.Struct, frozen=True, kw_only=True):
     """A thinking block is refused once anything before it has changed."""
     system_in_messages: bool = True
     """A system message may stand in the middle of the conversation."""
+    dialect: DialectName = "generic"
+    """The name of the rules that a window for it must keep."""
 
 
 def describe(name: str) -> Model:
     """The facts about a model. An unknown name gets cautious defaults, never an error."""
     if len(name) > LONGEST_NAME:
         return Model(name=name)
+    return msgspec.structs.replace(_by_vendor(name), dialect=dialect_names.dialect_of(name))
+
+
+def _by_vendor(name: str) -> Model:
     bare = model_names.bare(name)
     if bare.startswith("claude"):
         return _claude(name, bare)

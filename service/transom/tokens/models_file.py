@@ -7,9 +7,10 @@ from typing import Annotated
 import msgspec
 
 from transom.errors import SetupError
+from transom.messages.dialects import DialectName
 from transom.tokens.catalog import Model, describe
 
-_FACTS = ("input_limit", "keeps_old_reasoning", "binds_thinking", "system_in_messages")
+_FACTS = ("input_limit", "keeps_old_reasoning", "binds_thinking", "system_in_messages", "dialect")
 
 
 class ModelEntry(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -20,6 +21,7 @@ class ModelEntry(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     keeps_old_reasoning: bool | None = None
     binds_thinking: bool | None = None
     system_in_messages: bool | None = None
+    dialect: DialectName | None = None
     tokenizer: str | None = None
     revision: str | None = None
     chat_template: str | None = None
