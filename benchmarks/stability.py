@@ -4,17 +4,20 @@
 
 Each line of the file has `messages` in the OpenAI chat format. The conversations are chained into
 one session under the first system prompt, and a window is made before each of the model's replies.
+The same is then done for an invented run of a coding agent.
 """
 
 import argparse
 import json
 from collections.abc import Iterator
+from itertools import pairwise, starmap
 from pathlib import Path
 from statistics import mean
 from typing import Any, NamedTuple
 
 import msgspec
 
+from benchmarks.coding_run import coding_run
 from transom.compose.composer import Composer, Extras
 from transom.compose.intake import read_all
 from transom.compose.result import Window
@@ -27,16 +30,35 @@ from transom.window.history import History, Totals
 from transom.window.policy import Policy
 from transom.window.rows import Entry, Rows, Stretch
 
-BUDGET = 32_000
+BUDGET, CODING_BUDGET = 32_000, 100_000
+_STRIDE = {"stride": 0.25}
 CASES: dict[str, dict[str, Any]] = {
     "no stride": {"stride": 0},
-    "stride 0.25": {},
-    "and max_stored_messages 600": {"cap": 600},
-    "and middle_out": {"strategy": "middle_out"},
-    "and keep_tool_results 3": {"keep_tool_results": 3},
-    "and keep_tool_results 20": {"keep_tool_results": 20},
-    "and middle_out, keep_tool_results 3": {"strategy": "middle_out", "keep_tool_results": 3},
+    "stride 0.25": _STRIDE,
+    "and max_stored_messages 600": _STRIDE | {"cap": 600},
+    "and middle_out": _STRIDE | {"strategy": "middle_out"},
+    "and keep_tool_results 3": _STRIDE | {"keep_tool_results": 3},
+    "preset chat": {"preset": "chat"},
+    "preset agent": {"preset": "agent"},
+    "preset chat, 16,000 tokens": {"preset": "chat", "max_tokens": 16_000},
+    "preset agent, 16,000 tokens": {"preset": "agent", "max_tokens": 16_000},
+    "preset chat, 8,000 tokens": {"preset": "chat", "max_tokens": 8000},
 }
+CODING_CASES: dict[str, dict[str, Any]] = {
+    "stride 0.25": _STRIDE,
+    "preset agent": {"preset": "agent"},
+    "and stride 0.25": {"preset": "agent", "stride": 0.25},
+    "and keep_tool_results 20": {"preset": "agent", "keep_tool_results": 20},
+    "and max_result_tokens 25,000": {"preset": "agent", "max_result_tokens": 25_000},
+}
+
+
+class CodingRun(NamedTuple):
+    """Means over all the windows, and the fewest messages in any after the hundredth step."""
+
+    repeated: float
+    tokens: float
+    fewest_messages: int
 
 
 class Stability(NamedTuple):
@@ -53,15 +75,23 @@ def chained(conversations: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def measure(messages: list[dict[str, Any]], *, cap: int | None = None, **policy: Any) -> Stability:
+    policy = {"max_tokens": BUDGET} | policy
     repeated, used, last = [], [], None
-    for window in _windows(
-        messages, cap, Policy(**{"max_tokens": BUDGET, "stride": 0.25} | policy)
-    ):
+    for window in _windows(messages, cap, Policy(**policy)):
         if last is not None and window.dropped.messages:
             repeated.append(_repeated_share(last, window))
-            used.append(window.token_count / BUDGET)
+            used.append(window.token_count / policy["max_tokens"])
         last = window
     return Stability(len(used), mean(repeated), mean(used))
+
+
+def measure_coding(messages: list[dict[str, Any]], **policy: Any) -> CodingRun:
+    windows = list(_windows(messages, None, Policy(**{"max_tokens": CODING_BUDGET} | policy)))
+    return CodingRun(
+        mean(starmap(_repeated_share, pairwise(windows))),
+        mean(window.token_count for window in windows),
+        min(len(window.messages) for window in windows[100:]),
+    )
 
 
 def _windows(messages: list[dict[str, Any]], cap: int | None, policy: Policy) -> Iterator[Window]:
@@ -105,6 +135,10 @@ def main() -> None:
     for name, policy in CASES.items():
         found = measure(messages, **policy)
         print(f"{name:38}{found.windows:8}{found.repeated:10.1%}{found.used:13.1%}", flush=True)
+    print(f"\n{'policy':38}{'repeated':>10}{'tokens':>8}{'fewest messages':>17}")
+    for name, policy in CODING_CASES.items():
+        repeated, tokens, fewest = measure_coding(coding_run(), **policy)
+        print(f"{name:38}{repeated:10.1%}{tokens:8,.0f}{fewest:17}", flush=True)
 
 
 if __name__ == "__main__":

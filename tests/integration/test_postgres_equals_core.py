@@ -34,8 +34,14 @@ def assert_same_window(session, records, format, policy, **request):
     got = ok(answer)
     assert got["message_ids"] == [records[at]["id"] for at in expected.kept]
     assert [warning["code"] for warning in got["warnings"]] == expected.codes
-    for field in ("messages", "system", "token_count", "exact", "dropped"):
+    for field in ("messages", "system", "token_count", "exact"):
         assert unaliased(got.get(field)) == unaliased(expected.fields.get(field)), field
+    for field in ("messages", "tokens"):
+        assert got["dropped"][field] == expected.dropped[field]
+    ranges = [(run["from"], run["through"], run["reason"]) for run in got["dropped"]["ranges"]]
+    assert ranges == [(records[a]["id"], records[b]["id"], why) for a, b, why in expected.ranges]
+    for run, whole in zip(got["dropped"]["ranges"], expected.dropped["ranges"], strict=True):
+        assert run["messages"] in (None, whole["messages"])
 
 
 def unaliased(value):

@@ -203,3 +203,20 @@ def test_what_would_be_needed_to_create_a_session_is_not_asked_of_one_that_exist
     ok(session.request("POST", "/window", body, **query))
     ok(session.request("DELETE"), 204)
     problem(session.request("POST", "/window", body, **query), 422, "invalid_request")
+
+
+def test_a_window_with_no_session_says_which_inputs_it_draws_on_and_drops(http, client):
+    history = [*chat(3), call(), result()]
+    body = {"messages": history, "max_messages": 3, "instructions": "Go.", "include": "records"}
+    made = ok(http.post("/v1/window", json=body))
+    assert [record["positions"] for record in made["records"]] == [[], [2], [3], [4]]
+    expected = {"from": 0, "through": 1, "messages": 2, "reason": "message_limit"}
+    assert made["dropped"]["ranges"] == [expected]
+    assert "ranges" not in ok(http.post("/v1/window", json=body | {"include": None}))["dropped"]
+    [run] = client.fit(history, max_messages=3, include="records").dropped.ranges
+    assert (run.from_, run.through) == (0, 1)
+
+
+def test_a_preset_is_stored_by_its_name(http):
+    session = Session(http, policy={"preset": "agent", "stride": 0})
+    assert session.read()["policy"] == {"preset": "agent", "stride": 0}

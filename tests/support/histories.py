@@ -228,6 +228,8 @@ def policies(most_tokens=900):
     edits = st.fixed_dictionaries(
         {},
         optional={
+            "preset": st.sampled_from(["chat", "agent"]),
+            "cache_marks": st.sampled_from(["keep", "auto", "strip"]),
             "system_position": st.just("first"),
             "on_overflow": st.sampled_from(["truncate", "drop", "error"]),
             "thinking": st.sampled_from(["keep", "strip"]),

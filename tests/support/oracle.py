@@ -146,11 +146,22 @@ class Oracle:
         if not self._fits(self._with_openers([newest])):
             raise Overflow
         head = self._head(free, newest) if self.strategy == "middle_out" else []
-        for cut in range(len(head), len(free)):
-            kept = self._with_openers([*head, *free[cut:], newest])
-            if self._fits(kept) and self._on_stride(free, cut):
-                return kept
-        return self._with_openers([*head, newest])
+        cuts = [
+            cut
+            for cut in range(len(head), len(free) + 1)
+            if self._fits(self._with_openers([*head, *free[cut:], newest]))
+        ]
+        return self._with_openers([*head, *free[self._cut(free, cuts, newest) :], newest])
+
+    def _cut(self, free, cuts, newest):
+        """The first of `cuts` on the stride, which is halved until it costs half the room."""
+        jump = Fraction(str(self.stride)) * (self._token_limit() or self._message_limit() or 0)
+        while jump:
+            cut = next(cut for cut in cuts if self._on_stride(free, cut, jump))
+            if self._fits([step for step in free[cuts[0] : cut] if step is not newest], share=2):
+                return cut
+            jump = jump / 2 if jump > 1 else 0
+        return cuts[0]
 
     def _head(self, free, newest):
         for end in range(len(free), 0, -1):
@@ -159,12 +170,11 @@ class Oracle:
                 return head
         return []
 
-    def _on_stride(self, free, cut):
+    def _on_stride(self, free, cut, jump):
         """Whether this is the first step boundary at or after some multiple of the stride."""
-        if not self.stride or cut == 0:
+        if cut in (0, len(free)):
             return True
         in_tokens = self._token_limit() is not None
-        jump = Fraction(str(self.stride)) * (self._token_limit() or self._message_limit())
         before, here = (
             sum(n.tokens if in_tokens else 1 for n in self.notes[: s.members[0]] if not n.pinned)
             for s in free[cut - 1 : cut + 1]

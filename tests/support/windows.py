@@ -49,6 +49,12 @@ class Checked:
         return [int(position) for position in self.message_ids]
 
     @property
+    def ranges(self):
+        """Each dropped run as its first position, its last, and the reason."""
+        runs = self.dropped["ranges"]
+        return [(int(run["from"]), int(run["through"]), run["reason"]) for run in runs]
+
+    @property
     def codes(self):
         return [warning["code"] for warning in self.warnings]
 
@@ -128,7 +134,9 @@ def _check_the_account(made, entries, rules):
     kept = set(made.kept)
     dropped = [entry for entry in entries if entry.seq - 1 not in kept]
     assert len(kept) == len(made.kept)
-    assert made.dropped == {"messages": len(dropped), "tokens": sum(e.tokens for e in dropped)}
+    assert made.dropped["messages"] == len(dropped)
+    assert made.dropped["tokens"] == sum(entry.tokens for entry in dropped)
+    _check_the_ranges(made.dropped["ranges"], [entry.seq - 1 for entry in entries], kept)
     assert len(made.records) == len(made.messages)
     if not {"not_convertible", "empty_message"} & set(made.codes):
         assert not [entry for entry in dropped if entry.pinned and entry.kind in (SYSTEM, USER)]
@@ -143,6 +151,16 @@ def _check_the_account(made, entries, rules):
         assert sum(record["tokens"] for record in free) <= rules.window_tokens
     if rules.message_limit and "over_message_limit" not in made.codes:
         assert len(free) <= rules.message_limit
+
+
+def _check_the_ranges(ranges, positions, kept):
+    """They hold each dropped message once, in order, and begin and end on messages."""
+    listed = []
+    for run in ranges:
+        first, last = (positions.index(int(run[end])) for end in ("from", "through"))
+        assert run["messages"] in (None, last - first + 1)
+        listed += positions[first : last + 1]
+    assert listed == [position for position in positions if position not in kept]
 
 
 def _check_the_count(made, entries, target, extras):

@@ -66,7 +66,7 @@ def test_the_inspector_offers_each_policy_field_with_its_choices(name):
 
 def test_the_manual_describes_each_policy_field():
     table = (REPOSITORY / "docs/windows.md").read_text().partition("## Policy")[2]
-    first_cells = re.findall(r"^\| (`.*?) \|", table.partition("\n## ")[0], re.MULTILINE)
+    first_cells = re.findall(r"^\| (`.*?) \|", table.partition("\n##")[0], re.MULTILINE)
     assert set(re.findall(r"\w+", " ".join(first_cells))) == declared_fields().keys()
 
 

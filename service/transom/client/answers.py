@@ -120,11 +120,21 @@ class Page(Struct, Generic[T], kw_only=True):
     next: str | None = None
 
 
+class DroppedRange(Struct, kw_only=True, rename={"from_": "from"}):
+    """Messages in a row that were left out for one reason. With no session, ids are indexes."""
+
+    from_: str | int
+    through: str | int
+    messages: int | None
+    reason: str
+
+
 class Dropped(Struct, kw_only=True):
-    """How much of the history a window leaves out."""
+    """How much of the history a window leaves out. `ranges` comes with a window's records."""
 
     messages: int
     tokens: int
+    ranges: list[DroppedRange] | None = None
 
 
 class WindowRecord(Struct, kw_only=True):
@@ -137,6 +147,7 @@ class WindowRecord(Struct, kw_only=True):
     changes: list[str]
     message_ids: list[str]
     section: str | None = None
+    positions: list[int] | None = None
 
 
 class SectionReport(Struct, kw_only=True):

@@ -38,6 +38,7 @@ class Guards(Once, total=False):
 class Policy(TypedDict, total=False):
     """The fields that decide how a window is fitted."""
 
+    preset: Literal["chat", "agent"] | None
     strategy: str | None
     max_tokens: int | None
     reserve_tokens: int | None
@@ -53,6 +54,7 @@ class Policy(TypedDict, total=False):
     keep_tool_results: int | None
     max_result_tokens: int | None
     context_share: float | None
+    cache_marks: Literal["keep", "auto", "strip"] | None
     auto_summary: bool | None
 
 

@@ -6,11 +6,11 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from transom.compose import report
+from transom.compose import omissions, report
 from transom.compose.inserts import Block, Insert, Room, Supplement, fit_supplements
 from transom.compose.layout import Layout
 from transom.compose.render import Renderer
-from transom.compose.result import IdOf, Window
+from transom.compose.result import DroppedRange, IdOf, Window
 from transom.compose.target import Target
 from transom.messages.facts import SYSTEM, THINKING
 from transom.tokens.counter import Count
@@ -18,7 +18,8 @@ from transom.window.history import History
 from transom.window.planner import Plan, Planner
 from transom.window.policy import Policy, Rules
 from transom.window.registry import strategy_named
-from transom.window.sizes import total
+from transom.window.rows import Entry
+from transom.window.sizes import UNBOUNDED, total
 
 
 class Extras(Struct, frozen=True):
@@ -57,6 +58,13 @@ class Composer:
         """Roughly how many bytes `compose` works on, besides the history's."""
         return self._extras.size + sum(supplement.size for supplement in self.supplements)
 
+    def bytes_to_count(self, entries: Sequence[Entry]) -> int:
+        """Roughly how much text `compose` may have to count or cut, which is its slowest work."""
+        stamp = None if self.target.converts else self.target.counter.stamp
+        long = self.rules.max_result_tokens or (self.rules.token_limit or UNBOUNDED) // 4
+        sizes = [e.size for e in entries if e.stamp != stamp or (e.tokens > long and not e.pinned)]
+        return self.size + sum(sizes)
+
     def compose(self, history: History, id_of: IdOf, edited_through: int | None) -> Window:
         """`edited_through` is the number of the last message at the time of the latest edit."""
         strip = self.rules.thinking == "strip"
@@ -75,7 +83,10 @@ class Composer:
             elif stale_before is not None and layout.revives_reasoning(stale_before):
                 stale_before = None
             else:
-                return self._window(layout, id_of)
+                window = self._window(layout, id_of)
+                if self._records:
+                    window.dropped.ranges = self._dropped_ranges(history, layout, renderer, id_of)
+                return window
 
     def _lay_out(self, history: History, renderer: Renderer) -> Layout:
         text = self._extras.instructions
@@ -123,7 +134,18 @@ class Composer:
             edited_through is not None and first <= edited_through
         )
 
+    def _dropped_ranges(
+        self, history: History, layout: Layout, renderer: Renderer, id_of: IdOf
+    ) -> list[DroppedRange]:
+        plan = layout.plan
+        if plan.drops and self.rules.stride_length:
+            rules = msgspec.structs.replace(self.rules, stride=0)
+            planner = Planner(history, rules, renderer.price, layout.overhead)
+            plan = planner.plan(self.strategy, total(block.size for block in layout.blocks))
+        return omissions.dropped_ranges(history, self.rules, layout.fates(), plan, id_of)
+
     def _window(self, layout: Layout, id_of: IdOf) -> Window:
+        layout.settle_cache_marks(self._extras.tools)
         window = layout.window(id_of, records=self._records)
         if not (layout.messages or self._extras.tools):
             window.token_count = 0

@@ -8,7 +8,14 @@ from transom.messages.content import Body, Call
 from transom.window.rows import Entry
 
 Change: TypeAlias = Literal[
-    "repaired", "moved", "shortened", "cleared", "thinking_removed", "converted", "part_left_out"
+    "repaired",
+    "moved",
+    "shortened",
+    "cleared",
+    "thinking_removed",
+    "converted",
+    "part_left_out",
+    "cache_marks",
 ]
 
 

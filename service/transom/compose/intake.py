@@ -12,6 +12,7 @@ from transom.errors import InvalidRequestError
 from transom.messages import jsontext
 from transom.messages.content import Body, Message
 from transom.messages.facts import (
+    CACHE_MARK,
     ESTIMATED,
     FACTS_VERSION,
     IMITATES_TAG,
@@ -157,6 +158,7 @@ def _classify(text: bytes, body: Body, message: Message, format: Format, *, exac
     traits = format.traits(body) | (0 if exact else ESTIMATED) | (0 if tidy else UNTIDY)
     may_have_tag = b"<" in text or b"\\u003" in text  # This rules out most messages at once.
     traits |= IMITATES_TAG if may_have_tag and delimiters.imitated_in(message) else 0
+    traits |= CACHE_MARK if b"cache" in text and format.cache_marks(body) else 0
     return facts_of(message, traits)
 
 

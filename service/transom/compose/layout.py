@@ -6,14 +6,13 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
-import msgspec
 from msgspec import UNSET, Raw
 
-from transom.compose import call_ids, report
+from transom.compose import cache_marks, call_ids, omissions, report
 from transom.compose.drafts import DraftNotice
 from transom.compose.inserts import Block, Insert, Place
-from transom.compose.render import NO_IDS, Rendered, Renderer
-from transom.compose.result import Dropped, IdOf, Window
+from transom.compose.render import NO_IDS, Rendered, Renderer, with_body
+from transom.compose.result import Dropped, DropReason, IdOf, Window
 from transom.compose.target import Target
 from transom.messages import jsontext
 from transom.messages.facts import ASSISTANT, CALL, ESTIMATED, IMITATES_TAG, RESULT, SYSTEM, USER
@@ -44,12 +43,13 @@ class Layout:
         request: Count,
     ) -> None:
         self._history = history
-        self._plan = plan
+        self.plan = plan
         self._renderer = renderer
         self._target = target
         self._rules = rules
-        self._blocks = blocks
+        self.blocks = blocks
         self.request = request
+        self.overhead = request.tokens + sum(insert.tokens for insert in instructions)
         self._notices: list[DraftNotice] = []
         self._sources: list[Entry] = []
         self._call_ids: set[int] = set()
@@ -69,12 +69,12 @@ class Layout:
             len(self._sources) != self._history.totals.messages
             or self.messages != self._in_history_order
             or not {change for one in rendered for change in one.changes} <= _STEADY_CHANGES
-            or any(step.moved or step.flawed or step.unanswered for step in self._plan.steps)
+            or any(step.moved or step.flawed or step.unanswered for step in self.plan.steps)
         )
 
     def history_imitates_a_block(self) -> bool:
         """Whether the window has delimited context, and a stored message could pass for more."""
-        has_blocks = any(block.inserts for block in self._blocks)
+        has_blocks = any(block.inserts for block in self.blocks)
         return has_blocks and any(entry.traits & IMITATES_TAG for entry in self._sources)
 
     def revives_reasoning(self, last_opener: int) -> bool:
@@ -82,12 +82,18 @@ class Layout:
 
         Reasoning is stale only if a later user message is in the window too.
         """
-        if any(step.seq == last_opener for step in reversed(self._plan.steps)):
+        if any(step.seq == last_opener for step in reversed(self.plan.steps)):
             return False
         return any(map(self._renderer.discount, self.messages))
 
+    def settle_cache_marks(self, tools: Any) -> None:
+        slides = self.plan.limit is not None and not self._rules.stride_length
+        self.messages = cache_marks.settle(
+            self.messages, self._rules.cache_marks, self._target, tools, prefix_holds=not slides
+        )
+
     def window(self, id_of: IdOf, *, records: bool) -> Window:
-        plan, totals = self._plan, self._history.totals
+        plan, totals = self.plan, self._history.totals
         system, messages = self._split_off_system_field()
         if messages and messages[-1].kind == ASSISTANT:
             messages = [*messages[:-1], self._as_final_reply(messages[-1])]
@@ -97,24 +103,32 @@ class Layout:
             system=system,
             messages=[Raw(message.body or b"") for message in messages],
             message_ids=[id_of(entry.seq) for entry in self._sources] if id_of else [],
-            token_count=plan.tokens + sum(block.tokens for block in self._blocks),
+            token_count=plan.tokens + sum(block.tokens for block in self.blocks),
             max_tokens=self._rules.max_tokens,
             exact=self.request.exact and not estimated,
             dropped=Dropped(totals.messages - len(self._sources), totals.tokens - kept_tokens),
             warnings=report.warnings(plan, self._notices, self._target, id_of),
             records=report.records(plan, messages, self._renderer, id_of) if records else UNSET,
         )
-        for block in self._blocks:
+        for block in self.blocks:
             window.warnings += block.warnings_for(plan, id_of)
             block.report(window, id_of)
         return window
 
+    def fates(self) -> dict[int, DropReason | None]:
+        """For each message of the plan, by number: None if it is sent, or else why it is not."""
+        sent = {entry.seq for entry in self._sources}
+        return {
+            **dict.fromkeys(sent),
+            **omissions.lost_in_rendering(self.plan, sent, self._notices),
+        }
+
     def _inserts_at(self, place: Place) -> list[Insert]:
-        return [insert for b in self._blocks if b.place is place for insert in b.inserts]
+        return [insert for b in self.blocks if b.place is place for insert in b.inserts]
 
     def _newest_turn(self) -> int:
         """The index in the plan at which the newest turn begins, even if its opener is dropped."""
-        opener, steps = self._history.last_opener(), self._plan.steps
+        opener, steps = self._history.last_opener(), self.plan.steps
         start = 0 if opener is None else bisect_left(steps, opener, key=attrgetter("seq"))
         return next((n for n in range(start, len(steps)) if steps[n].kind != SYSTEM), len(steps))
 
@@ -124,7 +138,7 @@ class Layout:
         for step in steps:
             taken = self._claim_ids(step) if unique and step.calls else NO_IDS
             if step.seq in rewrites or step.unsendable or taken:
-                rewrite = self._renderer.rewrite(step, self._plan.edits.get(step.seq, AS_IS), taken)
+                rewrite = self._renderer.rewrite(step, self.plan.edits.get(step.seq, AS_IS), taken)
                 messages += rewrite.messages
                 self._notices += rewrite.notices
                 sources = {entry.seq: entry for one in rewrite.messages for entry in one.sources}
@@ -165,11 +179,7 @@ class Layout:
         body = jsontext.decode(message.body or b"")
         if (tidied := self._target.output.tidy_final_reply(body)) is body:
             return message
-        if not isinstance(message, Rendered):
-            fields = {name: getattr(message, name) for name in Entry.__struct_fields__}
-            message = Rendered(**fields, sources=[message], changes=[])
-        changes = [*message.changes, "repaired"]
-        return msgspec.structs.replace(message, body=jsontext.encode(tidied), changes=changes)
+        return with_body(message, tidied, "repaired")
 
 
 def _separate_system(messages: list[Entry], *, may_stay: bool) -> tuple[list[Entry], list[Entry]]:

@@ -16,6 +16,7 @@ from transom.compose.drafts import Change, Draft, DraftNotice, Exchange
 from transom.compose.intake import CALLERS_STAMP
 from transom.compose.target import Target
 from transom.messages import jsontext
+from transom.messages.content import Body
 from transom.messages.facts import (
     ESTIMATED,
     FACTS_VERSION,
@@ -206,6 +207,15 @@ def finish(draft: Draft, seq: int, target: Target, charged: set[int]) -> Rendere
         sources=draft.sources,
         changes=draft.changes,
     )
+
+
+def with_body(message: Entry, body: Body, change: Change) -> Rendered:
+    """The message after a last change, which must not make it cost more."""
+    if not isinstance(message, Rendered):
+        fields = {name: getattr(message, name) for name in Entry.__struct_fields__}
+        message = Rendered(**fields, sources=[message], changes=[])
+    changes = list(dict.fromkeys([*message.changes, change]))
+    return replace(message, body=jsontext.encode(body), changes=changes)
 
 
 def _has_one_answer(step: Step) -> bool:

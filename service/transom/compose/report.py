@@ -52,6 +52,7 @@ def records(
             else [],
             message_ids=ids,
             section=message.section or UNSET if isinstance(message, Insert) else UNSET,
+            positions=UNSET if id_of else [entry.seq - 1 for entry in sources],
         )
 
     return [record(message) for message in messages]

@@ -24,11 +24,37 @@ class Notice(Struct):
     call_id: str | UnsetType = UNSET
 
 
+DropReason: TypeAlias = Literal[
+    "budget",
+    "message_limit",
+    "size_limit",
+    "stride",
+    "start_on",
+    "strategy",
+    "orphan",
+    "empty",
+    "not_convertible",
+    "thinking_removed",
+]
+
+
+class DroppedRange(Struct, rename={"first": "from"}):
+    """Messages in a row that were left out for one reason. With no session, ids are indexes."""
+
+    first: str | int
+    through: str | int
+    messages: int | None
+    """None where counting them would mean reading the run."""
+    reason: DropReason
+
+
 class Dropped(Struct):
     """The stored messages that the window does not draw on, and their stored tokens."""
 
     messages: int
     tokens: int
+    ranges: list[DroppedRange] | UnsetType = UNSET
+    """Comes with `records`."""
 
 
 class WindowRecord(Struct):
@@ -43,6 +69,8 @@ class WindowRecord(Struct):
     """All the stored messages that it draws on, of which `id` is the first."""
     section: str | UnsetType = UNSET
     """The section's name, where the reason is `context`."""
+    positions: list[int] | UnsetType = UNSET
+    """With no session, the indexes of the given messages that it draws on."""
 
 
 class SectionReport(Struct):

@@ -45,6 +45,8 @@ ESTIMATED: Final = 64
 """Its token count is not exact."""
 IMITATES_TAG: Final = 128
 """Its text holds something that could pass for the delimiter of a section or a summary."""
+CACHE_MARK: Final = 256
+"""It has a mark for the provider's prompt cache."""
 
 
 class Facts(Struct, frozen=True, gc=False):

@@ -29,14 +29,18 @@ def _pool(threads: int) -> ThreadPoolExecutor:
 _SMALL, _MEDIUM, _LARGE = _pool(2), _pool(1), _pool(1)
 
 
-async def offload(work: Callable[[], T], size: int) -> T:
-    """Do `work`, which handles about `size` bytes, in a thread unless it is small."""
-    return work() if size <= INLINE_BYTES else await _in_thread(work, size)
+async def offload(work: Callable[[], T], size: int, text_size: int = 0) -> T:
+    """Do `work`, which handles about `size` bytes, in a thread unless it is small.
+
+    Of those, `text_size` bytes are counted or split into words, which is many times slower.
+    """
+    small = size <= INLINE_BYTES and text_size <= INLINE_TEXT_BYTES
+    return work() if small else await _in_thread(work, size)
 
 
 async def offload_text(work: Callable[[], T], size: int) -> T:
     """Like `offload`, for work that counts the tokens of a text or splits it into words."""
-    return work() if size <= INLINE_TEXT_BYTES else await _in_thread(work, size)
+    return await offload(work, size, size)
 
 
 async def _in_thread(work: Callable[[], T], size: int) -> T:

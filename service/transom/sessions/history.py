@@ -51,12 +51,18 @@ class HistoryReader:
         self._totals = session.totals.plus(self._appended)
 
     async def run(
-        self, work: Callable[[History], T], *, likely_tail: Size | None = None, extra_bytes: int = 0
+        self,
+        work: Callable[[History], T],
+        *,
+        likely_tail: Size | None = None,
+        extra_bytes: int = 0,
+        bytes_to_count: Callable[[list[Entry]], int] = lambda _: 0,
     ) -> T:
         """Call `work` until it has all the rows that it needs.
 
         The cache may hold far more rows than this `work` will look at, and each one costs time. So
-        it is first given only `likely_tail`. `extra_bytes` is what it handles besides the history.
+        it is first given only `likely_tail`. `extra_bytes` is what it handles besides the history,
+        and `bytes_to_count` says how much of all that it may have to count.
         """
         while True:
             rows = self.rows.with_tail_within(likely_tail) if likely_tail else self.rows
@@ -71,7 +77,9 @@ class HistoryReader:
             size = extra_bytes + sum([entry.size for entry in entries if entry.body])
             self._reserve_up_to(size)
             try:
-                return await offload(partial(work, History(self._totals, rows)), size)
+                return await offload(
+                    partial(work, History(self._totals, rows)), size, bytes_to_count(entries)
+                )
             except NeedRows as need:
                 if need.bodies:
                     await self._read_bodies(need.bodies)

@@ -20,7 +20,7 @@ from transom.errors import SetupError, UnavailableError
 from transom.messages import FORMATS
 from transom.runtime.background import Job
 from transom.runtime.service import Service
-from transom.runtime.threads import offload
+from transom.runtime.threads import offload_text
 from transom.sessions.shapes import SummaryError
 from transom.store import sessions, summaries, summary_jobs
 from transom.store.sessions import SessionRow
@@ -134,7 +134,7 @@ class Summariser:
         text = await self._call(prompt, sizes.max_tokens)
         # Twice the limit is allowed, because the count may be a high estimate.
         most = 2 * self._service.settings.summary_max_tokens
-        if await offload(partial(sizes.builder.counter.text, text), len(text)) > most:
+        if await offload_text(partial(sizes.builder.counter.text, text), len(text)) > most:
             raise oversized()
         self._sizer.record_success(sizes)
         return text
@@ -179,7 +179,7 @@ async def _prompt(builder: PromptBuilder, task: _Task) -> Prompt:
     bodies = [body for _, body in task.inputs.messages]
     entries = map(Transcript(FORMATS[task.session.format], task.earlier).entry, bodies)
     size = sum(map(len, bodies + task.earlier)) + len(previous or "")
-    return await offload(partial(builder.build, previous, entries), size)
+    return await offload_text(partial(builder.build, previous, entries), size)
 
 
 async def _finish(service: Service, lease: Lease, task: _Task | None, text: str | None) -> None:

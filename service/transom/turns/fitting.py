@@ -140,7 +140,12 @@ async def _compose(
     likely_tail = None if reach.head else reach.tail
     while True:
         try:
-            return await reader.run(work, likely_tail=likely_tail, extra_bytes=composer.size)
+            return await reader.run(
+                work,
+                likely_tail=likely_tail,
+                extra_bytes=composer.size,
+                bytes_to_count=composer.bytes_to_count,
+            )
         except NeedData as need:
             await need.load()
 

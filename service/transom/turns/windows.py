@@ -48,7 +48,11 @@ async def stateless(caller: Caller, request: StatelessWindowRequest) -> Window:
     entries = await batch.entries(settings.model, settings.format)
     composer.supplements = await load_supplements(caller, service.database, None, request, composer)
     size = composer.size + sum(entry.size for entry in entries)
-    return await offload(lambda: composer.compose(History.whole(entries), None, None), size)
+    return await offload(
+        lambda: composer.compose(History.whole(entries), None, None),
+        size,
+        composer.bytes_to_count(entries),
+    )
 
 
 async def _window(caller: Caller, session_id: str, turn: Turn) -> Outcome[Window]:

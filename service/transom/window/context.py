@@ -10,7 +10,7 @@ from transom.window.candidates import Candidates
 from transom.window.costs import StepCosts
 from transom.window.history import require_bodies
 from transom.window.policy import Rules
-from transom.window.sizes import MAX_BYTES, MAX_MESSAGES, UNBOUNDED, Size
+from transom.window.sizes import MAX_BYTES, MAX_MESSAGES, UNBOUNDED, Size, total
 from transom.window.steps import Step
 
 _NO_BOUNDS = Size(UNBOUNDED, UNBOUNDED, UNBOUNDED)
@@ -25,12 +25,17 @@ class Selection:
         """The openers that came with another step."""
         self.refused: Size | None = None
         """The size that the selection would have had with the last step that did not fit."""
+        self.refused_step: Step | None = None
         self.size = Size()
         self._candidates = candidates
         self._costs = costs
         self._room = _NO_BOUNDS
         self.fill([candidates.newest] if candidates.newest else [])
         self._room = room
+
+    @property
+    def room(self) -> Size:
+        return self._room
 
     def add(self, step: Step) -> bool:
         """Take `step` if it fits, and say whether it did."""
@@ -65,6 +70,7 @@ class Selection:
                 length += size.bytes
                 if tokens + held > room.tokens or messages > room.messages or length > room.bytes:
                     self.refused = Size(tokens, messages, length)
+                    self.refused_step = step
                     self.size = self.refused - size
                     return taken, step
                 kept[step.seq] = step
@@ -175,9 +181,32 @@ class ContextWindow:
 
     def may_cut(self, older: Step, newer: Step) -> bool:
         """Whether the stride lets the cut fall between two neighbours from `newest_first`."""
-        return not self._stride_length or self._costs.stride_of(older) < self._costs.stride_of(
-            newer
-        )
+        return self._crosses_stride(older, newer, self._stride_length)
+
+    def cut_on_stride(self, tail: list[Step], older: Step) -> list[Step]:
+        """Drop the oldest steps of `tail`, which is newest first, until the stride allows the cut.
+
+        `older` is the step that did not fit. The stride is a share of one limit, but another limit
+        or the pins may leave far less room. So it is halved until it costs at most half the room.
+        The finer cuts include the coarser ones, so the cut still moves seldom, and only forwards.
+        """
+        length, steps = self._stride_length, [*tail, older]
+        while length:
+            cuts = (
+                n
+                for n in range(len(tail), 0, -1)
+                if self._crosses_stride(steps[n], steps[n - 1], length)
+            )
+            end = next(cuts, 0)
+            lost = total(self.size(s) for s in tail[end:] if s is not self._candidates.newest)
+            if (lost + lost).within(self.room):
+                return tail[:end]
+            length = length / 2 if length > 1 else 0
+        return tail
+
+    def _crosses_stride(self, older: Step, newer: Step, length: float) -> bool:
+        stride_of = self._costs.stride_of
+        return not length or stride_of(older, length) < stride_of(newer, length)
 
 
 @runtime_checkable

@@ -44,11 +44,11 @@ class StepCosts:
             self._sizes[step.seq] = size
         return size
 
-    def stride_of(self, step: Step | None) -> int:
+    def stride_of(self, step: Step | None, length: float | None = None) -> int:
         """The number of the stride in which a step begins, counted from the session's start."""
         in_messages = self._rules.strides_in_messages
         position = self._candidates.history.position(step, in_messages=in_messages)
-        return int(round(position / self._rules.stride_length, 9))
+        return int(round(position / (length or self._rules.stride_length), 9))
 
     def held_back(self, step: Step) -> int:
         """The tokens that clearing `step` freed, and that new messages have not used up yet.
@@ -95,14 +95,29 @@ class StepCosts:
     def _tool_cost(self, step: Step) -> Size:
         edit = self._clearing(step)
         size = self._price(step, edit)
-        if edit is AS_IS and self._result_cap and size.tokens > self._result_cap:
-            asked = self._rules.max_result_tokens is not None
-            if asked or not (step is self._candidates.newest or self._history_fits):
-                edit = Edit(result_tokens=self._result_cap)
-                size = self._price(step, edit)
+        is_long = edit is AS_IS and self._result_cap and size.tokens > self._result_cap
+        if is_long and (self._rules.max_result_tokens or self._must_give_way(step, size)):
+            edit = Edit(result_tokens=self._result_cap)
+            size = self._price(step, edit)
         if edit is not AS_IS:
             self.edits[step.seq] = edit
         return size
+
+    def _must_give_way(self, step: Step, size: Size) -> bool:
+        """Whether a step's long results are shortened, though the policy does not ask for that.
+
+        The newest step is spared if it fits. If not, it has to be cut anyway, and is cut as it will
+        be in later windows, which leaves room for the steps before it.
+        """
+        candidates = self._candidates
+        if step is not candidates.newest:
+            return not self._history_fits
+        opener = candidates.opener_of(step)
+        if opener is not None and opener.seq not in candidates.pinned:
+            size += self.cost(opener)
+        own = {step.seq, opener and opener.seq}
+        others = (other for other in candidates.newest_first() if other.seq not in own)
+        return size.tokens > self._room.tokens and next(others, None) is not None
 
     @cached_property
     def _history_fits(self) -> bool:

@@ -49,6 +49,11 @@ class Totals(Struct, frozen=True):
     written_tokens: int
     """These two count what is unpinned, evicted messages included. Strides are measured by them."""
 
+    @property
+    def is_dense(self) -> bool:
+        """Whether every number from the first to the last is a stored message's."""
+        return self.messages == self.last_seq - self.first_seq + 1
+
     def plus(self, entries: Sequence[Entry]) -> Self:
         """The totals once `entries` have been appended."""
         unpinned = [entry.tokens for entry in entries if not entry.pinned]
@@ -164,6 +169,31 @@ class History:
         if scans:
             raise NeedRows(scans)
         return steps
+
+    def ends_within(self, spans: Sequence[tuple[int, int]]) -> list[tuple[int, int] | None]:
+        """The first and the last message within each span of numbers, or None if it has none."""
+        if self.totals.is_dense:
+            return list(spans)
+        lows = [run.stretch.low for run in self._runs]
+        scans: list[Scan] = []
+
+        def nearest(seq: int, *, forward: bool) -> int:
+            """The nearest message from `seq` on, or a number past the end if there is none."""
+            index = bisect_right(lows, seq) - 1
+            if index < 0 or seq > (stretch := self._runs[index].stretch).high:
+                scans.append(Scan(seq, forward, 1))
+                return seq
+            if (entry := stretch.nearest(seq, forward=forward)) is not None:
+                return entry.seq
+            beyond = stretch.high + 1 if forward else stretch.low - 1
+            if self.totals.first_seq <= beyond <= self.totals.last_seq:
+                scans.append(Scan(beyond, forward, 1))
+            return beyond
+
+        ends = [(nearest(low, forward=True), nearest(high, forward=False)) for low, high in spans]
+        if scans:
+            raise NeedRows(scans)
+        return [(first, last) if first <= last else None for first, last in ends]
 
     def _tail(self) -> _Run:
         if not self._runs or self._runs[-1].open_ends & AFTER:

@@ -8,13 +8,14 @@
 6. The other limits hold, unless the newest step by itself passes them and the plan says so.
 """
 
-from collections.abc import Iterator
-from typing import NoReturn
+from collections.abc import Iterator, Sequence
+from typing import Literal, NoReturn, TypeAlias
 
 import msgspec
 from msgspec import Struct
 
 from transom.errors import ContextLimitError, SetupError
+from transom.messages.facts import SYSTEM
 from transom.window.candidates import Candidates
 from transom.window.context import ContextStrategy, ContextWindow, Selection, Trace
 from transom.window.costs import Price, StepCosts
@@ -33,6 +34,12 @@ from transom.window.sizes import (
 from transom.window.steps import Step
 
 _NOTHING = Size()
+_ABOUT_PINS = (
+    " System and developer messages are pinned by default. Unpin old ones, store new ones with "
+    '`"pinned": false`, or send text that is for one turn as `instructions`.'
+)
+
+Limit: TypeAlias = Literal["budget", "message_limit", "size_limit"]
 
 
 class Plan(Struct):
@@ -51,6 +58,10 @@ class Plan(Struct):
     """Whether any stored message is left out."""
     last_dropped: int | None
     """The number of the last message in the newest step that is left out, if one is."""
+    limit: Limit | None = None
+    """The limit that kept steps out, if one did."""
+    passed_over: Sequence[Step] = ()
+    """The steps that the strategy left out before it reached that limit."""
 
 
 class Planner:
@@ -70,7 +81,8 @@ class Planner:
             self._refuse("The pinned messages", "size", overhead + tokens)
         self._fixed = total(price(step, AS_IS) for step in pins) + Size(tokens=overhead)
         if not rules.pinned_only and self.free_tokens < 0:
-            self._refuse("The pinned messages", "max_tokens", self._fixed.tokens)
+            remedy = _ABOUT_PINS if sum(step.kind == SYSTEM for step in pins) > 1 else ""
+            self._refuse("The pinned messages", "max_tokens", self._fixed.tokens, remedy)
 
     @property
     def free_tokens(self) -> int:
@@ -89,13 +101,17 @@ class Planner:
     def plan(self, strategy: ContextStrategy, reserve: Size = _NOTHING) -> Plan:
         """Choose the steps, leaving `reserve` free for messages from outside the history."""
         if self._rules.pinned_only:
-            return self._assemble({}, {}, 0, [])
+            plan, budget = self._assemble({}, {}, 0, []), self._rules.max_tokens
+            plan.limit = "budget" if budget is not None and budget <= 0 else "message_limit"
+            return plan
         self._reserved = reserve
         room, trace = self._room(reserve), Trace()
         context, costs = self._context(room, trace)
         selection = context.selection()
         if not selection.size.within(room):
-            return self._overflow(selection, costs, room)
+            plan = self._overflow(selection, costs, room)
+            plan.limit = self._limit_passed(selection.size, room)
+            return plan
         chosen = self._run(strategy, context, trace)
         chosen_seqs = {step.seq for step in chosen} | self._newest_seq()
         theirs = trace.selections[-1]
@@ -108,6 +124,8 @@ class Planner:
         warnings += ["no_user_message"] if self._candidates.lacks_opener else []
         plan = self._assemble(selection.steps, costs.edits, selection.size.tokens, warnings, trace)
         plan.openers = selection.steps.keys() - chosen_seqs
+        if full := next((s for s in (selection, theirs) if s.refused_step), None):
+            self._note_limit(plan, full, trace)
         return plan
 
     def cut(self, plan: Plan) -> int | None:
@@ -121,6 +139,19 @@ class Planner:
                 return None if start is None else min(start - 1, step.entries[-1].seq)
             start = step.seq
         return None
+
+    def _note_limit(self, plan: Plan, full: Selection, trace: Trace) -> None:
+        assert full.refused is not None
+        assert full.refused_step is not None
+        plan.limit, reached = self._limit_passed(full.refused, full.room), full.refused_step.seq
+        left_out = trace.offered.keys() - full.steps.keys()
+        plan.passed_over = [trace.offered[seq] for seq in left_out if seq > reached]
+
+    def _limit_passed(self, size: Size, room: Size) -> Limit:
+        if size.tokens <= room.tokens and self._over_ceiling(size):
+            return "size_limit"
+        in_messages = size.tokens <= room.tokens and size.messages > room.messages
+        return "message_limit" if in_messages else "budget"
 
     def _room(self, reserve: Size) -> Size:
         taken = self._fixed + reserve
@@ -232,14 +263,15 @@ class Planner:
         what = "The newest step, with the pinned messages and the opener that it brings,"
         self._refuse(what, limit, self._fixed.tokens + size.tokens)
 
-    def _refuse(self, what: str, limit: str, required_tokens: int) -> NoReturn:
+    def _refuse(self, what: str, limit: str, required_tokens: int, remedy: str = "") -> NoReturn:
         bound = (
             f"a window's ceiling of {MAX_MESSAGES} messages or {MAX_BYTES // 2**20} MiB"
             if limit == "size"
             else f"`{limit}` of {getattr(self._rules, limit)}"
         )
         raise ContextLimitError(
-            f"{what} cannot fit within {bound}; the request would take {required_tokens} tokens.",
+            f"{what} cannot fit within {bound}; the request would take {required_tokens} tokens."
+            + remedy,
             limit=limit,
             required_tokens=required_tokens,
             max_tokens=self._rules.max_tokens,

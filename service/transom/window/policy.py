@@ -20,6 +20,11 @@ Positive: TypeAlias = Annotated[int, Meta(ge=1, le=_LARGEST)]
 class PolicyFields(Struct, kw_only=True, frozen=True):
     """Each field's type, its description for users, and its default."""
 
+    preset: Annotated[
+        Literal["chat", "agent"] | None,
+        "Good values for the other fields, which may improve between releases. Both set a stride "
+        "and `cache_marks`, and `agent` also clears and shortens tool results.",
+    ] = None
     strategy: Annotated[
         str, "`sliding_window` (the default), `middle_out`, or a plug-in's name."
     ] = "sliding_window"
@@ -76,9 +81,27 @@ class PolicyFields(Struct, kw_only=True, frozen=True):
         Meta(ge=0, le=1),
         "The most that sections may take of the room beside the pinned messages. By default, 0.5.",
     ] = 0.5
+    cache_marks: Annotated[
+        Literal["keep", "auto", "strip"],
+        "Marks for the provider's prompt cache: `keep` the newest that it allows (the default), "
+        "place them where they save money (`auto`), or `strip` them.",
+    ] = "keep"
     auto_summary: Annotated[
         bool, "In a session's policy: have the operator's model keep its summary current."
     ] = False
+
+
+# `benchmarks/stability.py` measures these values beside others.
+_PRESETS: dict[str | None, dict[str, Any]] = {
+    None: {},
+    "chat": {"stride": 0.4, "cache_marks": "auto"},
+    "agent": {"stride": 0.5, "cache_marks": "auto", "keep_tool_results": 5},
+}
+
+
+def _agent_result_tokens(limit: int | None) -> int:
+    """A twentieth of the limit, but enough for a page or two of text wherever that much fits."""
+    return 5000 if limit is None else max(limit // 20, min(2000, limit // 4), 1)
 
 
 def declared_fields() -> dict[str, tuple[Any, str]]:
@@ -120,7 +143,12 @@ class Policy(_OptionalFields, kw_only=True, forbid_unknown_fields=True):
         return Policy(**{name: value for name, value in merged.items() if value is not None})
 
     def with_defaults(self) -> PolicyFields:
-        return PolicyFields(**Policy().updated(self).given())
+        return PolicyFields(**self.chosen())
+
+    def chosen(self) -> dict[str, Any]:
+        """The fields that have a value of their own, or one from the preset."""
+        fields = Policy().updated(self).given()
+        return _PRESETS[fields.get("preset")] | fields
 
 
 class Rules(PolicyFields, kw_only=True, frozen=True):
@@ -132,7 +160,7 @@ class Rules(PolicyFields, kw_only=True, frozen=True):
     @classmethod
     def of(cls, policy: Policy, *, input_limit: int | None, start_on: str = "any") -> Self:
         """Fill in what `policy` leaves open, from the model's limit and the output's needs."""
-        fields: dict[str, Any] = {"start_on": start_on} | Policy().updated(policy).given()
+        fields: dict[str, Any] = {"start_on": start_on} | policy.chosen()
         reserve = fields.get("reserve_tokens")
         if fields.keys().isdisjoint(("max_tokens", "max_messages", "window_size")):
             if input_limit is None:
@@ -145,7 +173,10 @@ class Rules(PolicyFields, kw_only=True, frozen=True):
             reserve = min(4096, input_limit // 4) if reserve is None else reserve
             # Never zero, which would ask for the pinned messages alone and hide the mistake.
             fields |= {"max_tokens": max(1, input_limit - reserve), "budget_is_the_models": True}
-        return cls(**fields)
+        rules = cls(**fields)
+        if rules.preset == "agent" and rules.max_result_tokens is None:
+            return cls(**fields, max_result_tokens=_agent_result_tokens(rules.token_limit))
+        return rules
 
     @property
     def pinned_only(self) -> bool:

@@ -61,6 +61,12 @@ class Stretch(Struct, frozen=True):
         start, end = bisect_left(entries, low, key=_SEQ), bisect_right(entries, high, key=_SEQ)
         return cls(low, high, tuple(entries[start:end]), first_opener(reversed(entries[:start])))
 
+    def nearest(self, seq: int, *, forward: bool) -> Entry | None:
+        """The entry numbered `seq`, or else the next one in that direction."""
+        bisect = bisect_left if forward else bisect_right
+        index = bisect(self.entries, seq, key=_SEQ) - (not forward)
+        return self.entries[index] if 0 <= index < len(self.entries) else None
+
     def starting_at(self, index: int) -> Self:
         """This stretch without its first `index` entries."""
         before = (self.entries[earlier] for earlier in reversed(range(index)))

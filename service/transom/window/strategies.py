@@ -61,16 +61,8 @@ def _tail(context: ContextWindow, selection: Selection, after: int | None) -> li
     tail, older = selection.fill(steps, sliding=True)
     if older is None:
         return tail
-    # A stride is a share of the policy's limit, so it can be longer than all that fits under the
-    # ceiling on bytes. The cut then falls at the ceiling, rather than leave the window empty.
+    # A stride can be longer than all that fits under the ceiling on bytes. It then has no effect.
     at_ceiling = selection.refused and selection.refused.bytes > context.room.bytes
-    return _on_stride(context, tail, older) or (tail if at_ceiling else [])
-
-
-def _on_stride(context: ContextWindow, tail: list[Step], older: Step) -> list[Step]:
-    """Drop the oldest steps of `tail` until the stride allows the cut. `older` did not fit."""
-    end = len(tail)
-    while end and not context.may_cut(older, tail[end - 1]):
-        end -= 1
-        older = tail[end]
-    return tail[:end]
+    if at_ceiling and not (tail and context.may_cut(older, tail[0])):
+        return tail
+    return context.cut_on_stride(tail, older)

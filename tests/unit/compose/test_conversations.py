@@ -67,7 +67,8 @@ def test_an_accepted_request_is_accepted_at_every_budget_in_every_format(load_re
 )
 @with_chats
 def test_a_stride_keeps_the_prefix_of_a_long_session(load_chats, options):
-    found = stability.measure(stability.chained(load_chats()[: None if FULL else 40]), **options)
+    messages = stability.chained(load_chats()[: None if FULL else 40])
+    found = stability.measure(messages, stride=0.25, **options)
     assert found.repeated >= 0.95
     assert found.used >= 0.85
 

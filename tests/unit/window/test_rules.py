@@ -113,11 +113,11 @@ def test_reasoning_stays_with_what_follows_it():
 @pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize("text", [LONG, "👩‍👩‍👧 漢字" * 1000], ids=["words", "emoji"])
 def test_overflow_cuts_the_middle_of_the_longest_text(format, text):
-    history = [*spelled("S U0 A0 U1", format), *tool_step(format, "a", text=text)]
+    history = [*spelled("S U1", format), *tool_step(format, "a", text=text)]
     made = window(history, format, max_tokens=300)
     sent = str(made.messages[-1])
-    assert made.kept == [0, 3, 4, 5]
-    assert made.messages[-3:-1] == history[3:5]
+    assert made.kept == [0, 1, 2, 3]
+    assert made.messages[-3:-1] == history[1:3]
     assert made.codes == ["truncated"]
     assert all(
         piece in sent for piece in (repr(text[:5])[1:-1], repr(text[-5:])[1:-1], "truncated")

@@ -6,11 +6,9 @@ Providers keep adding fields of their own, so it is the applications' names that
 
 from typing import Any, TypeAlias
 
-from transom.messages import jsontext
+from transom.messages import FORMATS, jsontext
 
 Json: TypeAlias = dict[str, Any]
-
-RESPONSES = "openai_responses"
 
 _MOST_METADATA_BYTES = 256 * 2**10
 # In lower case, and without `_` or `-`.
@@ -33,7 +31,7 @@ def separate(message: Json, format: str | None) -> tuple[Json, Json]:
     theirs = {key for key in message if key.lower().replace("_", "").replace("-", "") in _NAMES}
     if _is_responses_item(message, format):
         theirs.discard("id")
-    elif "id" in theirs and format != RESPONSES:
+    elif "id" in theirs and not has_items(format):
         theirs.add("type")  # As in a whole reply of Anthropic's.
     return (
         {key: value for key, value in message.items() if key not in theirs},
@@ -57,6 +55,11 @@ def with_metadata(envelope: Json, fields: Json, left_out: set[str]) -> Json:
     return envelope | {"metadata": metadata}
 
 
+def has_items(format: str | None) -> bool:
+    """Whether the format's messages are typed items, which may have ids from the provider."""
+    return format in FORMATS and FORMATS[format].itemises_replies
+
+
 def _is_responses_item(message: Json, format: str | None) -> bool:
     """Whether its `id` is the provider's, which ties it to the reasoning that it was made with."""
     if "role" not in message:
@@ -64,4 +67,4 @@ def _is_responses_item(message: Json, format: str | None) -> bool:
     has_type, has_prefix = "type" in message, str(message.get("id")).startswith("msg_")
     if format is None:
         return has_type and has_prefix and "stop_reason" not in message
-    return format == RESPONSES and (has_type or has_prefix)
+    return has_items(format) and (has_type or has_prefix)

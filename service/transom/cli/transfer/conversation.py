@@ -62,7 +62,7 @@ class Conversation:
         named = self.fields.get("format")
         named = named if str(named) in FORMATS else self._default_format
         envelope, wrapper = self._reader.read(
-            value, any_item=named == app_fields.RESPONSES, exported=EXPORT_MARK in self.fields
+            value, any_item=app_fields.has_items(named), exported=EXPORT_MARK in self.fields
         )
         self._digest.update(_SORTED.encode(envelope["message"]))
         self.format = self.format or guess_format(envelope["message"])

@@ -135,6 +135,12 @@ class Anthropic(Format):
                 lose(index)
         return texts or None
 
+    def cache_marks(self, value: Any) -> list[tuple[Any, str | int]]:
+        return common.cache_controls(value)
+
+    def add_cache_mark(self, body: Body) -> bool:
+        return common.add_cache_control(body)
+
     def read_tool(self, tool: Body) -> list[Tool]:
         return common.tool_from(tool) if "input_schema" in tool else []
 

@@ -117,6 +117,17 @@ class Format(ABC):
         """
         raise NotImplementedError
 
+    def cache_marks(self, value: Any) -> list[tuple[Any, str | int]]:
+        """The marks for the prompt cache in a message or a list of tools, in order.
+
+        Each is given as its container and its key there, so that deleting that key removes it.
+        """
+        return []
+
+    def add_cache_mark(self, body: Body) -> bool:
+        """Mark the end of a message for the prompt cache, in place. False if it cannot be."""
+        return False
+
     def read_tool(self, tool: Body) -> list[Tool]:
         """The functions that one entry of `tools` defines, if it has this provider's shape."""
         return []

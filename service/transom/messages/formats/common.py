@@ -145,3 +145,24 @@ def tool_from(definition: Body) -> list[Tool]:
     schema = definition.get("parameters", definition.get("input_schema"))
     examples = definition.get("input_examples")
     return [Tool(definition["name"], definition.get("description"), schema, examples)]
+
+
+def cache_controls(value: Any) -> list[tuple[Any, str | int]]:
+    """The `cache_control` fields of a message, a block or a list of either, in order."""
+    if isinstance(value, list):
+        return [place for item in value for place in cache_controls(item)]
+    if not isinstance(value, dict):
+        return []
+    own = [(value, "cache_control")] if value.get("cache_control") else []
+    return [*cache_controls(value.get("content")), *own]
+
+
+def add_cache_control(body: Body) -> bool:
+    """Put `cache_control` on a message's last block. Thinking and blank text cannot take one."""
+    content = body.get("content")
+    blocks: Any = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    if not blocks or blocks[-1]["type"].endswith("thinking") or blocks[-1].get("text") == "":
+        return False
+    blocks[-1]["cache_control"] = {"type": "ephemeral"}
+    body["content"] = blocks
+    return True

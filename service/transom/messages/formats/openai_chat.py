@@ -95,6 +95,12 @@ class OpenAIChat(Format):
             return {"role": "function", "name": call.name, "content": text}
         return {"role": "tool", "tool_call_id": call.id, "content": text}
 
+    def cache_marks(self, value: Any) -> list[tuple[Any, str | int]]:
+        return common.cache_controls(value)
+
+    def add_cache_mark(self, body: Body) -> bool:
+        return common.add_cache_control(body)
+
     def read_tool(self, tool: Body) -> list[Tool]:
         function = tool.get("function")
         is_function = tool.get("type") in (None, "function") and isinstance(function, dict)

@@ -19,6 +19,7 @@ export const MAIN = {
 };
 
 export const OTHERS = {
+  preset: { choices: ["", "chat", "agent"] },
   max_messages: whole(),
   window_size: whole(1),
   window_mode: { choices: ["", "messages", "tokens"] },
@@ -31,6 +32,7 @@ export const OTHERS = {
   on_overflow: { choices: ["", "truncate", "drop", "error"] },
   system_position: { choices: ["", "in_place", "first"] },
   thinking: { choices: ["", "auto", "keep", "strip"] },
+  cache_marks: { choices: ["", "keep", "auto", "strip"] },
 };
 
 export const FIELDS = { ...MAIN, ...OTHERS };

@@ -1,0 +1,108 @@
+"""Limits, removes or places the marks by which some providers are told what to cache.
+
+A mark has the provider cache the request up to that point. It costs no tokens, and is no part of
+the prefix that is compared, so marks are settled after all else.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from transom.compose.render import Rendered, with_body
+from transom.compose.target import Target
+from transom.messages import jsontext
+from transom.messages.facts import CACHE_MARK, RESULT, SYSTEM, USER
+from transom.window.rows import Entry
+
+_LOOK_BACK = 20
+"""How many blocks before a mark the provider looks for a prefix that it has cached."""
+
+
+def settle(
+    messages: list[Entry], mode: str, target: Target, tools: Any, *, prefix_holds: bool
+) -> list[Entry]:
+    """Follow the policy's `cache_marks`. `prefix_holds` says that the next window extends this."""
+    limit = target.dialect.max_cache_marks
+    if mode != "strip" and limit is None:
+        return messages
+    marks = _Marks(messages, target)
+    # The caller sends the tools, so their marks stay whatever happens here.
+    free = 0 if mode == "strip" else max(0, (limit or 0) - len(target.output.cache_marks(tools)))
+    free -= marks.keep_newest(free, in_system=True)
+    if mode == "auto":
+        marks.keep_newest(0, in_system=False)
+        marks.add(_best_places(messages, prefix_holds=prefix_holds), free)
+    else:
+        marks.keep_newest(free, in_system=False)
+    return marks.messages
+
+
+def _best_places(messages: list[Entry], *, prefix_holds: bool) -> Iterator[int]:
+    """The indexes of the messages that are worth marking, best first.
+
+    Writing to the cache costs more than not using it, so a history that slides is not marked.
+    """
+    history_from = next((n for n, m in enumerate(messages) if m.kind != SYSTEM), len(messages))
+    if prefix_holds and history_from < len(messages):
+        yield len(messages) - 1
+    if history_from:
+        yield history_from - 1
+    if not prefix_holds:
+        return
+    backwards = range(len(messages) - 1, history_from - 1, -1)
+    # Clearing the next results will change what follows those that are cleared already.
+    if (cleared := next((n for n in backwards if _is_cleared(messages[n])), None)) is not None:
+        yield cleared
+    # The last request ended before the newest reply, which may be too far back to be found.
+    blocks, replied = 0, False
+    for index in backwards:
+        is_input = messages[index].kind in (USER, RESULT)
+        if is_input and replied:
+            yield from [index] if blocks >= _LOOK_BACK else []
+            return
+        replied |= not is_input
+        blocks += 1 + len(messages[index].links or ())
+
+
+def _is_cleared(message: Entry) -> bool:
+    return isinstance(message, Rendered) and "cleared" in message.changes
+
+
+class _Marks:
+    """A window's messages while their marks are changed. Only the marked ones are parsed."""
+
+    def __init__(self, messages: list[Entry], target: Target) -> None:
+        self.messages = list(messages)
+        self._format = target.output
+        self._may_be_marked = [n for n, message in enumerate(messages) if _may_be_marked(message)]
+
+    def keep_newest(self, limit: int, *, in_system: bool) -> int:
+        """Keep at most `limit` marks in the system messages, or the others. Returns how many."""
+        kept = 0
+        for index in reversed(self._may_be_marked):
+            if (self.messages[index].kind == SYSTEM) != in_system:
+                continue
+            body = jsontext.decode(self.messages[index].body or b"")
+            newest_first = self._format.cache_marks(body)[::-1]
+            staying, going = newest_first[: limit - kept], newest_first[limit - kept :]
+            kept += len(staying)
+            for container, key in going:
+                del container[key]
+            if going:
+                self.messages[index] = with_body(self.messages[index], body, "cache_marks")
+        return kept
+
+    def add(self, places: Iterator[int], limit: int) -> None:
+        """Mark up to `limit` of these messages. A system prompt that has a mark is left alone."""
+        system_is_marked = any(self.messages[n].kind == SYSTEM for n in self._may_be_marked)
+        for index in dict.fromkeys(places):
+            message = self.messages[index]
+            if limit and not (message.kind == SYSTEM and system_is_marked):
+                body = jsontext.decode(message.body or b"")
+                if self._format.add_cache_mark(body):
+                    self.messages[index] = with_body(message, body, "cache_marks")
+                    limit -= 1
+
+
+def _may_be_marked(message: Entry) -> bool:
+    sources = message.sources if isinstance(message, Rendered) else (message,)
+    return any(source.traits & CACHE_MARK for source in sources)
