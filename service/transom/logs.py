@@ -41,6 +41,8 @@ def configure(settings: Settings) -> None:
 
 def describe(error: BaseException) -> dict[str, Any]:
     """Fields that say what went wrong and where."""
+    while isinstance(error, BaseExceptionGroup):  # A streamed answer runs in a task group.
+        error = error.exceptions[0]
     frames = traceback.extract_tb(error.__traceback__)
     shown = [frame for frame in frames[:-1] if frame.filename.startswith(_PACKAGE)] + frames[-1:]
     return {

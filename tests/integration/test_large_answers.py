@@ -60,6 +60,7 @@ def large_requests(http):
     reads = ["messages", "messages/0", "system-prompt", "transcript", "context", "context/facts"]
     return [
         *(("GET", f"{session.path}/{path}", None) for path in reads),
+        ("GET", f"{session.path}/window?max_tokens={10 * MIB}", None),
         ("PATCH", f"{session.path}/messages/0", {"metadata": {}}),
         ("GET", f"/v1/sessions?metadata.group={word}", None),
         ("GET", f"/v1/search?q={word}", None),

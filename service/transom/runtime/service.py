@@ -38,6 +38,8 @@ class Service:
         """The turns that hold a connection while their window is made, which can take long."""
         self.search_slots = asyncio.Semaphore(max(1, settings.pool_size // 4))
         """Searches take turns, so that they never hold more than a part of the pool."""
+        self.transcript_slots = asyncio.Semaphore(max(1, settings.pool_size // 4))
+        """So do the pages of transcripts, which would otherwise follow each other with no pause."""
 
     def text_counter(self, model: str | None) -> Counter:
         """A counter for plain text, which costs the same in every format."""

@@ -69,7 +69,9 @@ async def system_prompt(caller: Caller, session_id: str) -> Outcome[SystemPrompt
 
 async def transcript(caller: Caller, session_id: str) -> Outcome[AsyncIterator[bytes]]:
     session = await get_session(caller, session_id)
-    return Outcome(_transcript(caller, session), ids.etag(session))
+    # The first page is made before the answer begins, while a failure can still be a 503.
+    text, low = await _transcript_page(caller, session, session.first_seq)
+    return Outcome(_transcript(caller, session, text, low), ids.etag(session))
 
 
 async def prompt_row(
@@ -100,22 +102,24 @@ def bounds_after(session: SessionRow, seq: int, order: str) -> tuple[int, int]:
     return max(seq + 1, session.first_seq), session.last_seq
 
 
-async def _transcript(caller: Caller, session: SessionRow) -> AsyncIterator[bytes]:
-    """No connection is held between pages, since the reader may be slow."""
-    low: int | None = session.first_seq
+async def _transcript(
+    caller: Caller, session: SessionRow, text: bytes, low: int | None
+) -> AsyncIterator[bytes]:
+    """`text`, and then the pages from `low` on. No connection is held while a page is sent."""
+    yield text
     while low is not None:
+        del text  # Neither this nor the consumer may keep a page while the next waits for memory.
+        yield b"\n"
         text, low = await caller.in_turn(partial(_transcript_page, caller, session, low))
         yield text
-        del text  # Neither this nor the consumer may keep a page while the next waits for memory.
-        if low is not None:
-            yield b"\n"
 
 
 async def _transcript_page(
     caller: Caller, session: SessionRow, low: int
 ) -> tuple[bytes, int | None]:
     """The lines from the message `low` on, and the number at which the next page starts."""
-    async with caller.service.database.snapshot() as connection:
+    service = caller.service
+    async with service.transcript_slots, service.database.snapshot() as connection:
         current = await sessions.find(connection, session.key)
         if current is None or current.epoch != session.epoch:
             return b"", None
