@@ -132,6 +132,19 @@ def test_an_unknown_model_needs_a_limit_and_is_an_estimate(http):
     assert ok(http.get("/v1/models/openai/gpt-4o"))["input_limit"] == 128000
 
 
+def test_a_window_warns_only_if_its_budget_rests_on_a_guessed_limit(http):
+    session = Session(http, model="claude-opus-5-6", messages=[user()])
+    window = session.window()
+    assert window["max_tokens"] == 200_000 - 4096
+    assert [warning["code"] for warning in window["warnings"]] == ["input_limit_guessed"]
+    for limit in ({"max_tokens": 300_000}, {"max_messages": 5}):
+        window = session.window(**limit)
+        assert (window["max_tokens"], window["warnings"]) == (limit.get("max_tokens"), [])
+    assert session.window(model="claude-opus-5-5")["warnings"] == []
+    model = ok(http.get("/v1/models/claude-opus-5-6"))
+    assert (model["known"], model["input_limit_guessed"]) == (False, True)
+
+
 def test_a_session_can_change_provider_in_mid_conversation(http):
     session = Session(http, system_prompt="S", messages=[user(), call(), result()])
     response = session.request("GET", "/window", output_format="anthropic")

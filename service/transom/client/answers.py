@@ -200,6 +200,7 @@ class Model(Struct, kw_only=True):
     provider: str
     counted_as: str
     input_limit: int | None
+    input_limit_guessed: bool = False
     tokenizer: str
     keeps_old_reasoning: bool
     binds_thinking: bool

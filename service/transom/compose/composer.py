@@ -42,7 +42,9 @@ class Composer:
     """One request for a window. `compose` may raise `NeedRows`, and can then be called again."""
 
     def __init__(self, policy: Policy, target: Target, extras: Extras, *, records: bool) -> None:
-        input_limit = target.counter.model.input_limit
+        model = target.counter.model
+        # A guess may be far too low, so it never cuts a window that has a limit of its own.
+        input_limit = model.known_limit if policy.has_limit else model.input_limit
         self.rules = Rules.of(policy, input_limit=input_limit, start_on=target.output.start_on)
         self.strategy = strategy_named(self.rules.strategy)
         self.target = target

@@ -107,7 +107,7 @@ class Layout:
             max_tokens=self._rules.max_tokens,
             exact=self.request.exact and not estimated,
             dropped=Dropped(totals.messages - len(self._sources), totals.tokens - kept_tokens),
-            warnings=report.warnings(plan, self._notices, self._target, id_of),
+            warnings=report.warnings(plan, self._notices, self._target, self._rules, id_of),
             records=report.records(plan, messages, self._renderer, id_of) if records else UNSET,
         )
         for block in self.blocks:

@@ -9,6 +9,7 @@ from transom.compose.result import IdOf, Notice, Reason, TokenBreakdown, WindowR
 from transom.compose.target import Target
 from transom.messages.facts import RESULT, SYSTEM
 from transom.window.planner import Plan
+from transom.window.policy import Rules
 from transom.window.rows import Entry
 from transom.window.sizes import MAX_BYTES, MAX_MESSAGES
 from transom.window.steps import Step
@@ -22,11 +23,20 @@ _PLAN_WARNINGS = {
 _NO_VOCABULARY = DraftNotice(
     "no_vocabulary", "No vocabulary is loaded, so tokens are a high estimate."
 )
+_LIMIT_GUESSED = DraftNotice(
+    "input_limit_guessed",
+    "This model's input limit is unknown, so the budget is a cautious one for its family. Give "
+    "`max_tokens`, or add the model to the models file.",
+)
 
 
-def warnings(plan: Plan, notices: list[DraftNotice], target: Target, id_of: IdOf) -> list[Notice]:
+def warnings(
+    plan: Plan, notices: list[DraftNotice], target: Target, rules: Rules, id_of: IdOf
+) -> list[Notice]:
     notices = [DraftNotice(code, _PLAN_WARNINGS[code]) for code in plan.warnings] + notices
     notices += [] if target.counter.has_vocabulary else [_NO_VOCABULARY]
+    if rules.budget_is_the_models and target.counter.model.input_limit_guessed:
+        notices.append(_LIMIT_GUESSED)
     return [_with_id(notice, id_of) for notice in dict.fromkeys(notices)]
 
 

@@ -37,7 +37,7 @@ class Sizer:
 
         After an answer that was cut off, each also doubles the room to think.
         """
-        settings, models_limit = self._settings, self._counter.model.input_limit
+        settings, models_limit = self._settings, self._counter.model.known_limit
         usual = min(models_limit or _UNKNOWN_MODELS_TOKENS, _LARGEST_PIECE_TOKENS)
         piece = settings.summary_input_tokens or usual
         wanted = max(_FEWEST_SUMMARY_TOKENS, wanted_tokens)

@@ -9,7 +9,7 @@ import msgspec
 
 from transom.messages import dialect_names
 from transom.messages.dialects import DialectName
-from transom.tokens import model_names
+from transom.tokens import families, model_names
 from transom.tokens.vocabulary import CL100K, O200K
 
 if TYPE_CHECKING:
@@ -46,6 +46,8 @@ class Model(msgspec.Struct, frozen=True, kw_only=True):
     counted_as: str = ""
     """The model whose formulas apply: the name without a gateway's or a cloud's additions."""
     input_limit: int | None = None
+    input_limit_guessed: bool = False
+    """The limit is a cautious one for the model's family, since its own is not known."""
     tokenizer: str = ESTIMATE
     """A vocabulary, a Hugging Face tokenizer, or `estimate` if the model's is not at hand."""
     keeps_old_reasoning: bool = True
@@ -57,12 +59,19 @@ class Model(msgspec.Struct, frozen=True, kw_only=True):
     dialect: DialectName = "generic"
     """The name of the rules that a window for it must keep."""
 
+    @property
+    def known_limit(self) -> int | None:
+        return None if self.input_limit_guessed else self.input_limit
+
 
 def describe(name: str) -> Model:
     """The facts about a model. An unknown name gets cautious defaults, never an error."""
     if len(name) > LONGEST_NAME:
         return Model(name=name)
-    return msgspec.structs.replace(_by_vendor(name), dialect=dialect_names.dialect_of(name))
+    model = msgspec.structs.replace(_by_vendor(name), dialect=dialect_names.dialect_of(name))
+    if model.input_limit is None and (guess := families.cautious_limit(name)):
+        return msgspec.structs.replace(model, input_limit=guess, input_limit_guessed=True)
+    return model
 
 
 def _by_vendor(name: str) -> Model:
@@ -71,7 +80,7 @@ def _by_vendor(name: str) -> Model:
         return _claude(name, bare)
     if model_names.gpt_version(bare) or model_names.is_o_series(bare):
         return _openai(name, bare)
-    known, limit = _other_vendors(name.lower(), bare)
+    known, limit = _other_vendors(model_names.as_path(name), bare)
     return Model(name=name, known=known, counted_as=bare, input_limit=limit)
 
 

@@ -80,8 +80,10 @@ class Models:
         """The spelling of `name` under which the models file lists it, if it does."""
         if not self._entries or len(name) > catalog.LONGEST_NAME:
             return None
-        lower, bare = name.lower(), model_names.bare(name)
-        spellings = (lower, lower.partition("/")[2], bare, model_names.undated(bare))
+        path = model_names.as_path(name)
+        spellings = [name.lower(), path, path.partition("/")[2]]
+        for short in (model_names.unwrapped(name), model_names.bare(name)):
+            spellings += [short, model_names.undated(short)]
         return next((spelling for spelling in spellings if spelling in self._entries), None)
 
     def _load_vocabularies(self) -> None:

@@ -29,6 +29,8 @@ class ModelEntry(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     def model(self, name: str) -> Model:
         """The catalog's facts for `like`, or else for `name`, with this entry's overrides."""
         facts = {fact: value for fact in _FACTS if (value := getattr(self, fact)) is not None}
+        if self.input_limit:
+            facts["input_limit_guessed"] = False
         if self.tokenizer:
             facts["tokenizer"] = self.tokenizer
         return msgspec.structs.replace(describe(self.like or name), name=name, known=True, **facts)

@@ -142,6 +142,11 @@ class Policy(_OptionalFields, kw_only=True, forbid_unknown_fields=True):
         merged = self.given() | changes.given()
         return Policy(**{name: value for name, value in merged.items() if value is not None})
 
+    @property
+    def has_limit(self) -> bool:
+        names = ("max_tokens", "max_messages", "window_size")
+        return any(getattr(self, name) not in (None, UNSET) for name in names)
+
     def with_defaults(self) -> PolicyFields:
         return PolicyFields(**self.chosen())
 
@@ -162,7 +167,7 @@ class Rules(PolicyFields, kw_only=True, frozen=True):
         """Fill in what `policy` leaves open, from the model's limit and the output's needs."""
         fields: dict[str, Any] = {"start_on": start_on} | policy.chosen()
         reserve = fields.get("reserve_tokens")
-        if fields.keys().isdisjoint(("max_tokens", "max_messages", "window_size")):
+        if not policy.has_limit:
             if input_limit is None:
                 raise BudgetRequiredError(
                     "This model's input limit is unknown. Give `max_tokens`, `max_messages` or "

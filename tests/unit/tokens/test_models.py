@@ -4,6 +4,7 @@ import sys
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from transom.errors import SetupError
 from transom.tokens.models import Models
@@ -32,10 +33,96 @@ def test_a_model_is_known_under_any_of_its_names(models, name, provider, limit):
     assert (model.provider, model.input_limit) == (provider, limit)
 
 
-@pytest.mark.parametrize("name", ["my-model", "gpt-4o-ish", "claude-sonnet-9", "", "x" * 10**4])
+@pytest.mark.parametrize("name", ["my-model", "gpt-4o-ish", "claude-instant-1", "", "x" * 10**4])
 def test_an_unknown_model_has_no_limit(models, name):
     model = models.get(name)
     assert (model.known, model.input_limit, model.tokenizer) == (False, None, "estimate")
+
+
+@pytest.mark.parametrize(
+    ("name", "usual"),
+    [
+        ("anthropic/claude-4.5-sonnet", "claude-sonnet-4-5"),
+        ("heroku:claude-4-5-haiku", "claude-haiku-4-5"),
+        ("claude-4.1-opus-20250805", "claude-opus-4-1-20250805"),
+        ("claude-sonnet-3.5", "claude-3-5-sonnet"),
+        ("databricks-gpt-5-6-sol", "gpt-5.6-sol"),
+        ("databricks-gemini-2-5-flash", "gemini-2.5-flash"),
+        ("gpt-4-1-mini", "gpt-4.1-mini"),
+        ("bedrock:us.anthropic.claude-opus-4-7", "claude-opus-4-7"),
+        ("bedrock_converse:anthropic.claude-opus-4-7-v1:0", "claude-opus-4-7"),
+        ("my-aws2:us-gov.anthropic.claude-opus-4-7", "claude-opus-4-7"),
+        ("bedrock:arn:aws:bedrock:us-east-1:1:inference-profile/anthropic.claude-v2", "claude-v2"),
+        ("bedrock:us.amazon.nova-pro-v1:0", "us.amazon.nova-pro-v1:0"),
+        ("google_genai:gemini-2.5-flash", "gemini-2.5-flash"),
+        ("google-gla:models/gemini-2.5-flash", "gemini-2.5-flash"),
+        ("gateway/google-vertex:gemini-2.5-flash", "gemini-2.5-flash"),
+        ("openai:ft:gpt-4o-mini:acme::a1", "gpt-4o-mini"),
+        ("azure_openai:gpt-35-turbo", "gpt-3.5-turbo"),
+        ("openrouter:anthropic/claude-3.7-sonnet:thinking", "claude-3-7-sonnet"),
+        ("groq:qwen/qwen3-32b", "groq/qwen/qwen3-32b"),
+        ("deepseek:deepseek-chat", "deepseek-chat"),
+        ("mistralai:codestral-2508", "codestral-2508"),
+        ("xai:grok-3", "grok-3"),
+    ],
+)
+def test_another_spelling_is_the_same_model(models, name, usual):
+    model, same = models.get(name), models.get(usual)
+    assert same.known_limit
+    assert replace(model, name=usual, dialect=same.dialect) == same
+
+
+@pytest.mark.parametrize(
+    ("name", "counted_as"),
+    [
+        ("llama3.1:8b", "llama3.1"),
+        ("ollama:llama3.1:8b", "llama3.1"),
+        ("mistral:7b-instruct-q4_0", "mistral"),
+        ("mistral:latest", "mistral"),
+        ("mistral-small:24b", "mistral-small"),
+        ("deepseek-coder:6.7b", "deepseek-coder"),
+        ("house-model:my-tag", "house-model"),
+        ("us.meta.llama3-1-8b-instruct-v1:0", "us.meta.llama3-1-8b-instruct"),
+        ("gpt-4-1106-preview", "gpt-4-1106-preview"),
+        ("ft:open-mistral-7b:587a6b29:20240514:7e773925", "open-mistral-7b"),
+    ],
+)
+def test_a_tag_or_a_version_is_not_taken_for_the_model(models, name, counted_as):
+    assert models.get(name).counted_as == counted_as
+
+
+@pytest.mark.parametrize(
+    ("name", "limit"),
+    [
+        ("claude-opus-5-6", 200_000),
+        ("claude-mythos-5", 200_000),
+        ("bedrock:eu.anthropic.claude-sonnet-9-v1:0", 200_000),
+        ("gemini-3-pro-preview", 128_000),
+        ("gpt-9.1-mini", 128_000),
+        ("o9", 128_000),
+        ("xai:grok-9", 128_000),
+        ("us.amazon.nova-9-pro-v1:0", 128_000),
+        ("deepseek-v9", 64_000),
+        ("mistral:mistral-large-latest", 32_000),
+        ("meta-llama/Llama-9-70B-Instruct:free", 32_000),
+        ("gemini-9-flash-tts", None),
+        ("llama-3-8b-house", None),
+        ("qwen9:8b", None),
+        ("ollama:qwen9", None),
+    ],
+)
+def test_a_new_member_of_a_family_gets_a_cautious_limit_and_says_so(models, name, limit):
+    model = models.get(name)
+    assert (model.input_limit, model.input_limit_guessed) == (limit, limit is not None)
+
+
+def test_the_models_file_replaces_a_guess_under_any_spelling(tmp_path):
+    path = tmp_path / "models.toml"
+    names = ("claude-opus-5-6", "claude-4-5-sonnet", "qwen9:8b")
+    path.write_text("".join(f'[models."{name}"]\ninput_limit = 5\n' for name in names))
+    models = Models(models_file=path, offline=True)
+    for name in ("anthropic:claude-5.6-opus", "anthropic/claude-4.5-sonnet", "ollama:qwen9:8b"):
+        assert models.get(name).known_limit == 5
 
 
 @pytest.mark.parametrize(
