@@ -120,10 +120,14 @@ def _entries_in(rows: Sequence[Any]) -> list[Entry]:
     return sorted([Entry(*row[:_ENTRY_WIDTH]) for row in rows if row[0] is not None], key=_SEQ)
 
 
+_STATE = ", ".join(SessionState.__struct_fields__)
+_LIVE = """transom_sessions
+    WHERE key = :key AND (expires_at IS NULL OR expires_at > statement_timestamp())"""
+_SESSION = text(f"SELECT {_STATE} FROM {_LIVE}")
+
 # `intact` is the number up to which the cached rows are still right, or null if they are no use.
 # The cached version is found among the past ones by its distance, and must have the same revision.
 # OFFSET 0 makes the planner work out `intact` first, and look up only the rows after it.
-_STATE = ", ".join(SessionState.__struct_fields__)
 _REFRESH = text(f"""
     SELECT entry.*, s.* FROM (
         SELECT CASE WHEN intact >= :tail_low - CAST(1 AS int8)
@@ -135,13 +139,11 @@ _REFRESH = text(f"""
                 WHEN past_revisions[version - :version] = :revision
                     THEN least(first_changed[version - :version] - 1, :last_seq)
             END AS intact
-            FROM transom_sessions
-            WHERE key = :key AND (expires_at IS NULL OR expires_at > statement_timestamp())
+            FROM {_LIVE}
         ) AS compared OFFSET 0
     ) AS s
     LEFT JOIN LATERAL {_entries("seq > s.intact OFFSET 0", _FIRST_FEW_SMALL)} AS entry ON true
 """)
-_NOTHING_CACHED = dict.fromkeys(("epoch", "version", "revision", "last_seq", "tail_low"))
 
 
 async def refresh(
@@ -151,15 +153,16 @@ async def refresh(
 
     It has rows if those of `cached` could be brought up to date by reading only the newest.
     """
-    parameters: dict[str, Any] = {"key": key, **_inline(_PREFETCH_BYTES), **_NOTHING_CACHED}
-    if cached and cached.rows:
-        parameters |= unchanged_parameters(cached.session)
-        parameters |= {"last_seq": cached.session.last_seq, "tail_low": cached.rows.tail.low}
+    if cached is None or cached.rows is None:
+        found = await _fetch(connection, _SESSION, {"key": key})
+        return Snapshot(SessionState(*found[0])) if found else None
+    parameters = unchanged_parameters(cached.session) | _inline(_PREFETCH_BYTES)
+    parameters |= {"last_seq": cached.session.last_seq, "tail_low": cached.rows.tail.low}
     if not (found := await _fetch(connection, _REFRESH, parameters)):
         return None
     intact, *columns = found[0][_ENTRY_WIDTH:]
     session = SessionState(*columns)
-    if intact is None or not (cached and cached.rows):
+    if intact is None:
         return Snapshot(session)
     new = _entries_in(found)
     rows = cached.rows.with_ending(intact, new, session.last_seq)
