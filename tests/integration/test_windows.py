@@ -233,3 +233,17 @@ def test_a_window_with_no_session_says_which_inputs_it_draws_on_and_drops(http, 
 def test_a_preset_is_stored_by_its_name(http):
     session = Session(http, policy={"preset": "agent", "stride": 0})
     assert session.read()["policy"] == {"preset": "agent", "stride": 0}
+
+
+@pytest.mark.parametrize("format", ["openai_chat", "anthropic"])
+def test_a_window_that_is_sent_in_pieces_arrives_whole(http, format):
+    history = [
+        {"message": user(f"{n} \0 " * (2000 if n else 200_000)), "tokens": 1} for n in range(90)
+    ]
+    session = Session(http, format=format, model="gpt-4o", system_prompt="\0", messages=history)
+    answer = session.request("GET", "/window")
+    assert int(answer.headers["content-length"]) == len(answer.content) > 2 * 2**20
+    assert answer.headers["content-type"] == "application/json"
+    assert answer.json()["messages"][-90:] == [envelope["message"] for envelope in history]
+    head = session.request("HEAD", "/window")
+    assert (head.headers["content-length"], head.content) == (answer.headers["content-length"], b"")

@@ -27,9 +27,8 @@ def delivered(app: ASGIApp, service: Service) -> ASGIApp:
         except Exception:
             if not delivery.timed_out:
                 raise
-            note(
-                scope, code="slow_reader"
-            )  # The server cuts off an answer that is left unfinished.
+            # The server cuts off an answer that is left unfinished.
+            note(scope, code="slow_reader")
 
     return deliver
 
@@ -40,16 +39,22 @@ class _Delivery:
     def __init__(self, send: Send, settings: Settings) -> None:
         self._send = send
         self._settings = settings
+        self._deadline: float | None = None
         self.timed_out = False
 
     async def send(self, message: Message) -> None:
+        deadline = asyncio.get_running_loop().time() + self._settings.answer_timeout
+        if message["type"] == "http.response.start":
+            # An answer of known length is all in memory. A stream's time is for each of its parts.
+            has_length = any(name == b"content-length" for name, _ in message["headers"])
+            self._deadline = deadline if has_length else None
         if message["type"] != "http.response.body":
             return await self._send(message)
         body, more = message["body"], message.get("more_body", False)
         if len(body) <= _PIECE and not more:
             return await self._send(message)
         try:
-            async with asyncio.timeout(self._settings.answer_timeout):
+            async with asyncio.timeout_at(self._deadline or deadline):
                 for start in range(0, max(len(body), 1), _PIECE):
                     end = start + _PIECE
                     await self._send_piece(body[start:end], more=more or end < len(body))

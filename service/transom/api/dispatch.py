@@ -10,7 +10,7 @@ from litestar import Request, Response
 from litestar.handlers import HTTPRouteHandler
 from litestar.response import Stream
 
-from transom.api import body, metrics
+from transom.api import body, encoding, metrics
 from transom.api.endpoint import Endpoint
 from transom.api.observe import note
 from transom.api.request import ApiRequest
@@ -23,7 +23,7 @@ from transom.runtime.service import Service
 from transom.runtime.threads import offload
 
 _INVALID_UNICODE = Notice("invalid_unicode", "Half a surrogate pair was replaced by U+FFFD.")
-_ENCODER = msgspec.json.Encoder()
+_JSON = "application/json"
 
 
 def route(endpoint: Endpoint, service: Service, gate: Gate) -> HTTPRouteHandler:
@@ -91,6 +91,10 @@ def _respond(incoming: ApiRequest, outcome: Outcome[Any], mended: bool) -> Respo
         value.warnings = [*(value.warnings or ()), _INVALID_UNICODE]
     metrics.count_answer(value)
     status = 200 if outcome.already_there else incoming.endpoint.status
-    content = b"" if value is None else _ENCODER.encode(value)
-    incoming.room.keep(len(content))
-    return Response(content, status_code=status, media_type="application/json", headers=headers)
+    parts = encoding.encode(value)
+    incoming.room.keep(length := sum(map(len, parts)))
+    if len(parts) == 1:
+        return Response(parts[0], status_code=status, media_type=_JSON, headers=headers)
+    pieces = encoding.in_batches([] if incoming.is_head else parts)
+    headers = (headers or {}) | {"Content-Length": str(length)}
+    return Stream(pieces, status_code=status, media_type=_JSON, headers=headers)
