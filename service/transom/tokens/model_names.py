@@ -5,17 +5,18 @@ from typing import NamedTuple
 
 # What LangChain, Pydantic AI and the AI SDK's registries put before the colon of `provider:model`.
 _PROVIDERS = (
-    r"(?:alibaba|amazon|anthropic|aws|azure|baseten|bedrock|cerebras|cohere|databricks|deepinfra"
-    r"|deepseek|fireworks|gateway|gemini|github|google|grok|groq|heroku|huggingface|ibm|langsmith"
-    r"|litellm|lmstudio|meta|mistral|moonshot|nebius|nvidia|ollama|openai|openrouter|ovhcloud"
-    r"|perplexity|sambanova|together|upstage|vercel|vertex|vllm|x-?ai|z-?ai)(?:ai)?"
+    r"(?:amazon|anthropic|aws|azure|bedrock|github|google|openai|vertex)[a-z_-]*"
+    r"|(?:alibaba|baseten|cerebras|cohere|databricks|deepinfra|deepseek|fireworks|gateway|gemini"
+    r"|grok|groq|heroku|huggingface|ibm|langsmith|litellm|lmstudio|meta|mistral|moonshot|nebius"
+    r"|nvidia|ollama|openrouter|ovhcloud|perplexity|sambanova|together|upstage|vercel|vllm|x|z)"
+    r"(?:[_-]?ai|_chat)?"
 )
 # Ollama writes `name:tag`, and some of its names begin like a provider's: `mistral:7b`.
 _TAG = r"(?:latest|instruct|text|chat|base|lite|cloud|v?\d|q\d|fp\d)[^/]*$"
 _BEDROCK = r"(?:[a-z-]+\.)?(?:anthropic|openai)\."
 _CLOSED_MODEL = rf"gpt|o\d|claude|gemini|{_BEDROCK}"
 _PROVIDER = re.compile(
-    rf"(?:gateway/)?({_PROVIDERS}(?:[_-][a-z]+)*(?=:(?!{_TAG}))|[\w-]+(?=:(?:{_CLOSED_MODEL}))):"
+    rf"(?:gateway/)?((?:{_PROVIDERS})(?=:(?!{_TAG}))|[\w-]+(?=:(?:{_CLOSED_MODEL}))):"
 )
 _WRAPPING = re.compile(rf"^(?:ft:|[a-z_-]+:(?={_CLOSED_MODEL}))?(?:{_BEDROCK}|databricks-)?")
 _ENDS_IN_TAG = re.compile(r":(?:latest|instruct|v\d|[\w.]{0,8}\d[bm])[\w.-]{0,64}$")

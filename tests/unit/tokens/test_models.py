@@ -80,6 +80,7 @@ def test_another_spelling_is_the_same_model(models, name, usual):
         ("mistral:7b-instruct-q4_0", "mistral"),
         ("mistral:latest", "mistral"),
         ("mistral-small:24b", "mistral-small"),
+        ("mistral-nemo:free", "mistral-nemo"),
         ("deepseek-coder:6.7b", "deepseek-coder"),
         ("house-model:my-tag", "house-model"),
         ("us.meta.llama3-1-8b-instruct-v1:0", "us.meta.llama3-1-8b-instruct"),
