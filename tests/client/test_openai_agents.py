@@ -4,6 +4,7 @@ import agents
 import openai
 import pytest
 from agents import Agent, RunConfig, Runner, SessionSettings, function_tool
+from agents.models.openai_responses import Converter
 from agents.run import CallModelData, ModelInputData
 from pydantic import BaseModel, Field
 
@@ -13,6 +14,7 @@ from tests.support.model import ANSWER, size
 from tests.support.relay import lost, relay
 from transom.client import Client
 from transom.client.openai_agents import TransomInputFilter, TransomSession
+from transom.errors import ContextLimitError
 
 agents.set_tracing_disabled(True)
 
@@ -62,6 +64,30 @@ async def test_handoffs_and_the_output_type_are_counted(client, model):
     fit = TransomInputFilter(client=client, max_tokens=loops.BUDGET)
     assert await converse(None, fit, agent) == Report(verdict="Sound")
     assert max(map(size, model.requests)) > 0.6 * loops.BUDGET
+
+
+@pytest.mark.parametrize("kind", ["custom", "mcp", "tool_search", "shell"])
+async def test_a_tool_costs_what_its_native_form_does(client, kind):
+    text = "Say what to do, and why. " * 200
+    server = {"type": "mcp", "server_label": "wiki", "server_description": text}
+    skill = {"name": "audit", "description": text, "path": "skills/audit"}
+    tool = {
+        "custom": agents.CustomTool("plan", text, lambda *_: ""),
+        "mcp": agents.HostedMCPTool({**server, "authorization": "made-up " * 500}),
+        "tool_search": agents.ToolSearchTool(description=text, execution="client"),
+        "shell": agents.ShellTool(
+            executor=lambda _: "", environment={"type": "local", "skills": [skill]}
+        ),
+    }[kind]
+    search = {"type": "tool_search", "description": text, "execution": "client"}
+    native = {"mcp": [server], "tool_search": [search]}.get(kind)
+    native = native or Converter.convert_tools([tool], []).tools
+    needed = client.fit([user()], format="openai_responses", tools=native).token_count
+    agent = Agent("Any", model="gpt-4o", tools=[tool])
+    data = CallModelData(ModelInputData([user()], None), agent, None)
+    assert (await TransomInputFilter(client=client, max_tokens=needed)(data)).input == [user()]
+    with pytest.raises(ContextLimitError):
+        await TransomInputFilter(client=client, max_tokens=needed - 40)(data)
 
 
 async def test_the_filter_takes_more_items_than_one_request_may_hold(client):

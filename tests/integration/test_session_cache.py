@@ -283,6 +283,17 @@ def test_rows_with_an_older_version_of_their_facts_are_parsed_again(fleet):
     assert session.window() == through(fleet.caching[0], session).window() == expected
 
 
+def test_only_messages_that_the_first_release_miscounted_are_counted_again(fleet):
+    reply = {"role": "assistant", "content": "Yes.", "reasoning": "Think it over. " * 750}
+    session = Session(fleet.uncached, messages=[user(), reply, {"message": reply, "tokens": 9}])
+    older = "UPDATE transom_messages SET tokens = 9, facts_version = 1 WHERE session_key = $1"
+    sql(fleet.url, older, digest("default", session.id))
+    for reader in (session, *[through(fleet.caching[0], session)] * 2):
+        window = reader.window(include="records")
+        assert [record["tokens"] for record in window["records"]] == [9, 3028, 9]
+        assert window["messages"] == [user(), reply, reply]
+
+
 @pytest.mark.parametrize("name", WRITES)
 def test_an_etag_from_before_a_restore_does_not_match_the_same_version_after_it(fleet, name):
     session = through(fleet.caching[0], filled(fleet.uncached))

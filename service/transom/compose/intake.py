@@ -23,6 +23,7 @@ from transom.messages.facts import (
 )
 from transom.messages.formats.base import Format, MalformedError
 from transom.text.extract import searchable_text
+from transom.tokens.corrections import was_miscounted
 from transom.tokens.counter import Count, Counter
 from transom.window.rows import Entry
 
@@ -30,6 +31,8 @@ E = TypeVar("E", bound=Entry)
 
 CALLERS_STAMP: Final = 0
 """The stamp of a count that the caller gave, which no window replaces."""
+_VOID_STAMP: Final = -1
+"""The stamp of a count that is known to be wrong, which every window replaces."""
 
 _SHORTEST_TO_CLEAR = 1024
 """A shorter result is as quickly read and cleared as a stored form of it would be."""
@@ -109,8 +112,10 @@ def reclassify(entry: Entry, format: Format) -> Entry:
     text = entry.body or b""
     message = format.read(body := jsontext.decode(text))
     facts = _classify(text, body, message, format, exact=not entry.traits & ESTIMATED)
+    miscounted = entry.stamp != CALLERS_STAMP and was_miscounted(message, text)
     return msgspec.structs.replace(
         entry,
+        stamp=_VOID_STAMP if miscounted else entry.stamp,
         kind=facts.kind,
         traits=facts.traits,
         links=facts.links,

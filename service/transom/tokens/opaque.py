@@ -10,6 +10,8 @@ from transom.tokens.definitions import MAX_DEPTH
 _SHORTEST_BLOB = 128
 _BLOB = re.compile(r"(?:data:([\w.+/-]{0,100});base64,)?([\w+/=-]{96})", re.ASCII)
 _IMAGE_OPENINGS = ("iVBORw0KGgo", "/9j/", "R0lGOD", "UklGR")
+# WAV opens as WebP does, with "RIFF", and says "WAVE" after the length. MP3 opens with "ID3".
+_SOUND_OPENING = re.compile(r"UklGR.{7}QVZF|SUQz")
 _PDF_OPENING = "JVBERi"
 _IMAGE_TYPES = ("image", "input_image", "image_url", "computer_screenshot")
 
@@ -20,7 +22,7 @@ class Contents(NamedTuple):
     rest: Any
     attachments: list[Media]
     sealed: int
-    """The length of the base64 that is neither an image nor a file, and is usually encrypted."""
+    """The length of the base64 that is no image, sound or file, and is usually encrypted."""
 
 
 def take_apart(value: Any) -> Contents:
@@ -59,7 +61,9 @@ class _BlobExtractor:
         if blob is None or " " in text:
             return text
         data = text[blob.start(2) :]
-        if data.startswith(_IMAGE_OPENINGS):
+        if _SOUND_OPENING.match(data):
+            self.attachments.append(Media("audio", data=data))
+        elif data.startswith(_IMAGE_OPENINGS):
             self.attachments.append(Media("image", data=data))
         elif blob[1] or data.startswith(_PDF_OPENING):
             self.attachments.append(Media("file", media_type=blob[1], data=data))

@@ -14,6 +14,7 @@ from agents import (
     FunctionTool,
     Handoff,
     RunContextWrapper,
+    Tool,
     handoff,
 )
 from agents.models import get_default_model
@@ -26,6 +27,8 @@ from transom.client.wire import encode
 # What one request may hold by default, less room for the items that `_sendable` adds.
 _MOST_ITEMS = 9_000
 _MOST_BYTES = 24 * 2**20
+# These are for an MCP server. The model never reads them, so Transom is not sent them.
+_CREDENTIALS = ("authorization", "headers")
 
 
 class TransomInputFilter:
@@ -99,11 +102,24 @@ async def _tools(agent: Agent[Any], context: Any) -> list[Json]:
     tools = [*agent.tools, *await agent.get_mcp_tools(RunContextWrapper(context))]
     handoffs = [to if isinstance(to, Handoff) else handoff(to) for to in agent.handoffs]
     return [
-        _function(tool.name, tool.description, tool.params_json_schema)
-        if isinstance(tool, FunctionTool)
-        else {"type": tool.name}
-        for tool in tools
-    ] + [_function(to.tool_name, to.tool_description, to.input_json_schema) for to in handoffs]
+        *map(_definition, tools),
+        *(_function(to.tool_name, to.tool_description, to.input_json_schema) for to in handoffs),
+    ]
+
+
+def _definition(tool: Tool) -> Json:
+    """What the SDK sends for a tool, as far as the model reads it."""
+    if isinstance(tool, FunctionTool):
+        return _function(tool.name, tool.description, tool.params_json_schema)
+    if config := getattr(tool, "tool_config", None):
+        return {key: value for key, value in config.items() if key not in _CREDENTIALS}
+    definition = {"type": tool.name}
+    for field in ("description", "parameters"):
+        if value := getattr(tool, field, None):
+            definition[field] = value
+    if skills := (getattr(tool, "environment", None) or {}).get("skills"):
+        return {**definition, "skills": [[s.get("name"), s.get("description")] for s in skills]}
+    return definition
 
 
 def _function(name: str, description: str, parameters: Json) -> Json:

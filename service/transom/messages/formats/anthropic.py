@@ -27,6 +27,7 @@ from transom.messages.formats import common
 from transom.messages.formats.base import Format, Lose, MalformedError
 from transom.messages.formats.common import mapping, optional, string
 
+DOCUMENT_NOTES = "a document's title or context"
 _ROLES = ("system", "developer", "user", "assistant")
 _THINKING = ("thinking", "redacted_thinking")
 _IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
@@ -68,6 +69,7 @@ class Anthropic(Format):
         if role == "assistant" and body.get("content") is None:
             return Message(role, [])
         message = Message(role, common.content_at(body, "content", _read_block))
+        message.parts += _document_notes(body["content"])
         if message.calls and role != "assistant":
             raise MalformedError("has a tool_use block, which only the assistant may")
         if message.results and role != "user":
@@ -161,15 +163,25 @@ def _read_block(block: Body) -> Part:
             arguments = jsontext.as_text(mapping(block, "input", where))
             return Call(call_id, name, arguments, id_slot=Slot(block, "id"))
         case "tool_result":
-            empty = block.get("content") is None
+            content = block.get("content")
+            parts = [] if content is None else common.content_at(block, "content", _read_content)
             return Result(
                 string(block, "tool_use_id", "a tool_result block"),
-                [] if empty else common.content_at(block, "content", _read_content),
+                parts + _document_notes(content),
                 is_error=block.get("is_error") is True,
                 id_slot=Slot(block, "tool_use_id"),
                 content_slot=Slot(block, "content"),
             )
     return _read_content(block)
+
+
+def _document_notes(content: Any) -> list[Opaque]:
+    """The `title` and `context` of each document, which the model reads beside it."""
+    if not isinstance(content, list):
+        return []
+    documents = [block for block in content if block["type"] == "document"]
+    notes = [{key: d[key] for key in ("title", "context") if d.get(key)} for d in documents]
+    return [Opaque(DOCUMENT_NOTES, each) for each in notes if each]
 
 
 def _read_content(block: Body) -> Text | Media | Opaque:

@@ -96,6 +96,13 @@ def inline_file(media: Media, data: str | None) -> Media:
     return media
 
 
+def input_audio(block: Body) -> Media | None:
+    """Read OpenAI's `input_audio`, whose fields may be nested or not. None if it has no data."""
+    audio = inner if isinstance(inner := block.get("input_audio"), dict) else block
+    data = optional(audio, "data")
+    return Media("audio", f"audio/{optional(audio, 'format')}", data) if data else None
+
+
 def address_of(media: Media) -> str | None:
     if media.data is None:
         return media.url

@@ -17,7 +17,7 @@ from transom.messages.content import (
     Text,
     Tool,
 )
-from transom.messages.formats import common
+from transom.messages.formats import chat_reasoning, common, wrapped_media
 from transom.messages.formats.base import Format, Lose, MalformedError
 from transom.messages.formats.common import mapping, optional, string
 
@@ -113,8 +113,7 @@ def _read_reply(body: Body) -> list[Part]:
         parts += common.content_at(body, "content", _read_block)
     if refusal := optional(body, "refusal"):
         parts.append(Text(refusal, Slot(body, "refusal")))
-    if thought := optional(body, "reasoning_content"):
-        parts.append(Opaque("reasoning_content", thought))
+    parts += chat_reasoning.read(body)
     if isinstance(audio := body.get("audio"), dict):
         parts.append(Media("audio", data=optional(audio, "data"), file_id=optional(audio, "id")))
     if body.get("function_call") is not None:
@@ -168,6 +167,8 @@ def _read_block(block: Body) -> Text | Media | Opaque:
                 "file", file_id=optional(file, "file_id"), filename=optional(file, "filename")
             )
             return common.inline_file(media, optional(file, "file_data"))
+        case wrapped_media.WRAPPER if wrapped := wrapped_media.read(block):
+            return wrapped
     anthropic = ("image", "document") if "source" in block else ()
     if kind in anthropic or "signature" in block or kind == "redacted_thinking":
         raise common.foreign(f"a block of type {kind!r:.60}", "anthropic")

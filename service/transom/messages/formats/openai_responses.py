@@ -69,7 +69,8 @@ class OpenAIResponses(Format):
             return Message("assistant", [_read_reasoning(body)])
         if (id_key := _pairing_key(kind, body)) is None:
             role: Any = body["role"] if body.get("role") in _ROLES else "assistant"
-            return Message(role, [Opaque(kind, body)])
+            sound = common.input_audio(body) if kind == "input_audio" else None
+            return Message(role, [sound or Opaque(kind, body)])
         if _is_output(kind, body):
             return Message("tool", [_read_result(kind, body, id_key)])
         return Message("assistant", [_read_call(kind, body, id_key)])
@@ -233,6 +234,8 @@ def _read_block(block: Body) -> Text | Media | Opaque:
             url, filename = optional(block, "file_url"), optional(block, "filename")
             media = Media("file", url=url, file_id=file_id, filename=filename)
             return common.inline_file(media, optional(block, "file_data"))
+        case "input_audio" if sound := common.input_audio(block):
+            return sound
     if kind in _FOREIGN_BLOCKS:
         raise common.foreign(f"a block of type {kind!r}", _FOREIGN_BLOCKS[kind])
     return Opaque(kind, block)
