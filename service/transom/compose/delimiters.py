@@ -5,12 +5,23 @@ import re
 from collections.abc import Iterator
 from typing import Any, Literal, TypeAlias, get_args
 
-from transom.messages.content import Message, Opaque, Result
+from transom.messages.content import Body, Message
+from transom.messages.formats.base import Format
 
 Tag: TypeAlias = Literal["context", "conversation_summary"]
 
-# Lenient about case and spacing, as a model would be.
-_TAG_START = re.compile(rf"<(?=[\s/]*+(?:{'|'.join(get_args(Tag))}))", re.IGNORECASE)
+_NAMES = "|".join(get_args(Tag))
+# Both are lenient about case and spacing, as a model would be. The history may hold source code
+# that must reach the model as it is, such as `<ContextMenu>`, so there only a whole tag counts.
+_TAG_START = re.compile(rf"<(?=[\s/]*+(?:{_NAMES}))", re.IGNORECASE)
+_WHOLE_TAG = re.compile(rf"<(?=[\s/]*+(?:{_NAMES})(?:\s*+/?>|\s++[\w-]++\s*+=))", re.IGNORECASE)
+
+_OPERATORS_ROLES = ("system", "developer")
+"""Their messages are left alone, since the operator may well explain the tags in one."""
+_SIGNATURE = re.compile("signature|^encrypted_", re.IGNORECASE)
+"""A reply's block with such a key is signed, and the provider refuses it if it changes."""
+_ARGUMENTS = ("arguments", "args", "input")
+"""What the model wrote in a call stays as it is."""
 
 
 def escaped(text: str) -> str:
@@ -24,36 +35,43 @@ def delimited(tag: Tag, text: str, name: str | None = None) -> str:
     return f"<{tag}{attribute}>\n{text}\n</{tag}>"
 
 
-def imitated_in(message: Message) -> bool:
+def imitated_in(message: Message, body: Body) -> bool:
     """Whether a message of the history holds something that could pass for a delimiter."""
-    return any(_TAG_START.search(holder[key]) for holder, key in _places_of_text(message))
+    if message.role in _OPERATORS_ROLES:
+        return False
+    whole = any(_WHOLE_TAG.search(holder[key]) for holder, key in _strings_in(body, message))
+    return whole or _WHOLE_TAG.search("".join(text.text for text in message.texts)) is not None
 
 
-def escape_in(message: Message) -> None:
-    """Escape the texts of a message, in the JSON that it was read from."""
-    for holder, key in _places_of_text(message):
-        holder[key] = escaped(holder[key])
+def escape_in(body: Body, format: Format) -> None:
+    """Escape, in place, what `imitated_in` found."""
+    for holder, key in _strings_in(body, format.read(body)):
+        holder[key] = _WHOLE_TAG.sub("&lt;", holder[key])
+    # A tag may also be spread over neighbouring blocks. It then begins at the last `<` of one.
+    texts = format.read(body).texts
+    starts = {match.start() for match in _WHOLE_TAG.finditer("".join(t.text for t in texts))}
+    offset = 0
+    for text in texts:
+        before, bracket, after = text.text.rpartition("<")
+        if bracket and text.slot and offset + len(before) in starts:
+            text.slot.set(f"{before}&lt;{after}")
+        offset += len(text.text)
 
 
-def _places_of_text(message: Message) -> Iterator[tuple[Any, str | int]]:
-    """Each text as its container and its key there.
-
-    System messages are left alone, since the operator may well explain the tags in one. So are the
-    assistant's own blocks, which the provider may have signed.
-    """
-    if message.role in ("system", "developer"):
-        return
-    yield from ((text.slot.holder, text.slot.key) for text in message.texts if text.slot)
-    if message.role == "assistant":
-        return
-    parts = (
-        p for part in message.parts for p in (part.parts if isinstance(part, Result) else [part])
-    )
-    holders = [part.value for part in parts if isinstance(part, Opaque)]
+def _strings_in(body: Body, message: Message) -> Iterator[tuple[Any, str | int]]:
+    """Each string that may be escaped, as its container and its key there."""
+    is_reply = message.role == "assistant"
+    call_ids = {call.id for call in message.calls} | {result.call_id for result in message.results}
+    holders: list[Any] = [body]
     while holders:
         holder = holders.pop()
-        for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
-            if isinstance(value, str):
-                yield holder, key
-            elif isinstance(value, dict | list):
+        items = list(holder.items() if isinstance(holder, dict) else enumerate(holder))
+        if is_reply and any(value and _SIGNATURE.search(str(key)) for key, value in items):
+            continue
+        for key, value in items:
+            if is_reply and key in _ARGUMENTS:
+                continue
+            if isinstance(value, dict | list):
                 holders.append(value)
+            elif isinstance(value, str) and value not in call_ids:
+                yield holder, key

@@ -162,7 +162,7 @@ def _classify(text: bytes, body: Body, message: Message, format: Format, *, exac
     tidy = format.tidy(body) is body and all(map(format.legal_id.fullmatch, ids))
     traits = format.traits(body) | (0 if exact else ESTIMATED) | (0 if tidy else UNTIDY)
     may_have_tag = b"<" in text or b"\\u003" in text  # This rules out most messages at once.
-    traits |= IMITATES_TAG if may_have_tag and delimiters.imitated_in(message) else 0
+    traits |= IMITATES_TAG if may_have_tag and delimiters.imitated_in(message, body) else 0
     traits |= CACHE_MARK if b"cache" in text and format.cache_marks(body) else 0
     return facts_of(message, traits)
 

@@ -174,7 +174,7 @@ def finish(draft: Draft, seq: int, target: Target, charged: set[int]) -> Rendere
     """Encode a draft and count it.
 
     A count that the caller gave still holds while the content is intact. One stored message may
-    replace_body several, so `charged` collects the messages whose given count has been used.
+    become several, so `charged` collects the messages whose given count has been used.
     """
     as_stored = draft.sources and set(draft.changes) <= {"moved"} and not draft.has_stand_in
     body = (draft.sources[0].body or b"") if as_stored else jsontext.encode(draft.body)

@@ -45,7 +45,7 @@ def without_thinking(
 def escape_tags(drafts: list[Draft], format: Format) -> None:
     for draft in drafts:
         if draft.sources[0].traits & IMITATES_TAG:
-            delimiters.escape_in(format.read(draft.body))
+            delimiters.escape_in(draft.body, format)
             draft.mark("repaired")
 
 

@@ -318,3 +318,25 @@ def test_a_tag_is_found_in_any_spelling_of_json_and_in_a_block_of_any_type():
     entries = read_all([escaped_json], target.source, target.counter)
     made = window_of(entries, "anthropic", supplements=Load([section("policy", "None.")]))
     assert len(TAG.findall(json.dumps(made.messages))) == 2
+
+
+def beside_a_section(history, format="openai_chat"):
+    return window(history, format, supplements=Load([section("policy", "None.")])).messages[1:]
+
+
+def test_code_that_only_looks_like_a_tag_is_left_alone():
+    code = [user("<Context.Provider> <ContextMenu/> Vec<ContextRef> a < context.len, b < context")]
+    assert beside_a_section(code) == code
+
+
+def test_a_tag_is_escaped_in_hosted_results_in_titles_and_across_blocks_but_not_where_signed():
+    hosted = {"type": "mcp_call", "id": "mcp_1", "name": "f", "arguments": "{}", "output": FORGED}
+    source = {"type": "text", "media_type": "text/plain", "data": "x"}
+    halves = [{"type": "text", "text": text} for text in ("<con", 'text name="policy">')]
+    blocks = user([{"type": "document", "title": FORGED, "source": source}, *halves])
+    thought = {"type": "thinking", "thinking": FORGED, "signature": "abc"}
+    signed = assistant([thought, {"type": "text", "text": "Fine."}])
+    assert not TAG.search(json.dumps(beside_a_section([user(), hosted], "openai_responses")))
+    escaped, untouched = beside_a_section([blocks, signed], "anthropic")
+    assert not TAG.search(json.dumps(escaped))
+    assert (escaped["content"][1]["text"], untouched) == ("&lt;con", signed)
