@@ -39,12 +39,18 @@ Harm = Callable[[], str]
 """Keeps up a harmful input for `BESIDE_SECONDS`, and says how the harmful callers fared."""
 Input = Callable[[Server], Harm]
 """Stores what the input needs, before the timing begins."""
-INPUTS: dict[str, tuple[Input, dict[str, Any]]] = {}
+INPUTS: dict[str, tuple[Input, dict[str, Any], int]] = {}
 
 
-def harmful(quiet_message: dict[str, Any] | None = None) -> Callable[[Input], Input]:
+def harmful(
+    quiet_message: dict[str, Any] | None = None, quiet_cap: int = 0
+) -> Callable[[Input], Input]:
     def register(function: Input) -> Input:
-        INPUTS[function.__name__] = function, quiet_message or user("Is my order on its way?")
+        INPUTS[function.__name__] = (
+            function,
+            quiet_message or user("Is my order on its way?"),
+            quiet_cap,
+        )
         return function
 
     return register
@@ -102,6 +108,12 @@ def capped_sessions_of_screenshots(server: Server) -> Harm:
         ask(server, "POST", "/v1/sessions/0/fork", {"id": str(n)})
     turn = {"append": step, "max_tokens": 100_000}
     return partial(repeat, server, [("POST", f"/v1/sessions/{n}/window", turn) for n in range(16)])
+
+
+@harmful(quiet_cap=100)
+def the_same_beside_a_capped_caller(server: Server) -> Harm:
+    """The quiet caller's turns then run in a transaction too."""
+    return capped_sessions_of_screenshots(server)
 
 
 @harmful()
@@ -259,10 +271,10 @@ class QuietCaller:
 
 def measure(name: str, quiet: QuietCaller, settings: dict[str, str]) -> bool:
     """Print one input's figures, and return whether they meet the goal."""
-    prepare, message = INPUTS[name]
+    prepare, message, cap = INPUTS[name]
     with database() as url, Server(url, env=settings) as server:
         harm = prepare(server)
-        create(server, "quiet", messages=chat(100))
+        create(server, "quiet", messages=chat(100), max_stored_messages=cap)
         beside = partial(quiet.beside, port=server.port, message=message)
         beside(partial(time.sleep, ALONE_SECONDS / 2))  # This warms the server up.
         alone, _, _ = beside(partial(time.sleep, ALONE_SECONDS))

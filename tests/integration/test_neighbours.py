@@ -33,10 +33,11 @@ def small_pool(database_url):
         ("PUT", "/messages/0", user("New")),
     ],
 )
+@pytest.mark.parametrize("cap", [0, 2])
 async def test_writers_that_wait_for_one_session_do_not_fill_the_pool(
-    small_pool, database_url, method, path, body
+    small_pool, database_url, method, path, body, cap
 ):
-    busy, quiet = (Session(small_pool, messages=chat(2), max_stored_messages=n) for n in (0, 2))
+    busy, quiet = (Session(small_pool, messages=chat(2), max_stored_messages=n) for n in (cap, 2))
     holder = await driver.connect(DatabaseURL.parse(database_url))
     async with httpx.AsyncClient(base_url=small_pool.base_url, trust_env=False, timeout=60) as http:
         try:

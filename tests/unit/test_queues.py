@@ -7,7 +7,7 @@ from transom.runtime.queues import Queue, QueuesByKey
 
 
 async def test_a_long_queue_is_served_in_order_as_long_as_it_moves():
-    queue, served = Queue(1, timeout=0.5), []
+    queue, served = Queue(timeout=0.5), []
 
     async def take(number):
         async with queue.enter():
@@ -19,7 +19,7 @@ async def test_a_long_queue_is_served_in_order_as_long_as_it_moves():
 
 
 async def test_waiting_behind_a_stuck_request_ends_and_leaves_the_queue_usable():
-    queue = Queue(1, timeout=0.01)
+    queue = Queue(timeout=0.01)
     async with queue.enter():
         with pytest.raises(UnavailableError):
             async with queue.enter():

@@ -79,6 +79,7 @@ class AnswerRoom(Share):
         super().__init__(budget)
         self._timeout = timeout
         self._reserved = 0
+        self._least_room = 0
 
     async def run(self, work: Callable[[], Awaitable[T]]) -> T:
         """Call `work` until it has had all that it reserves. It must commit nothing before that."""
@@ -105,10 +106,14 @@ class AnswerRoom(Share):
                 raise NeedRoom
             self.resize(needed)
 
+    def limit_concurrency(self, answers: int) -> None:
+        """If this answer proves large, take so much room that only `answers` like it fit."""
+        self._least_room = self.budget.size // (answers + 1) + 1
+
     def keep(self, size: int) -> None:
         """The answer is made, and only its `size` bytes stay in memory while it is sent."""
         self.resize(size if size > SMALL_ANSWER else 0)
 
     def _room_for(self, size: int) -> int:
         """No answer takes the whole budget, or a single slow reader would keep it out."""
-        return min(_COPIES * size, self.budget.size * 2 // 3)
+        return min(max(_COPIES * size, self._least_room), self.budget.size * 2 // 3)

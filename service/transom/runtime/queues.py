@@ -13,15 +13,15 @@ from transom.errors import UnavailableError
 
 
 class Queue:
-    """Lets in `width` requests at a time, in the order in which they came.
+    """Lets in one request at a time, in the order in which they came.
 
     A long queue is fine as long as it moves. A request gives up only once `timeout` seconds have
     passed in which none ahead of it has succeeded.
     """
 
-    def __init__(self, width: int, timeout: float) -> None:
+    def __init__(self, timeout: float) -> None:
         self.length = 0
-        self._slots = asyncio.Semaphore(width)
+        self._lock = asyncio.Lock()
         self._timeout = timeout
         self._last_success = 0.0
 
@@ -29,12 +29,12 @@ class Queue:
     async def enter(self) -> AsyncIterator[None]:
         self.length += 1
         try:
-            await (self._wait() if self._slots.locked() else self._slots.acquire())
+            await (self._wait() if self.length > 1 else self._lock.acquire())
             try:
                 yield
                 self._last_success = monotonic()
             finally:
-                self._slots.release()
+                self._lock.release()
         finally:
             self.length -= 1
 
@@ -51,7 +51,7 @@ class Queue:
         checks.append(loop.call_later(self._timeout, give_up_if_stuck))
         try:
             async with wait:
-                await self._slots.acquire()
+                await self._lock.acquire()
         except TimeoutError:
             raise UnavailableError("Earlier requests are taking too long. Try again.") from None
         finally:
@@ -59,7 +59,7 @@ class Queue:
 
 
 class QueuesByKey:
-    """A queue of width one for each key. It exists only while a request is in it."""
+    """A queue for each key. It exists only while a request is in it."""
 
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
@@ -68,7 +68,7 @@ class QueuesByKey:
     @asynccontextmanager
     async def enter(self, key: Hashable) -> AsyncIterator[None]:
         if (queue := self._queues.get(key)) is None:
-            queue = self._queues[key] = Queue(1, self._timeout)
+            queue = self._queues[key] = Queue(self._timeout)
         try:
             async with queue.enter():
                 yield

@@ -7,7 +7,7 @@ from transom.messages import DEFAULT_FORMAT
 from transom.runtime.background import Pace
 from transom.runtime.cache import Cache
 from transom.runtime.memory import MemoryBudget
-from transom.runtime.queues import Queue, QueuesByKey
+from transom.runtime.queues import QueuesByKey
 from transom.settings import Settings
 from transom.store.database import Database
 from transom.store.history import Snapshot
@@ -34,8 +34,6 @@ class Service:
         """The memory for large answers, from before their rows are read until they are sent."""
         self.writers = QueuesByKey(settings.database_timeout)
         """The writers to each session or graph, by its key. Only the first has a connection."""
-        self.fits_in_transaction = Queue(max(1, settings.pool_size // 3), settings.answer_timeout)
-        """The turns that hold a connection while their window is made, which can take long."""
         self.search_slots = asyncio.Semaphore(max(1, settings.pool_size // 4))
         """Searches take turns, so that they never hold more than a part of the pool."""
         self.transcript_slots = asyncio.Semaphore(max(1, settings.pool_size // 4))

@@ -1,7 +1,6 @@
 """The one function that writes to a session: lock, retry check, conditions, apply, receipt."""
 
 from collections.abc import Awaitable, Callable
-from contextlib import nullcontext
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -11,7 +10,6 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from transom.compose.result import Notice
 from transom.errors import VersionConflictError
 from transom.runtime.caller import Caller, Outcome
-from transom.runtime.queues import Queue
 from transom.sessions import ids, retries
 from transom.sessions.lookup import found
 from transom.store import sessions
@@ -64,7 +62,6 @@ async def write_session(
     *,
     create: SessionSettings | None = None,
     has_target: Callable[[Write], Awaitable[object]] | None = None,
-    queue: Queue | None = None,
 ) -> Outcome[T]:
     """Run `apply` on the locked session, in one transaction, and answer with what it returns.
 
@@ -72,15 +69,10 @@ async def write_session(
     before, nothing changes, and `replay` rebuilds the first answer from its receipt.
 
     A write that makes a part of a session, such as a section, gives `has_target`, which says
-    whether that part exists. `If-None-Match: *` is then about the part. A write that may hold its
-    connection for long gives a `queue` to wait in first.
+    whether that part exists. `If-None-Match: *` is then about the part.
     """
     service, key = caller.service, caller.key_of(session_id)
-    async with (
-        service.writers.enter(key),
-        queue.enter() if queue else nullcontext(),
-        service.database.transaction() as connection,
-    ):
+    async with service.writers.enter(key), service.database.transaction() as connection:
         write = await lock(caller, connection, session_id, create)
         receipt = await retries.find_by_key(caller, connection, key)
         if write and caller.attempt:

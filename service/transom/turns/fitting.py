@@ -70,7 +70,12 @@ async def fit(
 async def fit_held(
     caller: Caller, connection: AsyncConnection, session: SessionRow, request: WindowRequest
 ) -> FittedWindow:
-    """Like `fit`, on a connection that holds the session's lock or a snapshot of the database."""
+    """Like `fit`, on a connection that holds the session's lock or a snapshot of the database.
+
+    A large window takes long, so only a third of the pool may be held for such windows at once.
+    """
+    if caller.room is not None:
+        caller.room.limit_concurrency(max(1, caller.service.settings.pool_size // 3))
     if request.until is not None:
         snapshot = Snapshot(await _as_it_was(connection, session, request.until))
     else:

@@ -168,9 +168,8 @@ def _if_match(caller: Caller) -> Expected | None:
 
 async def _in_transaction(caller: Caller, session_id: str, turn: Turn) -> Outcome[TurnResult]:
     """A turn that writes holds the session's lock. One that only reads holds a snapshot."""
-    queue = caller.service.fits_in_transaction
     if (batch := turn.append) is None:
-        async with queue.enter(), caller.service.database.snapshot() as connection:
+        async with caller.service.database.snapshot() as connection:
             session = await session_in(connection, caller, session_id)
             fitted = await fit_held(caller, connection, session, turn.window or WindowRequest())
         return Outcome(TurnResult(fitted.window), ids.etag(session))
@@ -196,16 +195,7 @@ async def _in_transaction(caller: Caller, session_id: str, turn: Turn) -> Outcom
         return Outcome(TurnResult(None, entries, appended, warnings), ids.etag(receipt))
 
     apply = partial(_apply, turn=turn, batch=batch)
-    return (
-        await write_session(
-            caller,
-            session_id,
-            apply,
-            replay,
-            create=create,
-            queue=queue if turn.window else None,
-        )
-    ).value
+    return (await write_session(caller, session_id, apply, replay, create=create)).value
 
 
 def _settings_to_create(
