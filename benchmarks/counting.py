@@ -1,9 +1,11 @@
 """Compares Transom's counts with the input tokens that providers reported.
 
     python -m benchmarks.counting usage.jsonl
+    python -m benchmarks.counting more_providers.jsonl
 
 Each line of the file has `source`, `format`, `model`, `request` and `prompt_tokens`. The formulas'
 constants were tuned on two thirds of the source files; the rest are reported as held out.
+For Converse the split is in halves.
 """
 
 import argparse
@@ -20,7 +22,8 @@ from transom.tokens.counter import Counter
 from transom.tokens.models import default_models
 
 TEXT, TOOLS, CLAUDE = "OpenAI, text", "OpenAI, with tools or a schema", "Claude"
-ALLOWED_EXCESS = {TEXT: (0, 0.0), TOOLS: (20, 0.02), CLAUDE: (40, 0.15)}
+CONVERSE = "Bedrock Converse"
+ALLOWED_EXCESS = {TEXT: (0, 0.0), TOOLS: (20, 0.02), CLAUDE: (40, 0.15), CONVERSE: (40, 0.15)}
 """The median excess that the tests allow: a number of tokens, plus a share of the true count."""
 
 
@@ -94,8 +97,28 @@ def measure(row: dict[str, Any]) -> Sample:
     )
 
 
+def measure_converse(rows: list[dict[str, Any]]) -> list[Sample]:
+    """A row is left out if the model read what the request does not hold.
+
+    That is a file in S3, or what a built-in tool found.
+    """
+    samples = []
+    for row in (row for row in rows if row["format"] == "bedrock_converse"):
+        request, text = row["request"], jsontext.encode(row["request"])
+        if b'"s3Location":' in text or b'"systemTool":' in text:
+            continue
+        output = (request.get("outputConfig") or {}).get("textFormat")
+        request = request | {"tools": request.get("toolConfig"), "response_format": output}
+        counter = default_models().counter(row["model"], row["format"])
+        counted = count_request(counter, row | {"request": request})
+        held_out = zlib.crc32(row["source"].encode()) % 2 == 0
+        samples.append(Sample(CONVERSE, held_out, counted, row["prompt_tokens"]))
+    return samples
+
+
 def read_samples(path: Path) -> list[Sample]:
-    return [measure(jsontext.decode(line)) for line in path.read_bytes().splitlines() if line]
+    rows = [jsontext.decode(line) for line in path.read_bytes().splitlines() if line]
+    return measure_converse(rows) or [measure(row) for row in rows]
 
 
 def scores(samples: list[Sample]) -> dict[str, Score]:

@@ -7,6 +7,7 @@ import uuid
 
 from playwright.sync_api import expect
 
+from tests.support import converse
 from tests.support.api import Session, assistant, call, chat, ok, result, system, user
 
 PIXEL = "R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw=="
@@ -41,6 +42,15 @@ def test_each_message_shows_its_fate(ui, http):
     ui.click("As sent")
     expect(ui.sent).to_contain_text("[result cleared]")
     expect(ui.sent).to_contain_text("Stand-in")
+
+
+def test_converses_blocks_are_shown_as_what_they_are(ui, http):
+    messages = [converse.user("See", converse.IMAGE), *converse.step("a", text="A door")]
+    ui.open(Session(http, format=converse.FORMAT, model=converse.NOVA, messages=messages).id)
+    expect(ui.message("See").locator("img")).to_be_visible()
+    expect(ui.message("A door")).to_be_visible()
+    expect(ui.history).to_contain_text("look")
+    expect(ui.history).not_to_contain_text("toolUseId")
 
 
 def test_the_bar_accounts_for_every_token(ui, http):

@@ -182,8 +182,8 @@ def _check_the_count(made, entries, target, extras):
         extras.instructions
     )
     mended = any("repaired" in record["changes"] for record in made.records)
-    joined = target.output.name == "anthropic" and systems > 1
-    if joined or (mended and "anthropic" in (target.source.name, target.output.name)):
+    joined = target.output.has_system_field and systems > 1
+    if joined or (mended and any(f.one_result_message for f in (target.source, target.output))):
         assert made.token_count >= total
     else:
         assert total <= made.token_count <= total + reasoning + _split_batches(made, target)
@@ -191,7 +191,7 @@ def _check_the_count(made, entries, target, extras):
 
 def _split_batches(made, target):
     """One Anthropic message can answer two, whose calls are then charged as one batch."""
-    return 40 * len(made.messages) if target.converts and target.source.name == "anthropic" else 0
+    return 40 * len(made.messages) if target.converts and target.source.one_result_message else 0
 
 
 def _batches(messages, counter):

@@ -8,7 +8,9 @@ from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
 from msgspec import Struct
 
-Format: TypeAlias = Literal["openai_chat", "openai_responses", "anthropic"]
+from transom import converse_bytes
+
+Format: TypeAlias = Literal["openai_chat", "openai_responses", "anthropic", "bedrock_converse"]
 T = TypeVar("T")
 
 
@@ -177,7 +179,7 @@ class Window(Tagged, kw_only=True):
 
     messages: list[Any]
     system: Any = None
-    """Set only in Anthropic output."""
+    """Set only in a format that takes system content beside the messages."""
     message_ids: list[str]
     token_count: int
     max_tokens: int | None
@@ -190,6 +192,13 @@ class Window(Tagged, kw_only=True):
     context: dict[str, SectionReport] = {}
     summary: SummaryReport | None = None
     usage: Usage | None = None
+
+    def __post_init__(self) -> None:
+        """Converse's bytes arrive as base64, which boto3 would encode a second time."""
+        converse_bytes.decode_in(self.system)
+        for message in self.messages:
+            if isinstance(message, dict) and "role" in message:
+                converse_bytes.decode_in(message.get("content"))
 
 
 class Model(Struct, kw_only=True):

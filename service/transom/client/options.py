@@ -94,7 +94,7 @@ class WindowOptions(Policy, total=False):
     include: Literal["records"] | None
     until: Ref | None
     instructions: str | None
-    tools: Sequence[Message] | None
+    tools: Sequence[Message] | Json | None
     tool_choice: Any
     response_format: Any
     context: Mapping[str, Json | ConstructedContext] | None

@@ -166,7 +166,7 @@ class Layout:
         output = self._target.output
         if not output.has_system_field:
             return UNSET, self.messages
-        may_stay = self._target.counter.model.system_in_messages
+        may_stay = output.system_in_messages and self._target.counter.model.system_in_messages
         system, rest = _separate_system(self.messages, may_stay=may_stay)
 
         def lose(index: int) -> None:

@@ -1,6 +1,7 @@
 """`trim_messages`: a window from a list, with no server and no database."""
 
 import json
+from base64 import b64encode
 from collections.abc import Iterable
 from itertools import starmap
 from typing import Any
@@ -28,13 +29,13 @@ def trim_messages(
     model: str | None = None,
     format: FormatName = DEFAULT_FORMAT,
     strategy: str | ContextStrategy = "sliding_window",
-    tools: list[Any] | None = None,
+    tools: list[Any] | dict[str, Any] | None = None,
     **policy: Any,
 ) -> list[dict[str, Any]]:
     """A new list of the messages to send. Any field of a policy can be a keyword.
 
-    Messages are dicts, envelopes or an SDK's own objects. In Anthropic's format, system content
-    comes back as a first message with the role `system`.
+    Messages are dicts, envelopes or an SDK's own objects. In a format with a `system` field,
+    its content comes back as a first message with the role `system`.
 
     Raises `ContextLimitError` if what must be kept does not fit, and `InvalidRequestError` (a
     `ValueError`) for a bad message or option.
@@ -49,6 +50,8 @@ def trim_messages(
     window = composer.compose(History.whole(entries), None, None)
     system = [{"role": "system", "content": window.system}] if window.system else []
     kept: list[dict[str, Any]] = json.loads(jsontext.encode([*system, *window.messages]))
+    for body in kept:
+        target.output.for_sdk(body)
     return kept
 
 
@@ -78,9 +81,15 @@ def _policy(fields: dict[str, Any]) -> Policy:
         raise InvalidRequestError(f"The policy is not valid: {error}.") from None
 
 
+def _plain(value: Any) -> Any:
+    if isinstance(value, bytes | bytearray):
+        return b64encode(value).decode()
+    return value.model_dump(mode="json", by_alias=True)
+
+
 def _encode(position: int, message: Any) -> bytes:
     try:
-        text = json.dumps(message, default=lambda item: item.model_dump(mode="json", by_alias=True))
+        text = json.dumps(message, default=_plain)
     except (AttributeError, RecursionError, TypeError, ValueError) as error:
         detail = f"The message at position {position} cannot be written as JSON: {error}"
         raise InvalidRequestError(detail, position=position) from None

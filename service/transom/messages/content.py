@@ -5,6 +5,7 @@ that came from JSON remembers its `Slot`, so a window can change that one value 
 the rest of the message as it was sent.
 """
 
+from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
@@ -21,6 +22,18 @@ class Slot(Struct):
 
     def set(self, value: Any) -> None:
         self.holder[self.key] = value
+
+
+class Reshaping(Slot):
+    """A slot that cannot hold a bare text. `fields` gives what takes the place of its key."""
+
+    fields: Callable[[str], Body]
+
+    def set(self, value: Any) -> None:
+        fields = self.fields(value)
+        if self.key not in fields:
+            self.holder.pop(self.key, None)
+        self.holder.update(fields)
 
 
 class Text(Struct):

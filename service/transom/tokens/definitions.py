@@ -48,6 +48,8 @@ class Definitions(NamedTuple):
 
 
 def read_definitions(tools: Any, tool_choice: Any, response_format: Any) -> Definitions:
+    for format in FORMATS.values():
+        tools, tool_choice = format.unwrap_tools(tools, tool_choice)
     functions, others = [], []
     for tool in _each(tools):
         if defined := _functions(tool):

@@ -91,7 +91,7 @@ def _count_arguments(arguments: str) -> int:
         return 1
 
 
-_OTHER = Weights(1.35, symbol=0.35, cipher=0.7, non_ascii=0.8)
+OTHER_WEIGHTS = Weights(1.35, symbol=0.35, cipher=0.7, non_ascii=0.8)
 _CLAUDE = Weights(1.25, symbol=0.25, cipher=0.15, non_ascii=0.5)
 _CLAUDE_4_7 = Weights(1.6, symbol=0.4, cipher=0.3, non_ascii=0.5)
 
@@ -116,7 +116,7 @@ _OWN_PREAMBLES = {
 def counter_for(model: Model, o200k: Tokenizer) -> Counter:
     """The counter for a model whose vocabulary is not public. It scales up `o200k`'s counts."""
     if model.provider != "anthropic":
-        return EstimateCounter(model, _OTHER.scale(o200k), Overheads())
+        return EstimateCounter(model, OTHER_WEIGHTS.scale(o200k), Overheads())
     claude = model_names.claude(model.counted_as)
     weights, images = (
         (_CLAUDE_4_7, LARGE_SQUARES) if claude.version >= (4, 7) else (_CLAUDE, SQUARES)

@@ -7,9 +7,9 @@ from typing import Self
 
 import structlog
 
-from transom.messages import FormatName
+from transom.messages import FORMATS, FormatName
 from transom.settings import Settings
-from transom.tokens import catalog, estimates, model_names, openai, vocabulary
+from transom.tokens import bedrock, catalog, estimates, model_names, openai, vocabulary
 from transom.tokens.catalog import Model
 from transom.tokens.counter import Counter
 from transom.tokens.huggingface import OpenModel, load_open_model
@@ -74,6 +74,8 @@ class Models:
             return estimates.EstimateCounter(model, open_model.tokenizer, open_model.overheads)
         if model.tokenizer in VOCABULARIES:
             return openai.OpenAICounter(model, self._tokenizer(model.tokenizer), format)
+        if FORMATS[format].host == "bedrock" and model.provider != "anthropic":
+            return bedrock.counter_for(model, self._tokenizer(O200K.name))
         return estimates.counter_for(model, self._tokenizer(O200K.name))
 
     def _entry_key(self, name: str) -> str | None:

@@ -31,7 +31,7 @@ class WindowRequest(WindowQuery, kw_only=True):
     """All that shapes a window, with or without a session."""
 
     instructions: str | None = None
-    tools: list[Any] | None = None
+    tools: list[Any] | dict[str, Any] | None = None
     tool_choice: Any = None
     response_format: Any = None
     context: Annotated[dict[str, Section], Meta(max_length=MAX_SECTIONS)] | None = None

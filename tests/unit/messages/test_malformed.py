@@ -87,11 +87,6 @@ UNSUPPORTED = {
         {"parts": {"text": "Hi"}},
         say("user", [{"function_response": {"name": "f", "response": {}}}]),
     ],
-    "Bedrock Converse": [
-        say("user", [{"text": "Hi"}]),
-        say("assistant", [{"toolUse": {"toolUseId": "a", "name": "f", "input": {}}}]),
-        say("user", [{"toolResult": {"toolUseId": "a", "content": [{"text": "1"}]}}]),
-    ],
 }
 
 

@@ -6,6 +6,7 @@ from transom.errors import InvalidRequestError
 from transom.messages.content import Body
 from transom.messages.formats.anthropic import Anthropic
 from transom.messages.formats.base import Format
+from transom.messages.formats.bedrock_converse import BedrockConverse
 from transom.messages.formats.openai_chat import OpenAIChat
 from transom.messages.formats.openai_responses import OpenAIResponses
 
@@ -15,6 +16,7 @@ FORMATS: dict[str, Format] = {
         OpenAIChat(),
         OpenAIResponses(),
         Anthropic(),
+        BedrockConverse(),
     )
 }
 DEFAULT_FORMAT = OpenAIChat.name

@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable
 from typing import Any, Literal
 
-import msgspec
 from msgspec import Struct
 
 from transom.messages import jsontext
@@ -38,7 +37,6 @@ _FOREIGN_BLOCKS = {
 }
 _REPLY_FIELDS = ("id", "type", "model", "stop_reason", "stop_sequence", "usage")
 _EMPTY = "[empty message]"
-_DEEPEST_INPUT = 100
 
 
 class AnthropicMessage(Struct):
@@ -233,24 +231,7 @@ def _in_order(body: Body) -> Body:
 
 
 def _write_call(call: Call) -> Body:
-    try:
-        arguments = jsontext.decode(call.arguments.strip() or "{}")
-    except (msgspec.DecodeError, RecursionError):
-        arguments = None
-    if call.type == "custom" or not isinstance(arguments, dict) or _too_deep(arguments):
-        arguments = {"input": call.arguments}
-    return {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments}
-
-
-def _too_deep(arguments: Body) -> bool:
-    """Arguments are stored as a text, so the limit on a request's nesting has not seen them."""
-    level: list[Any] = [arguments]
-    for _ in range(_DEEPEST_INPUT):
-        inner = (holder.values() if isinstance(holder, dict) else holder for holder in level)
-        level = [value for values in inner for value in values if isinstance(value, dict | list)]
-        if not level:
-            return False
-    return True
+    return {"type": "tool_use", "id": call.id, "name": call.name, "input": common.input_of(call)}
 
 
 def _write_result(result: Result, lose: Lose) -> Body:

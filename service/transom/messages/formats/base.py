@@ -45,6 +45,10 @@ class Format(ABC):
     """Whether all the results of a step travel in one message. See `split` and `join`."""
     has_system_field: ClassVar[bool] = False
     """Whether system text goes in a field beside the messages. See `system_field`."""
+    system_in_messages: ClassVar[bool] = True
+    """With `has_system_field`, whether a model that allows it may have some among the messages."""
+    host: ClassVar[str | None] = None
+    """The cloud that serves many makers' models in this format, with its own framing."""
     itemises_replies: ClassVar[bool] = False
     """Whether a reply's reasoning, text and calls are separate messages."""
     signs_thinking: ClassVar[bool] = False
@@ -68,11 +72,8 @@ class Format(ABC):
         This is for rules that are newer than some stored messages. `read` cannot enforce those,
         because it must go on reading whatever any release has accepted.
         """
-        if sign := unsupported.sign_in(body):
-            raise MalformedError(
-                f"has {sign.what}, which belongs to the format of {sign.owner}. Transom does not "
-                "read that format, so convert the message first"
-            )
+        if (sign := unsupported.sign_in(body)) and sign.owner != self.name:
+            raise MalformedError(f"has {sign.what}, which belongs to {sign.whose}")
 
     def tidy(self, body: Body) -> Body | None:
         """Mend what the provider would refuse.
@@ -128,9 +129,20 @@ class Format(ABC):
         """Mark the end of a message for the prompt cache, in place. False if it cannot be."""
         return False
 
+    def unwrap_tools(self, tools: Any, choice: Any) -> tuple[Any, Any]:
+        """`tools` as a list for `read_tool`, and `tool_choice` as Anthropic would spell it.
+
+        What is not in this provider's shape is returned as it is.
+        """
+        return tools, choice
+
     def read_tool(self, tool: Body) -> list[Tool]:
         """The functions that one entry of `tools` defines, if it has this provider's shape."""
         return []
+
+    def for_sdk(self, body: Body) -> None:
+        """Change a decoded message, in place, where the provider's Python SDK takes no JSON."""
+        return
 
     def recognises(self, body: Body) -> bool:
         """Whether a message of unknown origin can only be in this format. Imports use it."""

@@ -4,10 +4,14 @@ import re
 from collections.abc import Callable, Collection
 from typing import Any
 
-from transom.messages.content import Body, Media, Opaque, Slot, Text, Tool
+import msgspec
+
+from transom.messages import jsontext
+from transom.messages.content import Body, Call, Media, Opaque, Slot, Text, Tool
 from transom.messages.formats.base import Lose, MalformedError
 
 _DATA_URL = re.compile(r"data:([^;,]*)(?:;[^;,]*)*?;base64,")
+_DEEPEST_INPUT = 100
 
 
 def role_of(body: Body, roles: Collection[str]) -> Any:
@@ -126,6 +130,30 @@ def blocks_of(
         else:
             lose(_name_of(part))
     return blocks
+
+
+def input_of(call: Call) -> Body:
+    """A call's arguments, for a provider that takes them only as a JSON object."""
+    return {"input": call.arguments} if call.type == "custom" else as_object(call.arguments)
+
+
+def as_object(arguments: str) -> Body:
+    try:
+        value = jsontext.decode(arguments.strip() or "{}")
+    except (msgspec.DecodeError, RecursionError):
+        value = None
+    return value if isinstance(value, dict) and not _too_deep(value) else {"input": arguments}
+
+
+def _too_deep(arguments: Body) -> bool:
+    """Arguments are stored as a text, so the limit on a request's nesting has not seen them."""
+    level: list[Any] = [arguments]
+    for _ in range(_DEEPEST_INPUT):
+        inner = (holder.values() if isinstance(holder, dict) else holder for holder in level)
+        level = [value for values in inner for value in values if isinstance(value, dict | list)]
+        if not level:
+            return False
+    return True
 
 
 def simplest(blocks: list[Body]) -> str | list[Body]:

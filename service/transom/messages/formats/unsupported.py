@@ -1,6 +1,6 @@
-"""Recognises messages in formats that Transom does not read, so that it can refuse them by name.
+"""Recognises the AI SDK's, Gemini's and Bedrock's messages, so that a refusal can name the format.
 
-Some would otherwise pass for a supported format: a call as a block of unknown type, or a reply
+Some would otherwise pass for another format: a call as a block of unknown type, or a reply
 that keeps its text in `parts` as an empty one.
 """
 
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from transom.messages.content import Body
 
-_AI_SDK, _GEMINI, _BEDROCK = "the AI SDK", "Gemini", "Bedrock Converse"
+_AI_SDK, _GEMINI, _BEDROCK = "the AI SDK", "Gemini", "bedrock_converse"
 
 # Each type of block, with the field that tells it from another format's block of that name.
 _AI_SDK_BLOCKS = {
@@ -39,6 +39,16 @@ class Sign(NamedTuple):
 
     what: str
     owner: str
+    """The name of a format, or of its maker if Transom does not read it."""
+
+    @property
+    def whose(self) -> str:
+        if self.owner.isidentifier() and self.owner.islower():
+            return f"the {self.owner} format"
+        return (
+            f"the format of {self.owner}. Transom does not read that format, so convert the "
+            "message first"
+        )
 
 
 def sign_in(body: Body) -> Sign | None:

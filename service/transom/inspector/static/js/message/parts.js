@@ -1,4 +1,4 @@
-// Reads a message of any of the three formats as a role and a list of parts. The formats do not
+// Reads a message of any format as a role and a list of parts. The formats do not
 // clash, and a part's shape is checked before it is trusted, so anything odd is shown as its JSON.
 
 const INLINE_IMAGE = /^data:image\/(png|jpeg|gif|webp);base64,/;
@@ -42,6 +42,8 @@ function contentOf(content) {
 }
 
 function partsOf(block) {
+  if (!block.get("type") && block.text.startsWith("{") && block.entries().length === 1)
+    return converseParts(block, ...block.entries()[0]);
   const type = block.get("type")?.plain ?? "";
   const id = block.get("call_id") ?? block.get("tool_use_id") ?? block.get("id");
   const text = block.get("text") ?? block.get("refusal");
@@ -57,6 +59,31 @@ function partsOf(block) {
   if (type.endsWith("_call"))
     return [{ kind: "call", id: id?.plain, name: type, input: block.text }];
   return [{ kind: "other", label: type, text: block.text }];
+}
+
+/** A block of Bedrock's Converse is named by its one field. */
+function converseParts(block, kind, value) {
+  const [id, format] = [value.get("toolUseId"), value.get("format")?.plain];
+  if (kind === "text" && value.isString) return contentOf(value);
+  if (kind === "toolUse") return [call(value, id)];
+  if (kind === "toolResult")
+    return [
+      {
+        ...result(value, id, value.get("content")),
+        failed: value.get("status")?.plain === "error",
+      },
+    ];
+  if (kind === "reasoningContent") return [thinking([value.get("reasoningText")?.get("text")])];
+  if (kind === "image") {
+    const bytes = value.get("source")?.get("bytes");
+    const url = `data:image/${format};base64,${bytes?.plain}`;
+    if (bytes && INLINE_IMAGE.test(url)) return [{ kind: "image", url }];
+    return [{ kind: "media", label: "Image, not loaded" }];
+  }
+  const label = { document: "File", video: "Video", audio: "Audio" }[kind];
+  if (typeof label === "string")
+    return [{ kind: "media", label, detail: value.get("name")?.plain ?? format }];
+  return [{ kind: "other", label: kind, text: block.text }];
 }
 
 const textsIn = (blocks) => blocks?.items().map((block) => block.get("text")) ?? [];

@@ -20,7 +20,7 @@ const LABELS = {
   stand_in: ["▲ Stand-in", "Made up for a call that has no result."],
   summary: ["■ Summary", "Stands for messages that were dropped."],
   context: ["■ Context", "A context section of this session."],
-  system: ["■ System", "Anthropic takes system content in a field of its own."],
+  system: ["■ System", "This format takes system content in a field of its own."],
 };
 const SHRINKING = ["shortened", "cleared", "thinking_removed", "part_left_out"];
 
