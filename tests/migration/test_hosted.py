@@ -83,19 +83,27 @@ async def test_a_new_installation_gives_no_role_its_default_rights(url):
 async def test_an_upgrade_takes_default_rights_back_and_leaves_the_operators(url):
     install_release(url)
     sql(url, "GRANT SELECT ON transom_sessions TO reports")
+    sql(url, "ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT INSERT ON TABLES TO reports")
+    sql(url, "GRANT INSERT ON transom_sessions TO reports")
+    sql(url, "REVOKE TRUNCATE ON ALL TABLES IN SCHEMA public FROM anon")
+    sql(url, "REVOKE INSERT, UPDATE, DELETE ON transom_keys FROM service_role")
+    await migrate(url)
+    assert [rights(url, role) for role in API_ROLES.split(", ")] == [set()] * 3
+    assert rights(url, "reports") == {("transom_sessions", "SELECT")}
+
+
+@pytest.mark.parametrize("dropped", ["ALL", "SELECT, INSERT, UPDATE, DELETE"])
+async def test_an_upgrade_closes_the_tables_though_the_defaults_have_been_dropped(url, dropped):
+    install_release(url)
+    defaults = "ALTER DEFAULT PRIVILEGES IN SCHEMA public"
+    sql(url, f"{defaults} REVOKE {dropped} ON TABLES FROM {API_ROLES}")
+    if dropped == "ALL":
+        sql(url, "REVOKE TRUNCATE ON ALL TABLES IN SCHEMA public FROM anon")
     sql(url, "REVOKE ALL ON transom_graphs FROM authenticated")
     sql(url, "GRANT SELECT ON transom_graphs TO authenticated")
     await migrate(url)
-    assert rights(url, "anon") == rights(url, "service_role") == set()
-    assert rights(url, "reports") == {("transom_sessions", "SELECT")}
+    assert rights(url, "anon") == set()
     assert rights(url, "authenticated") == {("transom_graphs", "SELECT")}
-
-
-async def test_an_upgrade_closes_the_tables_though_the_defaults_have_been_dropped(url):
-    install_release(url)
-    sql(url, f"ALTER DEFAULT PRIVILEGES IN SCHEMA public REVOKE ALL ON TABLES FROM {API_ROLES}")
-    await migrate(url)
-    assert rights(url, "anon") == rights(url, "authenticated") == set()
 
 
 async def test_a_later_table_is_closed_too_while_a_later_grant_stays(url):

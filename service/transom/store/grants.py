@@ -20,33 +20,38 @@ _OWN_TABLES = text("""
     WHERE oid IN (SELECT to_regclass(name) FROM unnest(CAST(:names AS text[])) AS name)
         AND pg_has_role(relowner, 'USAGE')
 """)
-# A role that lacks some of its default rights on a table got the rest from an operator. Supabase's
-# public roles are named, because tables keep their rights after the defaults have been dropped.
+# A right goes if the default privileges give it, whatever else the role has or lacks.
+#
+# Tables keep their rights after the defaults have been dropped or narrowed. So Supabase's public
+# roles also lose every right on a table that shows an earlier GRANT ALL: they have all the rights
+# on it, or one that no client needs and that today's defaults do not give.
 _GIVEN_BY_DEFAULT = text("""
-    WITH tables AS (SELECT * FROM pg_class WHERE oid = ANY(CAST(:oids AS oid[]))),
-    defaults AS (
-        SELECT tables.oid, given.grantee, given.privilege_type
-        FROM tables, pg_default_acl, aclexplode(defaclacl) AS given
-        WHERE defaclobjtype = 'r' AND defaclrole = relowner AND defaclnamespace IN (0, relnamespace)
-        UNION
-        SELECT tables.oid, pg_roles.oid, privilege
-        FROM tables, pg_roles, unnest(CAST(:usual AS text[])) AS privilege
-        WHERE rolname IN ('anon', 'authenticated') AND NOT EXISTS (
+    WITH held AS (
+        SELECT pg_class.oid, grantee, privilege_type, EXISTS (
             SELECT FROM pg_default_acl, aclexplode(defaclacl) AS given
             WHERE defaclobjtype = 'r' AND defaclrole = relowner
-                AND defaclnamespace IN (0, relnamespace) AND given.grantee = pg_roles.oid
-        )
+                AND defaclnamespace IN (0, relnamespace)
+                AND (given.grantee, given.privilege_type) = (acl.grantee, acl.privilege_type)
+        ) AS by_default
+        FROM pg_class, aclexplode(relacl) AS acl
+        WHERE pg_class.oid = ANY(CAST(:oids AS oid[])) AND grantee <> relowner
+            AND (grantee = 0 OR pg_get_userbyid(grantee) <> current_user)
+    ),
+    once_given_all AS (
+        SELECT oid, grantee FROM held
+        WHERE pg_get_userbyid(grantee) IN ('anon', 'authenticated')
+        GROUP BY oid, grantee
+        HAVING array_agg(privilege_type) @> CAST(:all AS text[])
+            OR bool_or(privilege_type = ANY(CAST(:unneeded AS text[])) AND NOT by_default)
     )
-    SELECT CAST(CAST(oid AS regclass) AS text), string_agg(privilege_type, ', '),
+    SELECT CAST(CAST(oid AS regclass) AS text), string_agg(DISTINCT privilege_type, ', '),
         CASE grantee WHEN 0 THEN 'PUBLIC' ELSE CAST(CAST(grantee AS regrole) AS text) END
-    FROM defaults JOIN tables USING (oid)
-    WHERE grantee <> relowner AND (grantee = 0 OR pg_get_userbyid(grantee) <> current_user)
+    FROM held
+    WHERE by_default OR (oid, grantee) IN (SELECT oid, grantee FROM once_given_all)
     GROUP BY oid, grantee
-    HAVING bool_and((grantee, privilege_type) IN (
-        SELECT held.grantee, held.privilege_type FROM aclexplode(relacl) AS held
-    ))
 """)
-_ALL_RIGHTS = ["SELECT", "INSERT", "UPDATE", "DELETE", "TRUNCATE", "REFERENCES", "TRIGGER"]
+_UNNEEDED_RIGHTS = ["TRUNCATE", "REFERENCES", "TRIGGER"]
+_ALL_RIGHTS = ["SELECT", "INSERT", "UPDATE", "DELETE", *_UNNEEDED_RIGHTS]
 
 _log = structlog.get_logger()
 
@@ -57,7 +62,8 @@ def revoke_default_grants(connection: Connection, version_table: str) -> None:
     tables = connection.execute(_OWN_TABLES, {"names": [version_table, *metadata.tables]}).all()
     if not (oids := [oid for label, oid in tables if label not in cleared]):
         return
-    grants = connection.execute(_GIVEN_BY_DEFAULT, {"oids": oids, "usual": _ALL_RIGHTS}).all()
+    values = {"oids": oids, "all": _ALL_RIGHTS, "unneeded": _UNNEEDED_RIGHTS}
+    grants = connection.execute(_GIVEN_BY_DEFAULT, values).all()
     for table, rights, role in grants:
         connection.exec_driver_sql(f"REVOKE {rights} ON {table} FROM {role} CASCADE")
     if grants:
