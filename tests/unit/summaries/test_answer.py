@@ -27,14 +27,24 @@ def completion(content, finish_reason="stop", **fields):
         completion("<Thought>Hm.</thought>\nThey met."),
         completion("[THINK]Hm.[/THINK]They met."),
         completion("Hm.\n</think>\n\nThey met."),
+        completion("Hm.</think>\nThey met."),
+        *(completion("They met.", stop) for stop in ("STOP", "eos_token", "end_turn", "COMPLETE")),
     ],
 )
 def test_the_summary_is_the_text_without_the_thinking(body):
     assert summary_in(body) == "They met."
 
 
-def test_a_summary_may_speak_of_thinking_tags():
-    text = "Ada asked what <think> and </think> mean."
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ada asked what <think> and </think> mean.",
+        "The user asked about the tag </think>\nand then more.",
+        "Ada asked about tags.\n</think> is the one that she meant.",
+        "Ada pasted this:\n<think>\nHm.\n</think>\nBo explained it.",
+    ],
+)
+def test_a_summary_may_speak_of_thinking_tags(text):
     assert summary_in(completion(text)) == text
 
 
@@ -49,7 +59,16 @@ def test_a_summary_may_speak_of_thinking_tags():
         (completion("They", "content_filter"), "content_filter"),
         (completion(None, refusal="No."), "content_filter"),
         (b'{"choices": [{"finish_reason": "content_filter"}]}', "content_filter"),
+        (completion("They", "PROHIBITED_CONTENT"), "content_filter"),
+        (completion("They", "BLOCKLIST"), "content_filter"),
+        (completion("They", "SPII"), "content_filter"),
+        (completion("They", "content_filter: PROHIBITED_CONTENT"), "content_filter"),
+        (completion("They", "content_filtered"), "content_filter"),
+        (completion("They", "model_context_window_exceeded"), "cut_off"),
+        (completion("They", "max_output_tokens"), "cut_off"),
         (completion("They", "error"), "model_error"),
+        (completion("They", "OTHER"), "model_error"),
+        (completion("They", "tool_calls"), "model_error"),
         (completion("<think>Hm.</think> "), "empty_answer"),
         (completion(None), "empty_answer"),
         (completion([]), "empty_answer"),
