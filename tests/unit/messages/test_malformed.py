@@ -78,7 +78,11 @@ UNSUPPORTED = {
         {"id": "m", "role": "assistant", "parts": [{"type": "text", "text": "Hi"}]},
         {"role": "user", "content": "", "parts": [{"type": "text", "text": "Hi"}]},
         {"role": "assistant", "content": "", "toolInvocations": [CALL]},
+        {"role": "assistant", "content": "Wait.", "toolInvocations": [CALL]},
         {"type": "tool-call", **CALL},
+    ],
+    "the pi agent toolkit": [
+        say("assistant", [{"type": "toolCall", "id": "a", "name": "f", "arguments": {}}]),
     ],
     "Gemini": [
         {"role": "user", "parts": [{"text": "Hi"}]},

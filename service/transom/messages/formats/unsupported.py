@@ -55,6 +55,8 @@ def sign_in(body: Body) -> Sign | None:
     """The first sign that a message is the AI SDK's, Gemini's or Bedrock's."""
     if "role" not in body and "type" in body:  # An item of Responses, which may hold anything.
         return Sign("a `toolCallId`", _AI_SDK) if "toolCallId" in body else None
+    if body.get("toolInvocations"):
+        return Sign("`toolInvocations`", _AI_SDK)
     if not any(map(body.get, _SAYS_SOMETHING)):
         return _sign_in_empty(body)
     blocks = body.get("content")
@@ -64,8 +66,6 @@ def sign_in(body: Body) -> Sign | None:
 
 
 def _sign_in_empty(body: Body) -> Sign | None:
-    if body.get("toolInvocations"):
-        return Sign("`toolInvocations` and no `content`", _AI_SDK)
     if not (parts := body.get("parts")):
         return None
     first = parts[0] if isinstance(parts, list) else parts
@@ -81,6 +81,8 @@ def _sign_in_block(block: Any) -> Sign | None:
         return (
             Sign(f"a block with `{field}` and no `type`", _UNTYPED_BLOCKS[field]) if field else None
         )
+    if kind == "toolCall":
+        return Sign("a block of type 'toolCall'", "the pi agent toolkit")
     if _AI_SDK_BLOCKS.get(kind) in block or (kind.startswith("tool-") and "toolCallId" in block):
         return Sign(f"a block of type {kind!r:.60}", _AI_SDK)
     return None
