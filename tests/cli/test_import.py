@@ -208,6 +208,7 @@ def test_a_log_with_a_line_that_is_not_understood_stores_nothing(run, http, name
 
 def test_an_apps_ids_and_times_go_to_the_metadata(load, client, name):
     own = {"id": "7", "parentId": None, "timestamp": 1700000000, "created_at": "Monday"}
+    own |= {"createdDate": "Monday", "senderId": "ada", "isError": False, "reply_to_id": "6"}
     thought = assistant() | {"name": "Ada", "reasoning_content": "Hm."}
     messages = [user(), call(), result(), thought]
     file = [message | own for message in messages]

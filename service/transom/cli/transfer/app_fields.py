@@ -1,9 +1,11 @@
 """Moves what an application keeps on its messages, such as ids and times, to their metadata.
 
 Windows send a message as it was stored, and strict servers refuse a field that they do not know.
-Providers keep adding fields of their own, so it is the applications' names that are listed.
+Providers keep adding fields of their own, so it is the applications' names that are recognised:
+by a list, and by the endings and beginnings that ids, times and flags have.
 """
 
+import re
 from typing import Any, TypeAlias
 
 from transom.messages import FORMATS, jsontext
@@ -24,11 +26,15 @@ _NAMES = frozenset(
         *("metadata", "meta", "feedback", "rating", "weight"),
     )
 )
+# In snake case. A provider's own field of such a shape links a result to its call.
+_ID_TIME_OR_FLAG = re.compile(r"^(is|has)_|_(ids?|uuid|at|date|time|timestamp)$")
+_LINKS = ("tool_call_id", "tool_use_id", "call_id")
+_BETWEEN_WORDS = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|-")
 
 
 def separate(message: Json, format: str | None) -> tuple[Json, Json]:
     """The provider's fields, and the application's. `format` is None while it is not known."""
-    theirs = {key for key in message if key.lower().replace("_", "").replace("-", "") in _NAMES}
+    theirs = {key for key in message if _is_an_apps(key, has_role="role" in message)}
     if _is_responses_item(message, format):
         theirs.discard("id")
     elif "id" in theirs and not has_items(format):
@@ -58,6 +64,14 @@ def with_metadata(envelope: Json, fields: Json, left_out: set[str]) -> Json:
 def has_items(format: str | None) -> bool:
     """Whether the format's messages are typed items, which may have ids from the provider."""
     return format in FORMATS and FORMATS[format].itemises_replies
+
+
+def _is_an_apps(key: str, *, has_role: bool) -> bool:
+    """An item with no role goes by the list alone, since each type of item has ids of its own."""
+    name = _BETWEEN_WORDS.sub("_", key).lower()
+    if name.replace("_", "") in _NAMES:
+        return True
+    return has_role and name not in _LINKS and bool(_ID_TIME_OR_FLAG.search(name))
 
 
 def _is_responses_item(message: Json, format: str | None) -> bool:
