@@ -30,6 +30,7 @@ def test_if_none_match_stops_every_write_that_it_matches_and_no_other(http, writ
         )
 
     session = filled(http)
+    ok(session.request("PUT", "/system-prompt", {"content": "Be brief."}))
     before = etag(session)
     for tags in [["*"], [before], [f'"other", W/{before}'], [before, '"other"']]:
         assert problem(send(*tags), 412, "version_conflict")["etag"] == before
@@ -43,6 +44,7 @@ def test_if_none_match_stops_every_write_that_it_matches_and_no_other(http, writ
         ("POST", "/v1/sessions", lambda name: {"id": f"new-{name}"}),
         ("POST", "/v1/sessions/new-{}/messages?create=true", lambda _: user()),
         ("PUT", "/v1/sessions/{}/context/facts", lambda _: {"content": "A fact."}),
+        ("PUT", "/v1/sessions/{}/system-prompt", lambda _: {"content": "Be brief."}),
         ("PUT", "/v1/sessions/{}/summary", lambda _: {"text": "So far.", "through": 0}),
         ("POST", "/v1/graphs/{}", lambda _: {}),
     ],

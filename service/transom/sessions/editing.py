@@ -89,7 +89,13 @@ async def set_system_prompt(
     size = len(content if isinstance(content, str) else jsontext.encode(content))
     replacement = _Replacement(caller, partial(system_message, content), size)
     await replacement.count_ahead(session_id, reading.prompt_row)
-    written = await write_session(caller, session_id, apply, replay)
+    written = await write_session(
+        caller,
+        session_id,
+        apply,
+        replay,
+        has_target=lambda write: reading.prompt_row(write.connection, write.session),
+    )
     blocks = [{"text": content}] if isinstance(content, str) else content
     text = "\n".join(str(block.get("text", "")) for block in blocks)
     return Outcome(SystemPrompt(text, written.value or UNSET), written.etag)
