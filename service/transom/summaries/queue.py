@@ -46,7 +46,7 @@ class Breaker:
         self._resume_at = max(self._resume_at, monotonic() + pause)
 
 
-class Queue:
+class WaitingSessions:
     """One process's view of the queue in Postgres. `summary_jobs.waiting` gives the order."""
 
     def __init__(self, service: Service, breaker: Breaker) -> None:

@@ -29,7 +29,7 @@ from transom.store.summary_jobs import Lease
 from transom.summaries import model
 from transom.summaries.failures import CUT_OFF, EndpointError, ModelError, oversized
 from transom.summaries.prompt import Prompt, PromptBuilder
-from transom.summaries.queue import Breaker, Queue
+from transom.summaries.queue import Breaker, WaitingSessions
 from transom.summaries.sizing import Sizer
 from transom.summaries.transcript import Transcript
 from transom.window.sizes import UNBOUNDED
@@ -89,7 +89,7 @@ class Summariser:
         self._service = service
         self._find_needs = find_needs
         self._breaker = Breaker()
-        self._queue = Queue(service, self._breaker)
+        self._queue = WaitingSessions(service, self._breaker)
         self._sizer = Sizer(service)
 
     async def run(self) -> bool:
