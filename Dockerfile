@@ -29,6 +29,6 @@ ENV PATH=/opt/transom/bin:$PATH \
     TRANSOM_VOCABULARY_DIR=/opt/vocabularies
 USER 10001
 EXPOSE 8000
-HEALTHCHECK --interval=10s --timeout=8s --start-period=30s CMD ["python", "-c", "import http.client, sys; from transom.settings import Settings; c = http.client.HTTPConnection('127.0.0.1', Settings.from_environment().port); c.request('GET', '/readyz'); sys.exit(c.getresponse().status != 200)"]
+HEALTHCHECK --interval=10s --timeout=8s --start-period=30s CMD ["python", "-c", "import http.client, sys; from transom.settings import Settings; c = http.client.HTTPConnection('127.0.0.1', Settings.from_environment().port); c.request('GET', '/healthz'); sys.exit(c.getresponse().status != 200)"]
 ENTRYPOINT ["transom"]
 CMD ["serve"]
