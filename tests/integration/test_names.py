@@ -2,6 +2,7 @@
 
 import json
 from urllib.parse import quote
+from uuid import uuid4
 
 import pytest
 
@@ -29,6 +30,16 @@ def test_a_models_name_may_not_end_in_a_newline(http):
     ):
         assert "model" in refused(response)
     assert Settings.from_environment({"TRANSOM_MODEL": "gpt-4o\n"}).model == "gpt-4o"
+
+
+def test_a_models_name_loses_the_white_space_around_it(http):
+    for text in ("gpt-4o ", "\u00a0gpt-4o", "gpt-4o\u2028"):
+        session = Session(http, model=text, messages=[user()])
+        assert ok(session.request("GET"))["model"] == "gpt-4o"
+        assert ok(session.request("PATCH", "", {"model": text}))["model"] == "gpt-4o"
+        path = f"/v1/sessions/new-{uuid4()}"
+        ok(http.post(f"{path}/messages", params={"create": True, "model": text}, json=user()), 201)
+        assert ok(http.get(path))["model"] == "gpt-4o"
 
 
 @pytest.mark.parametrize("blank", BLANKS)

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Annotated, Any, Generic, Literal, TypeAlias, TypeVar
 
 from msgspec import UNSET, Meta, Raw, Struct, UnsetType, field
+from msgspec.structs import force_setattr
 
 from transom.compose.result import Notice
 from transom.messages import FormatName
@@ -40,7 +41,20 @@ Prompt: TypeAlias = str | list[dict[str, Any]]
 
 
 class Request(Struct, kw_only=True, forbid_unknown_fields=True):
-    pass  # The base of every body and query. A docstring here would show in the OpenAPI document.
+    # The base of every body and query. A docstring here would show in the OpenAPI document.
+
+    def __post_init__(self) -> None:
+        tidy_model(self)
+
+
+def tidy_model(request: Struct) -> None:
+    """Make a request's `model`, if it has one, a single line with no white space around it.
+
+    Version 0.1 accepted such names, so they are mended rather than refused. A blank name is left
+    for the check that refuses it in a new session.
+    """
+    if isinstance(model := getattr(request, "model", None), str) and (words := model.split()):
+        force_setattr(request, "model", " ".join(words))
 
 
 class Editing(Request):

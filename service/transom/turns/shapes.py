@@ -8,7 +8,7 @@ from transom.messages import DEFAULT_FORMAT, FormatName
 from transom.sections.editing import MAX_SECTIONS
 from transom.sections.shapes import Section
 from transom.sessions.ids import Ref
-from transom.sessions.shapes import Editing, MessageIn, MessagesIn, ModelName
+from transom.sessions.shapes import Editing, MessageIn, MessagesIn, ModelName, tidy_model
 from transom.window.policy import Policy
 
 
@@ -25,6 +25,9 @@ class WindowQuery(Policy, kw_only=True):
     output_format: FormatName | None = None
     include: Literal["records"] | list[Literal["records"]] | None = None
     until: Ref | None = None
+
+    def __post_init__(self) -> None:
+        tidy_model(self)
 
 
 class WindowRequest(WindowQuery, kw_only=True):
