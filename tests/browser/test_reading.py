@@ -7,7 +7,7 @@ import uuid
 
 from playwright.sync_api import expect
 
-from tests.support import converse
+from tests.support import ai_sdk, converse
 from tests.support.api import Session, assistant, call, chat, ok, result, system, user
 
 PIXEL = "R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw=="
@@ -51,6 +51,15 @@ def test_converses_blocks_are_shown_as_what_they_are(ui, http):
     expect(ui.message("A door")).to_be_visible()
     expect(ui.history).to_contain_text("look")
     expect(ui.history).not_to_contain_text("toolUseId")
+
+
+def test_the_ai_sdks_parts_are_shown_as_what_they_are(ui, http):
+    messages = [ai_sdk.user("See", ai_sdk.IMAGE), *ai_sdk.step("a", text="A door")]
+    ui.open(Session(http, format=ai_sdk.FORMAT, messages=messages).id)
+    expect(ui.message("See").locator("img")).to_be_visible()
+    expect(ui.message("A door")).to_be_visible()
+    expect(ui.history).to_contain_text("look")
+    expect(ui.history).not_to_contain_text("toolCallId")
 
 
 def test_the_bar_accounts_for_every_token(ui, http):

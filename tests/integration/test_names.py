@@ -89,7 +89,7 @@ def test_a_stored_message_of_an_unsupported_format_is_still_read(http, database_
     session = Session(
         http, messages=[user(), json.loads(json.dumps(message).replace("tool-", "x"))]
     )
-    assert "the AI SDK" in refused(session.request("POST", "/messages", message))
+    assert "the ai_sdk format" in refused(session.request("POST", "/messages", message))
     change = "UPDATE transom_messages SET body = $2, stamp = 1 WHERE session_key = $1 AND seq = 2"
     sql(database_url, change, digest("default", session.id), json.dumps(message).encode())
     ok(session.request("PATCH", "/messages/1", {"pinned": True}))

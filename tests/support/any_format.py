@@ -2,15 +2,16 @@
 
 import json
 
-from tests.support import converse, converse_rules, provider_rules
+from tests.support import ai_sdk, ai_sdk_rules, converse, converse_rules, provider_rules
 from tests.support import histories as first_three
 from tests.support.windows import MODELS, stored, window_of
 from transom.messages import FORMATS
 
-_MODELS = MODELS | {converse.FORMAT: converse.CLAUDE}
+_MODELS = MODELS | {converse.FORMAT: converse.CLAUDE, ai_sdk.FORMAT: "gpt-5"}
 HISTORIES = {
     **{format: first_three.histories(format, most=8) for format in first_three.FORMATS},
     converse.FORMAT: converse.histories,
+    ai_sdk.FORMAT: ai_sdk.histories,
 }
 
 
@@ -27,6 +28,8 @@ def judged(messages, format, output=None, *, model=None, types=True, **options):
         found = converse_rules.violations(made.messages, system)
         found += converse_rules.type_errors(made.messages, system) if types else []
         assert not found, (found, json.dumps(made.messages))
+    elif output == ai_sdk.FORMAT:
+        assert not ai_sdk_rules.violations(made.messages), json.dumps(made.messages)
     else:
         provider_rules.check(output, made.messages, system=system, model=model, types=False)
     for message in made.messages:

@@ -10,7 +10,9 @@ from msgspec import Struct
 
 from transom import converse_bytes
 
-Format: TypeAlias = Literal["openai_chat", "openai_responses", "anthropic", "bedrock_converse"]
+Format: TypeAlias = Literal[
+    "openai_chat", "openai_responses", "anthropic", "bedrock_converse", "ai_sdk"
+]
 T = TypeVar("T")
 
 

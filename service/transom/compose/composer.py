@@ -75,7 +75,11 @@ class Composer:
         escape = False
         while True:
             renderer = Renderer(
-                self.target, strip_thinking=strip, stale_before=stale_before, escape_tags=escape
+                self.target,
+                strip_thinking=strip,
+                stale_before=stale_before,
+                last_seq=history.totals.last_seq,
+                escape_tags=escape,
             )
             layout = self._lay_out(history, renderer)
             if not escape and layout.history_imitates_a_block():

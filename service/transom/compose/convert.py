@@ -44,6 +44,7 @@ def _converted(
         if (call := answer.call).type in _PORTABLE_CALLS:
             result = read(answer.result.body).results[0]
             result = Result(call.id, result.parts, result.is_error, call_type=call.type)
+            result.name = legal_name(call.name)
             after += _write(Message("tool", [result]), [answer.result], target, notices)
     for draft in exchange.trailing:
         after += _write(read(draft.body), [draft], target, notices)

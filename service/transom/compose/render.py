@@ -57,7 +57,8 @@ class Renderer:
 
     Most models ignore the reasoning of earlier turns. For those, `stale_before` is the number of
     the last opener, and reasoning before it costs nothing. `escape_tags` is for a window with
-    delimited context, which no message of the history may pass for.
+    delimited context, which no message of the history may pass for. `last_seq` is the number of
+    the history's last message.
     """
 
     def __init__(
@@ -66,6 +67,7 @@ class Renderer:
         *,
         strip_thinking: bool,
         stale_before: int | None,
+        last_seq: int,
         escape_tags: bool = False,
     ) -> None:
         self.rewrites: dict[int, Rewrite] = {}
@@ -74,6 +76,7 @@ class Renderer:
         self._strip_thinking = strip_thinking
         self._escape_tags = escape_tags
         self._stale_before = stale_before
+        self._last_seq = last_seq
         self._usable_stamps = () if target.converts else (target.counter.stamp, CALLERS_STAMP)
         self._traits_to_rewrite = UNTIDY | (THINKING if strip_thinking else 0)
         self._traits_to_rewrite |= IMITATES_TAG if escape_tags else 0
@@ -140,7 +143,9 @@ class Renderer:
             drafts = repair.without_thinking(drafts, source, notices)
         if self._escape_tags:
             repair.escape_tags(drafts, source)
-        exchanges = repair.paired(step, drafts, source, notices)
+        is_last = step.entries[-1].seq == self._last_seq and not step.moved
+        resumes = is_last and not self._target.converts
+        exchanges = repair.paired(step, drafts, source, notices, resumes=resumes)
         if edit is not AS_IS:
             for draft in (draft for each in exchanges for draft in each.drafts if draft.sources):
                 shorten.apply(edit, draft, self._target, notices)

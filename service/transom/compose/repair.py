@@ -50,9 +50,12 @@ def escape_tags(drafts: list[Draft], format: Format) -> None:
 
 
 def paired(
-    step: Step, drafts: list[Draft], format: Format, notices: list[DraftNotice]
+    step: Step, drafts: list[Draft], format: Format, notices: list[DraftNotice], *, resumes: bool
 ) -> list[Exchange]:
-    """Put each result next to its call, leave out those with none, and add stand-ins."""
+    """Put each result next to its call, leave out those with none, and add stand-ins.
+
+    With `resumes`, the step ends the request, so the caller's SDK may still run some of its calls.
+    """
     exchanges: list[Exchange] = []
     for draft in drafts:
         entry = draft.sources[0]
@@ -69,7 +72,7 @@ def paired(
             exchanges[-1].calls.append((call, draft))
             exchanges[-1].waiting.setdefault(call.id, []).append((call, draft))
     for exchange in exchanges:
-        _add_stand_ins(exchange, format, notices)
+        _add_stand_ins(exchange, format, notices, resumes=resumes and exchange is exchanges[-1])
     return exchanges
 
 
@@ -110,9 +113,12 @@ def _distribute(
             piece.mark("repaired")
 
 
-def _add_stand_ins(exchange: Exchange, format: Format, notices: list[DraftNotice]) -> None:
+def _add_stand_ins(
+    exchange: Exchange, format: Format, notices: list[DraftNotice], *, resumes: bool
+) -> None:
+    spared = format.calls_to_resume([draft.body for draft in exchange.drafts]) if resumes else ()
     for call, maker in chain.from_iterable(exchange.waiting.values()):
-        if (body := format.stand_in(call, STAND_IN)) is not None:
+        if call.id not in spared and (body := format.stand_in(call, STAND_IN)) is not None:
             exchange.answers.append(Answer(call, Draft(body, [], ["repaired"])))
             detail = "A call with no result was given a stand-in."
             notices.append(DraftNotice("unanswered_tool_call", detail, maker.seq, call.id))

@@ -86,6 +86,8 @@ class Result(Struct):
     """None for a result whose content cannot be replaced by a text."""
     call_type: str = "function"
     """The type of the call that it answers, filled in for conversion."""
+    name: str | None = None
+    """The function's name, if the format pairs by it. It is filled in for conversion too."""
 
 
 class Tool(Struct):

@@ -15,7 +15,7 @@ PAIRS = [(a, b) for a in HISTORIES for b in HISTORIES if not {a, b} <= set(histo
 def test_a_damaged_history_gives_an_accepted_window_between_any_two_formats():
     served, refused = Counter(), Counter()
 
-    @settings(max_examples=300)
+    @settings(max_examples=400)
     @given(pair=st.sampled_from(PAIRS), data=st.data(), policy=histories.policies(2500))
     def check(pair, data, policy):
         try:

@@ -69,17 +69,12 @@ def test_a_message_in_another_format_is_told_which(owner):
 
 CALL = {"toolCallId": "a", "toolName": "f"}
 UNSUPPORTED = {
-    "the AI SDK": [
-        say("assistant", [{"type": "text", "text": "Wait."}, {"type": "tool-call", **CALL}]),
-        say("tool", [{"type": "tool-result", **CALL, "output": {"type": "text", "value": "1"}}]),
-        say("assistant", [{"type": "reasoning", "text": "Hmm."}]),
-        say("user", [{"type": "image", "image": "https://example.org/a.png"}]),
-        say("user", [{"type": "file", "data": "AAAA", "mediaType": "application/pdf"}]),
+    "the AI SDK's UIMessage": [
+        say("assistant", [{"type": "tool-look", "state": "input-available", **CALL}]),
         {"id": "m", "role": "assistant", "parts": [{"type": "text", "text": "Hi"}]},
         {"role": "user", "content": "", "parts": [{"type": "text", "text": "Hi"}]},
         {"role": "assistant", "content": "", "toolInvocations": [CALL]},
         {"role": "assistant", "content": "Wait.", "toolInvocations": [CALL]},
-        {"type": "tool-call", **CALL},
     ],
     "the pi agent toolkit": [
         say("assistant", [{"type": "toolCall", "id": "a", "name": "f", "arguments": {}}]),

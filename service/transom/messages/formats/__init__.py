@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from transom.errors import InvalidRequestError
 from transom.messages.content import Body
+from transom.messages.formats.ai_sdk import AISDK
 from transom.messages.formats.anthropic import Anthropic
 from transom.messages.formats.base import Format
 from transom.messages.formats.bedrock_converse import BedrockConverse
@@ -17,6 +18,7 @@ FORMATS: dict[str, Format] = {
         OpenAIResponses(),
         Anthropic(),
         BedrockConverse(),
+        AISDK(),
     )
 }
 DEFAULT_FORMAT = OpenAIChat.name

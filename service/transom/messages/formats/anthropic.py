@@ -22,7 +22,7 @@ from transom.messages.content import (
     Text,
     Tool,
 )
-from transom.messages.formats import common
+from transom.messages.formats import common, unsupported
 from transom.messages.formats.base import Format, Lose, MalformedError
 from transom.messages.formats.common import mapping, optional, string
 
@@ -145,7 +145,8 @@ class Anthropic(Format):
         return common.tool_from(tool) if "input_schema" in tool else []
 
     def recognises(self, body: Body) -> bool:
-        return not _OWN_BLOCKS.isdisjoint(common.block_types(body))
+        has_own = not _OWN_BLOCKS.isdisjoint(common.block_types(body))
+        return has_own and not unsupported.sign_in(body)  # The AI SDK has an `image` block too.
 
 
 def _read_block(block: Body) -> Part:

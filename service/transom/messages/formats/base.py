@@ -66,6 +66,13 @@ class Format(ABC):
     def stand_in(self, call: Call, text: str) -> Body | None:
         """A result for a call that has none, or None if the call may go unanswered."""
 
+    def calls_to_resume(self, bodies: list[Body]) -> set[str]:
+        """The calls that the caller's SDK runs by itself if a request ends on these messages.
+
+        `bodies` are a reply and the answers to it. A stand-in would keep those calls from running.
+        """
+        return set()
+
     def check_new(self, body: Body) -> None:
         """Raise `MalformedError` for a message that must not be stored.
 

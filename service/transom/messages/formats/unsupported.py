@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 
 from transom.messages.content import Body
 
-_AI_SDK, _GEMINI, _BEDROCK = "the AI SDK", "Gemini", "bedrock_converse"
+_AI_SDK, _GEMINI, _BEDROCK = "ai_sdk", "Gemini", "bedrock_converse"
+# The SDK's `convertToModelMessages` makes messages of these that Transom can read.
+_AI_SDK_UI = "the AI SDK's UIMessage"
 
 # Each type of block, with the field that tells it from another format's block of that name.
 _AI_SDK_BLOCKS = {
@@ -16,8 +18,6 @@ _AI_SDK_BLOCKS = {
     "tool-result": "type",
     "tool-approval-request": "type",
     "tool-approval-response": "type",
-    "tool-invocation": "type",
-    "dynamic-tool": "type",
     "redacted-reasoning": "type",
     "reasoning": "text",
     "image": "image",
@@ -56,7 +56,7 @@ def sign_in(body: Body) -> Sign | None:
     if "role" not in body and "type" in body:  # An item of Responses, which may hold anything.
         return Sign("a `toolCallId`", _AI_SDK) if "toolCallId" in body else None
     if body.get("toolInvocations"):
-        return Sign("`toolInvocations`", _AI_SDK)
+        return Sign("`toolInvocations`", _AI_SDK_UI)
     if not any(map(body.get, _SAYS_SOMETHING)):
         return _sign_in_empty(body)
     blocks = body.get("content")
@@ -70,7 +70,7 @@ def _sign_in_empty(body: Body) -> Sign | None:
         return None
     first = parts[0] if isinstance(parts, list) else parts
     typed = isinstance(first, dict) and "type" in first
-    return Sign("`parts` and no `content`", _AI_SDK if typed else _GEMINI)
+    return Sign("`parts` and no `content`", _AI_SDK_UI if typed else _GEMINI)
 
 
 def _sign_in_block(block: Any) -> Sign | None:
@@ -83,6 +83,10 @@ def _sign_in_block(block: Any) -> Sign | None:
         )
     if kind == "toolCall":
         return Sign("a block of type 'toolCall'", "the pi agent toolkit")
-    if _AI_SDK_BLOCKS.get(kind) in block or (kind.startswith("tool-") and "toolCallId" in block):
-        return Sign(f"a block of type {kind!r:.60}", _AI_SDK)
-    return None
+    what = f"a block of type {kind!r:.60}"
+    if _AI_SDK_BLOCKS.get(kind) in block:
+        return Sign(what, _AI_SDK)
+    is_tools = kind.startswith("tool-") and "toolCallId" in block
+    return (
+        Sign(what, _AI_SDK_UI) if is_tools or kind in ("tool-invocation", "dynamic-tool") else None
+    )

@@ -1,6 +1,8 @@
 // Reads a message of any format as a role and a list of parts. The formats do not
 // clash, and a part's shape is checked before it is trusted, so anything odd is shown as its JSON.
 
+import { Json } from "../json.js";
+
 const INLINE_IMAGE = /^data:image\/(png|jpeg|gif|webp);base64,/;
 
 export function readMessage(message) {
@@ -19,7 +21,9 @@ export const textsOf = (parts) =>
   );
 
 function partsOfMessage(message) {
-  if (["tool", "function"].includes(message.get("role").plain)) {
+  // The AI SDK's tool message names no call, since each of its parts does.
+  const hasOwnId = message.get("tool_call_id") ?? message.get("name");
+  if (["tool", "function"].includes(message.get("role").plain) && hasOwnId) {
     return [
       result(message, message.get("tool_call_id") ?? message.get("name"), message.get("content")),
     ];
@@ -49,10 +53,12 @@ function partsOf(block) {
   const text = block.get("text") ?? block.get("refusal");
   if (/(^|_)text$|^refusal$/.test(type) && text?.isString) return contentOf(text);
   if (/^(redacted_)?thinking$/.test(type)) return [thinking([block.get("thinking")])];
+  if (type === "reasoning" && text) return [thinking([text])];
+  if (type === "tool-call" || type === "tool-result") return [sdkPart(block, type)];
   if (type === "reasoning")
     return [thinking(["summary", "content"].flatMap((key) => textsIn(block.get(key))))];
-  if (/^(input_)?image(_url)?$|^computer_screenshot$/.test(type)) return [image(block)];
-  if (/^(input_)?(file|audio)$|^document$/.test(type)) return [attachment(block, type)];
+  if (/^(input_)?image([_-]url|-data)?$|^computer_screenshot$/.test(type)) return [image(block)];
+  if (/^(input_)?(file|audio)$|^file-(data|url)$|^document$/.test(type)) return [attachment(block, type)];
   if (/tool_result$|_call_output$/.test(type))
     return [result(block, id, block.get("content") ?? block.get("output"))];
   if (/tool_use$|^(function|custom_tool)_call$/.test(type)) return [call(block, id)];
@@ -84,6 +90,17 @@ function converseParts(block, kind, value) {
   if (typeof label === "string")
     return [{ kind: "media", label, detail: value.get("name")?.plain ?? format }];
   return [{ kind: "other", label: kind, text: block.text }];
+}
+
+function sdkPart(block, type) {
+  const [id, name] = [block.get("toolCallId"), block.get("toolName")?.plain];
+  if (type === "tool-call") return { ...call(block, id), name: name ?? "call" };
+  const output = block.get("output") ?? block;
+  const [kind, value] = [output.get("type")?.plain ?? "", output.get("value")];
+  const parts = /^(error-)?text$|^content$/.test(kind)
+    ? contentOf(value)
+    : [{ kind: "other", label: kind, text: (value ?? output).text }];
+  return { kind: "result", id: id?.plain, name, failed: /^error|denied$/.test(kind), parts };
 }
 
 const textsIn = (blocks) => blocks?.items().map((block) => block.get("text")) ?? [];
@@ -121,13 +138,20 @@ function result(block, id, content) {
 }
 
 function image(block) {
-  const [source, link] = [block.get("source"), block.get("image_url")];
+  const [source, link] = [block.get("source"), block.get("image_url") ?? sdkImage(block)];
   const url = source?.get("data")
     ? `data:${source.get("media_type")?.plain};base64,${source.get("data").plain}`
     : (source?.get("url") ?? link?.get("url") ?? link)?.plain;
   if (INLINE_IMAGE.test(url ?? "")) return { kind: "image", url };
   const detail = url ?? (source ?? block).get("file_id")?.plain;
   return { kind: "media", label: "Image, not loaded", detail };
+}
+
+/** The AI SDK gives an image as a URL or as bare base64. A browser can tell its true type. */
+function sdkImage(block) {
+  const image = block.get("image") ?? block.get("data") ?? block.get("url");
+  if (!image?.isString || image.plain.includes(":")) return image;
+  return new Json(JSON.stringify(`data:image/png;base64,${image.plain}`));
 }
 
 function attachment(block, type) {
