@@ -130,6 +130,7 @@ def test_an_unknown_model_needs_a_limit_and_is_an_estimate(http):
     assert session.window(max_messages=5)["max_tokens"] is None
     assert ok(http.get("/v1/models/house-model-7b"))["known"] is False
     assert ok(http.get("/v1/models/openai/gpt-4o"))["input_limit"] == 128000
+    assert ok(http.get("/v1/models/google/gemma-3-27b-it"))["dialect"] == "gemma"
 
 
 def test_a_window_warns_only_if_its_budget_rests_on_a_guessed_limit(http):

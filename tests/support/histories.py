@@ -187,12 +187,17 @@ def runs(format, odd=True):
     return st.sampled_from(kinds).flatmap(lambda kind: kind)
 
 
+def _with_own_id(message, at):
+    return {**message, "id": f"{message['id']}_{at}"} if "id" in message else message
+
+
 @st.composite
 def histories(draw, format, *, odd=True, own_tokens=False, most=12):
     """Envelopes, a few of them pinned or unpinned."""
     size = draw(st.integers(0, most))
     drawn = draw(st.lists(runs(format, odd), min_size=size, max_size=size))
-    history = [{"message": message} for run in drawn for message in run]
+    messages = (message for run in drawn for message in run)
+    history = [{"message": _with_own_id(message, at)} for at, message in enumerate(messages)]
     for at, pinned in draw(st.lists(st.tuples(st.integers(0, 40), st.booleans()), max_size=3)):
         if at < len(history):
             history[at]["pinned"] = pinned

@@ -15,7 +15,7 @@ from transom.compose.intake import CALLERS_STAMP, read_all
 from transom.compose.target import Target
 from transom.errors import ContextLimitError
 from transom.messages import FORMATS
-from transom.messages.facts import SYSTEM, USER
+from transom.messages.facts import FOLLOWER, SYSTEM, USER
 from transom.tokens.models import default_models
 from transom.window import rows as loaded
 from transom.window.history import History, NeedRows
@@ -87,7 +87,7 @@ def window_of(
 
     made = rows.answer(compose) if rows else compose(History.whole(list(entries)))
     checked = Checked(json.loads(msgspec.json.encode(made)))
-    _check_the_account(checked, entries, composer.rules)
+    _check_the_account(checked, entries, composer.rules, merges=target.dialect.limits_order)
     if all(entry.stamp != CALLERS_STAMP for entry in entries):
         _check_the_count(checked, entries, target, extras)
     if accepted:
@@ -130,7 +130,8 @@ def mostly_served(test):
     return counted
 
 
-def _check_the_account(made, entries, rules):
+def _check_the_account(made, entries, rules, *, merges):
+    """With `merges`, one record may stand for both pinned messages and others."""
     kept = set(made.kept)
     dropped = [entry for entry in entries if entry.seq - 1 not in kept]
     assert len(kept) == len(made.kept)
@@ -140,7 +141,8 @@ def _check_the_account(made, entries, rules):
     assert len(made.records) == len(made.messages)
     if not {"not_convertible", "empty_message"} & set(made.codes):
         assert not [entry for entry in dropped if entry.pinned and entry.kind in (SYSTEM, USER)]
-    pinned = [record for record in made.records if record["reason"] == "pinned"]
+    unmixed = [record for record in made.records if not merges or len(record["message_ids"]) < 2]
+    pinned = [record for record in unmixed if record["reason"] == "pinned"]
     assert not any({"shortened", "cleared"} & set(record["changes"]) for record in pinned)
     if rules.pinned_only:
         assert not any(record["reason"] in ("kept", "opener") for record in made.records)
@@ -148,7 +150,7 @@ def _check_the_account(made, entries, rules):
     assert made.max_tokens is None or made.token_count <= made.max_tokens
     free = [record for record in made.records if record["reason"] in ("kept", "opener")]
     if rules.window_tokens:
-        assert sum(record["tokens"] for record in free) <= rules.window_tokens
+        assert sum(record["tokens"] for record in free if record in unmixed) <= rules.window_tokens
     if rules.message_limit and "over_message_limit" not in made.codes:
         assert len(free) <= rules.message_limit
 
@@ -183,7 +185,10 @@ def _check_the_count(made, entries, target, extras):
     )
     mended = any("repaired" in record["changes"] for record in made.records)
     joined = target.output.has_system_field and systems > 1
-    if joined or (mended and any(f.one_result_message for f in (target.source, target.output))):
+    joined |= mended and any(f.one_result_message for f in (target.source, target.output))
+    items = [str(json.loads(entry.body)["id"]) for entry in entries if entry.traits & FOLLOWER]
+    # Merges and the removal of repeated items come after the plan, and give no tokens back.
+    if joined or (mended and target.dialect.limits_order) or len(set(items)) < len(items):
         assert made.token_count >= total
     else:
         assert total <= made.token_count <= total + reasoning + _split_batches(made, target)

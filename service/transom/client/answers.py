@@ -217,6 +217,8 @@ class Model(Struct, kw_only=True):
     binds_thinking: bool
     system_in_messages: bool
     dialect: str = "none"
+    takes_prefill: bool = True
+    takes_media: bool = True
 
 
 class Health(Struct, kw_only=True):

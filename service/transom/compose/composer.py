@@ -19,7 +19,7 @@ from transom.window.planner import Plan, Planner
 from transom.window.policy import Policy, Rules
 from transom.window.registry import strategy_named
 from transom.window.rows import Entry
-from transom.window.sizes import UNBOUNDED, total
+from transom.window.sizes import UNBOUNDED, Size, total
 
 
 class Extras(Struct, frozen=True):
@@ -72,7 +72,7 @@ class Composer:
         strip = self.rules.thinking == "strip"
         keeps_old = self.target.counter.model.keeps_old_reasoning
         stale_before = None if keeps_old else history.last_opener()
-        escape = False
+        escape, held = False, Size()
         while True:
             renderer = Renderer(
                 self.target,
@@ -81,25 +81,28 @@ class Composer:
                 last_seq=history.totals.last_seq,
                 escape_tags=escape,
             )
-            layout = self._lay_out(history, renderer)
+            layout = self._lay_out(history, renderer, held)
             if not escape and layout.history_imitates_a_block():
                 escape = True
             elif not strip and self._breaks_thinking(layout, edited_through):
                 strip = True
             elif stale_before is not None and layout.revives_reasoning(stale_before):
                 stale_before = None
+            elif layout.overruns() and not layout.added.within(held):
+                added = layout.added
+                held = Size(max(held.tokens, added.tokens), max(held.messages, added.messages))
             else:
                 window = self._window(layout, id_of)
                 if self._records:
                     window.dropped.ranges = self._dropped_ranges(history, layout, renderer, id_of)
                 return window
 
-    def _lay_out(self, history: History, renderer: Renderer) -> Layout:
+    def _lay_out(self, history: History, renderer: Renderer, held: Size) -> Layout:
         text = self._extras.instructions
         inserts = Insert.of("instructions", "system", text, self.target) if text else []
         request = self._count_request(history, has_instructions=bool(inserts))
         overhead = request.tokens + sum(insert.tokens for insert in inserts)
-        planner = Planner(history, self.rules, renderer.price, overhead)
+        planner = Planner(history, self.rules, renderer.price, overhead, held)
         plan, blocks = self._plan(planner)
         self.cut = planner.cut(plan) if self.rules.auto_summary else None
         return Layout(history, plan, renderer, self.target, self.rules, inserts, blocks, request)

@@ -2,10 +2,11 @@
 
 import msgspec
 
-from transom.compose.call_ids import legal_name
+from transom.compose import adapt
 from transom.compose.drafts import Draft, DraftNotice, Exchange
 from transom.compose.target import Target
 from transom.messages.content import Call, Message, Opaque, Part, Result, Text
+from transom.messages.dialects import plain_name
 from transom.messages.formats.base import Format
 
 _PORTABLE_CALLS = ("function", "custom")
@@ -20,11 +21,15 @@ def as_output(exchange: Exchange, target: Target, notices: list[DraftNotice]) ->
             exchange.opening,
             [*(answer.result for answer in exchange.answers), *exchange.trailing],
         )
+    opening, after = adapt.adapted(opening, target, notices), adapt.adapted(after, target, notices)
     if target.output.one_result_message:
-        return [*opening, _joined(after, target.output)] if after else opening
+        runs = [after] if target.dialect.user_after_result else _results_apart(after, target.output)
+        return [*opening, *(_joined(run, target.output) for run in runs if run)]
     # Nothing may come between calls and their results.
     if len(after) > 1:
         after.sort(key=lambda draft: target.output.read(draft.body).role == "user")
+    if len(exchange.calls) > 1 and not target.dialect.parallel_calls:
+        return adapt.in_sequence(opening + after, target.output)
     return opening + after
 
 
@@ -44,7 +49,7 @@ def _converted(
         if (call := answer.call).type in _PORTABLE_CALLS:
             result = read(answer.result.body).results[0]
             result = Result(call.id, result.parts, result.is_error, call_type=call.type)
-            result.name = legal_name(call.name)
+            result.name = plain_name(call.name)
             after += _write(Message("tool", [result]), [answer.result], target, notices)
     for draft in exchange.trailing:
         after += _write(read(draft.body), [draft], target, notices)
@@ -54,7 +59,7 @@ def _converted(
 def _portable(call: Call) -> Part:
     if call.type not in _PORTABLE_CALLS:
         return Opaque(call.type, None)
-    return msgspec.structs.replace(call, name=legal_name(call.name))
+    return msgspec.structs.replace(call, name=plain_name(call.name))
 
 
 def _write(
@@ -76,6 +81,15 @@ def _write(
         )
         notices.append(DraftNotice("not_convertible", detail, drafts[0].seq))
     return written
+
+
+def _results_apart(drafts: list[Draft], format: Format) -> list[list[Draft]]:
+    """The results, and then what the user said in the same message."""
+    results = [draft for draft in drafts if format.read(draft.body).results]
+    rest = [draft for draft in drafts if draft not in results]
+    for draft in drafts if results and rest else ():
+        draft.mark("repaired")
+    return [results, rest]
 
 
 def _joined(drafts: list[Draft], format: Format) -> Draft:

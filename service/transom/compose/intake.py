@@ -6,7 +6,7 @@ from typing import Annotated, Any, Final, TypeVar
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from transom.compose import delimiters
+from transom.compose import adapt, delimiters
 from transom.compose.shorten import clear
 from transom.errors import InvalidRequestError
 from transom.messages import jsontext
@@ -161,6 +161,7 @@ def _classify(text: bytes, body: Body, message: Message, format: Format, *, exac
     ids = [call.id for call in message.calls if call.id_slot]
     tidy = format.tidy(body) is body and all(map(format.legal_id.fullmatch, ids))
     traits = format.traits(body) | (0 if exact else ESTIMATED) | (0 if tidy else UNTIDY)
+    traits |= adapt.traits_of(message)
     may_have_tag = b"<" in text or b"\\u003" in text  # This rules out most messages at once.
     traits |= IMITATES_TAG if may_have_tag and delimiters.imitated_in(message, body) else 0
     traits |= CACHE_MARK if b"cache" in text and format.cache_marks(body) else 0

@@ -8,28 +8,43 @@ from typing import Any
 
 from msgspec import UNSET, Raw
 
-from transom.compose import cache_marks, call_ids, omissions, report
+from transom.compose import cache_marks, call_ids, omissions, ordering, report
 from transom.compose.drafts import DraftNotice
 from transom.compose.inserts import Block, Insert, Place
 from transom.compose.render import NO_IDS, Rendered, Renderer, with_body
 from transom.compose.result import Dropped, DropReason, IdOf, Window
 from transom.compose.target import Target
 from transom.messages import jsontext
-from transom.messages.facts import ASSISTANT, CALL, ESTIMATED, IMITATES_TAG, RESULT, SYSTEM, USER
+from transom.messages.facts import (
+    ASSISTANT,
+    CALL,
+    ESTIMATED,
+    FOLLOWER,
+    IMITATES_TAG,
+    RESULT,
+    SYSTEM,
+    USER,
+)
 from transom.tokens.counter import Count
 from transom.window.history import History, require_bodies
 from transom.window.planner import Plan
 from transom.window.policy import Rules
 from transom.window.rows import Entry
-from transom.window.sizes import AS_IS
+from transom.window.sizes import AS_IS, UNBOUNDED, Size
 from transom.window.steps import Step
 
 # Every window makes these changes in the same way, so the model has only ever seen the result.
 _STEADY_CHANGES = frozenset(("repaired", "converted"))
+_ENDS_ON_ASSISTANT = DraftNotice(
+    "ends_on_assistant", "The window ends on the assistant, which this model refuses."
+)
 
 
 class Layout:
-    """`messages` is the whole window in order. `request` counts the tools and the framing."""
+    """`messages` is the whole window in order, before any are merged or placeholders added.
+
+    `request` counts the tools and the framing.
+    """
 
     def __init__(
         self,
@@ -53,6 +68,7 @@ class Layout:
         self._notices: list[DraftNotice] = []
         self._sources: list[Entry] = []
         self._call_ids: set[int] = set()
+        self._item_ids: set[str] = set()
         as_stored = (step for step in plan.steps if step.seq not in renderer.rewrites)
         require_bodies([entry for step in as_stored for entry in step.entries])
         late = self._inserts_at(Place.BEFORE_NEWEST_TURN)
@@ -61,6 +77,21 @@ class Layout:
         self._in_history_order = older + newer
         early = instructions + self._inserts_at(Place.AFTER_PROMPT)
         self.messages = self._arranged([*older, *late, *newer], early)
+        self._sent = ordering.in_accepted_order(self.messages, target)
+        self.added = Size() if self._sent is self.messages else self._added_by_ordering()
+        """What the dialect's order of roles takes beyond the plan."""
+
+    def overruns(self) -> bool:
+        """Whether what was `added` takes the window past one of its limits."""
+        rules = self._rules
+        if self.added == Size() or rules.pinned_only:
+            return False
+        free = self._unpinned(self._sent)
+        return (
+            self._token_count() > (rules.max_tokens or UNBOUNDED)
+            or len(free) > (rules.message_limit or UNBOUNDED)
+            or sum(message.tokens for message in free) > (rules.window_tokens or UNBOUNDED)
+        )
 
     def differs_from_history(self) -> bool:
         """Whether anything was dropped, added, moved or edited."""
@@ -80,16 +111,19 @@ class Layout:
     def revives_reasoning(self, last_opener: int) -> bool:
         """Whether reasoning that was priced as stale would be read by the model after all.
 
-        Reasoning is stale only if a later user message is in the window too.
+        Reasoning is stale only if a later user message is in the window too, and has not been
+        merged into a message of results.
         """
         if any(step.seq == last_opener for step in reversed(self.plan.steps)):
-            return False
+            openers = (message for message in reversed(self._sent) if message.kind == USER)
+            if next((opener.seq >= last_opener for opener in openers), False):
+                return False
         return any(map(self._renderer.discount, self.messages))
 
     def settle_cache_marks(self, tools: Any) -> None:
         slides = self.plan.limit is not None and not self._rules.stride_length
-        self.messages = cache_marks.settle(
-            self.messages, self._rules.cache_marks, self._target, tools, prefix_holds=not slides
+        self._sent = cache_marks.settle(
+            self._sent, self._rules.cache_marks, self._target, tools, prefix_holds=not slides
         )
 
     def window(self, id_of: IdOf, *, records: bool) -> Window:
@@ -97,13 +131,15 @@ class Layout:
         system, messages = self._split_off_system_field()
         if messages and messages[-1].kind == ASSISTANT:
             messages = [*messages[:-1], self._as_final_reply(messages[-1])]
+        if ordering.ends_on_refused_prefill(messages, self._target):
+            self._notices.append(_ENDS_ON_ASSISTANT)
         kept_tokens = sum([entry.tokens for entry in self._sources])
-        estimated = any(message.traits & ESTIMATED for message in self.messages)
+        estimated = any(message.traits & ESTIMATED for message in self._sent)
         window = Window(
             system=system,
             messages=[Raw(message.body or b"") for message in messages],
             message_ids=[id_of(entry.seq) for entry in self._sources] if id_of else [],
-            token_count=plan.tokens + sum(block.tokens for block in self.blocks),
+            token_count=self._token_count(),
             max_tokens=self._rules.max_tokens,
             exact=self.request.exact and not estimated,
             dropped=Dropped(totals.messages - len(self._sources), totals.tokens - kept_tokens),
@@ -123,6 +159,20 @@ class Layout:
             **omissions.lost_in_rendering(self.plan, sent, self._notices),
         }
 
+    def _token_count(self) -> int:
+        return self.plan.tokens + sum(block.tokens for block in self.blocks) + self.added.tokens
+
+    def _added_by_ordering(self) -> Size:
+        tokens = sum(one.tokens for one in self._sent) - sum(one.tokens for one in self.messages)
+        placeholders = [message for message in self._sent if ordering.is_placeholder(message)]
+        return Size(tokens, len(self._unpinned(placeholders)))
+
+    def _unpinned(self, messages: list[Entry]) -> list[Entry]:
+        """Those that the message limit counts. A placeholder goes with the message after it."""
+        steps = (step for step in self.plan.steps if step.seq in self.plan.pinned)
+        pinned = {entry.seq for step in steps for entry in step.entries}
+        return [one for one in messages if not isinstance(one, Insert) and one.seq not in pinned]
+
     def _inserts_at(self, place: Place) -> list[Insert]:
         return [insert for b in self.blocks if b.place is place for insert in b.inserts]
 
@@ -135,8 +185,16 @@ class Layout:
     def _render(self, steps: list[Step]) -> list[Entry]:
         messages: list[Entry] = []
         unique, rewrites = call_ids.must_be_unique(self._target), self._renderer.rewrites
+        target = self._target
+        items = (
+            target.output.itemises_replies
+            and target.dialect.checks_item_ids
+            and not target.converts
+        )
         for step in steps:
             taken = self._claim_ids(step) if unique and step.calls else NO_IDS
+            if items and not step.unsendable:
+                taken = self._claim_item_ids(step, taken)
             if step.seq in rewrites or step.unsendable or taken:
                 rewrite = self._renderer.rewrite(step, self.plan.edits.get(step.seq, AS_IS), taken)
                 messages += rewrite.messages
@@ -148,11 +206,22 @@ class Layout:
                 self._sources += step.entries
         return messages
 
-    def _claim_ids(self, step: Step) -> frozenset[int]:
+    def _claim_ids(self, step: Step) -> frozenset[int | str]:
         """Record the call ids of `step` as used, and return those that an earlier step had."""
         ids = {link for entry in step.entries if entry.kind != RESULT for link in entry.links or ()}
         taken = frozenset(ids & self._call_ids)
         self._call_ids |= ids
+        return taken
+
+    def _claim_item_ids(self, step: Step, taken: frozenset[int | str]) -> frozenset[int | str]:
+        """The same for the ids of its items. Those that were used before are added to `taken`."""
+        for entry in step.entries:
+            if entry.traits & FOLLOWER:
+                item_id = self._target.output.item_id(entry.body or entry.cleared_body or b"")
+                if item_id in self._item_ids:
+                    taken |= {item_id}
+                elif item_id is not None:
+                    self._item_ids.add(item_id)
         return taken
 
     def _arranged(self, messages: list[Entry], after_prompt: list[Insert]) -> list[Entry]:
@@ -165,9 +234,10 @@ class Layout:
         """The value of the output's `system` field, if it has one, and the other messages."""
         output = self._target.output
         if not output.has_system_field:
-            return UNSET, self.messages
+            return UNSET, self._sent
         may_stay = output.system_in_messages and self._target.counter.model.system_in_messages
-        system, rest = _separate_system(self.messages, may_stay=may_stay)
+        may_stay &= self._target.dialect.system == "anywhere"
+        system, rest = _separate_system(self._sent, may_stay=may_stay)
 
         def lose(index: int) -> None:
             detail = "A system message lost blocks, as `system` takes only text."

@@ -21,6 +21,7 @@ _REASON_OF_WARNING: dict[str, DropReason] = {
     "orphan_reasoning": "orphan",
     "empty_message": "empty",
     "not_convertible": "not_convertible",
+    "duplicate_item": "provider_limit",
 }
 
 

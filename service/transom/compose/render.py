@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from transom.compose import call_ids, repair, shorten
+from transom.compose import adapt, call_ids, repair, shorten
 from transom.compose.convert import as_output
 from transom.compose.drafts import Change, Draft, DraftNotice, Exchange
 from transom.compose.intake import CALLERS_STAMP
@@ -21,6 +21,7 @@ from transom.messages.facts import (
     ESTIMATED,
     FACTS_VERSION,
     FOLLOWER,
+    HAS_MEDIA,
     IMITATES_TAG,
     RESULT,
     THINKING,
@@ -32,7 +33,7 @@ from transom.window.rows import Entry
 from transom.window.sizes import AS_IS, Edit, Size
 from transom.window.steps import Step
 
-NO_IDS: frozenset[int] = frozenset()
+NO_IDS: frozenset[int | str] = frozenset()
 
 _CHANGES_OF_CONTENT = frozenset(("shortened", "cleared", "thinking_removed", "part_left_out"))
 
@@ -80,6 +81,9 @@ class Renderer:
         self._usable_stamps = () if target.converts else (target.counter.stamp, CALLERS_STAMP)
         self._traits_to_rewrite = UNTIDY | (THINKING if strip_thinking else 0)
         self._traits_to_rewrite |= IMITATES_TAG if escape_tags else 0
+        self._traits_to_rewrite |= target.dialect.suspect_traits
+        self._traits_to_rewrite |= 0 if target.takes_media else HAS_MEDIA
+        self._limits_calls = target.dialect.limits_calls
 
     def price(self, step: Step, edit: Edit) -> Size:
         """The size of `step` in the output. Only this decides whether stored figures will do."""
@@ -92,8 +96,10 @@ class Renderer:
                 as_stored = False
             if entry.reasoning_tokens:
                 tokens -= self.discount(entry)
+        if self._limits_calls and step.calls and as_stored:
+            as_stored = not self._target.dialect.suspects_calls(step.calls, step.entries[0].traits)
         if step.calls > 1 and as_stored:
-            as_stored = not self._target.output.one_result_message or _has_one_answer(step)
+            as_stored = self._takes_batch(step)
             tokens += self._batch_tokens(step.entries) if as_stored else 0
         if as_stored:
             return Size(tokens, len(step.entries), length)
@@ -108,8 +114,8 @@ class Renderer:
             max(read, sum(message.size for message in messages)),
         )
 
-    def rewrite(self, step: Step, edit: Edit, taken: frozenset[int] = NO_IDS) -> Rewrite:
-        """`taken` holds the step's call ids that an earlier step has used, and that must change."""
+    def rewrite(self, step: Step, edit: Edit, taken: frozenset[int | str] = NO_IDS) -> Rewrite:
+        """`taken` holds the step's item ids, and the links of its calls, that were used before."""
         last = self.rewrites.get(step.seq)
         if last is None or last.edit != edit or taken:
             last = self.rewrites[step.seq] = self._rewrite(step, edit, taken)
@@ -120,27 +126,30 @@ class Renderer:
         stale = self._stale_before is not None and entry.seq < self._stale_before
         return entry.reasoning_tokens if stale else 0
 
-    def _rewrite(self, step: Step, edit: Edit, taken: frozenset[int]) -> Rewrite:
+    def _rewrite(self, step: Step, edit: Edit, taken: frozenset[int | str]) -> Rewrite:
         if edit.clear_results:
             step = replace(step, entries=[_cleared(entry) for entry in step.entries])
         require_bodies(step.entries)
         target, thinks = self._target, any(entry.traits & THINKING for entry in step.entries)
         strip = thinks and self._strip_thinking
-        exchanges, notices = self._edited(step, edit, strip_thinking=strip)
+        exchanges, notices = self._edited(step, edit, taken, strip_thinking=strip)
         if thinks and not strip and self._changes_a_follower(exchanges):
-            exchanges, notices = self._edited(step, edit, strip_thinking=True)
+            exchanges, notices = self._edited(step, edit, taken, strip_thinking=True)
         call_ids.rename(exchanges, target, taken)
         drafts = [draft for each in exchanges for draft in as_output(each, target, notices)]
         charged: set[int] = set()
         return Rewrite(edit, [finish(d, step.seq, target, charged) for d in drafts], notices)
 
     def _edited(
-        self, step: Step, edit: Edit, *, strip_thinking: bool
+        self, step: Step, edit: Edit, taken: frozenset[int | str], *, strip_thinking: bool
     ) -> tuple[list[Exchange], list[DraftNotice]]:
         source, notices = self._target.source, list[DraftNotice]()
         drafts = repair.tidied(step, source, notices)
         if strip_thinking and drafts:
             drafts = repair.without_thinking(drafts, source, notices)
+        if self._target.dialect.checks_item_ids and not self._target.converts:
+            drafts = adapt.without_refused_item_ids(drafts, taken, source, notices)
+        adapt.mend_parts(drafts, self._target, notices)
         if self._escape_tags:
             repair.escape_tags(drafts, source)
         is_last = step.entries[-1].seq == self._last_seq and not step.moved
@@ -159,6 +168,14 @@ class Renderer:
             if traits & FOLLOWER and (escaped or "shortened" in draft.changes):
                 return True
         return False
+
+    def _takes_batch(self, step: Step) -> bool:
+        """Whether a step of parallel calls can be sent as it is stored."""
+        if self._target.output.one_result_message:
+            return _has_one_answer(step)
+        if self._target.dialect.unique_ids == "nowhere":
+            return True
+        return len({link for entry in step.entries for link in entry.links or ()}) == step.calls
 
     def _batch_tokens(self, entries: Sequence[Entry]) -> int:
         """What a provider charges for parallel calls, on top of their messages."""

@@ -34,6 +34,7 @@ DropReason: TypeAlias = Literal[
     "orphan",
     "empty",
     "not_convertible",
+    "provider_limit",
     "thinking_removed",
 ]
 

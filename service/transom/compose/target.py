@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from transom.messages import jsontext
-from transom.messages.dialects import DIALECTS, Dialect
+from transom.messages.dialects import Dialect, dialect_on
 from transom.messages.formats.base import Format
 from transom.tokens.counter import Count, Counter
 
@@ -29,7 +29,15 @@ class Target(Struct, frozen=True):
 
     @property
     def dialect(self) -> Dialect:
-        return DIALECTS[self.counter.model.dialect]
+        return dialect_on(self.output.host, self.counter.model.dialect)
+
+    @property
+    def takes_prefill(self) -> bool:
+        return self.counter.model.takes_prefill or not self.dialect.repairs
+
+    @property
+    def takes_media(self) -> bool:
+        return self.counter.model.takes_media or not self.dialect.repairs
 
     def count(self, body: bytes) -> Count:
         """Count a message of the output that has no usable stored count."""

@@ -52,6 +52,8 @@ class Media(Struct):
     file_id: str | None = None
     filename: str | None = None
     detail: str | None = None
+    block: Body | None = None
+    """The JSON that it was read from, if a block of text could stand in its place."""
 
 
 class Reasoning(Struct):
@@ -75,6 +77,9 @@ class Call(Struct):
     type: str = "function"
     """Only `function` and `custom` (free-text arguments) can be converted to another format."""
     id_slot: Slot | None = None
+    name_slot: Slot | None = None
+    arguments_slot: Slot | None = None
+    """Only where the arguments are stored as a text that ought to be JSON."""
 
 
 class Result(Struct):
@@ -116,6 +121,16 @@ class Message(Struct):
     @property
     def results(self) -> list[Result]:
         return [part for part in self.parts if isinstance(part, Result)]
+
+    @property
+    def media(self) -> list[Media]:
+        """Every image, file and sound in order, those inside results included."""
+        return [
+            inner
+            for part in self.parts
+            for inner in (part.parts if isinstance(part, Result) else (part,))
+            if isinstance(inner, Media)
+        ]
 
     @property
     def texts(self) -> list[Text]:

@@ -1,33 +1,197 @@
-"""What each family of models accepts, as data. A format is the shape of the JSON; a dialect is
-the rules that the model, its chat template or its host adds to that.
+"""What each family of models accepts, as data.
+
+A format is the shape of the JSON. A dialect is the rules that a model, its chat template or its
+host adds to that. `compose.adapt` applies those about one step, and `compose.ordering` those about
+neighbouring messages.
 """
 
+import re
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
+
+from transom.messages.facts import EXTRAS, FREE_FORM_ID, IRREGULAR, MIXED, THINKING
+
+PLAIN_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+"""The tool names that every provider takes, and the call ids that all but Mistral do."""
+SHORT_ID = re.compile(r"[a-zA-Z0-9]{9}")
+_NOT_PLAIN = re.compile(r"[^a-zA-Z0-9_-]")
 
 
 class Dialect(Struct, frozen=True, kw_only=True):
-    """The defaults are those of a model that has no rules of its own."""
+    """The defaults are those of a model that is not known to have rules of its own."""
+
+    repairs: bool = True
+    """Whether a window makes any repair beyond those that its format needs."""
+
+    # The order of roles.
+    system: Literal["anywhere", "after_user", "first", "nowhere"] = "anywhere"
+    """Where a system message may be. `after_user` allows any number at the start too."""
+    opens_on: Literal["any", "no_call", "user"] = "any"
+    """What the first message after the system prompt may be."""
+    needs_user: bool = False
+    """The assistant may speak only if there is a user message somewhere."""
+    alternates: bool = False
+    """Two neighbouring messages may not have the same role."""
+    call_after_reply: bool = True
+    """A call may directly follow another message of the assistant's."""
+    user_after_result: bool = True
+    prefill_flag: str | None = None
+    """The field that lets a message of the assistant's end a request, where none else may."""
+
+    # One message.
+    developer_role: bool = True
+    empty_replies: bool = True
+    fields: Mapping[str, frozenset[str]] | None = None
+    """For each role, the only fields that it may have in Chat Completions. They may not be null."""
+    reasoning_field: str | None = None
+    """The field in which a message that calls must have its reasoning, even if that is empty."""
+    signed_thinking: bool = False
+    """A thinking block needs its signature."""
+    extracts_documents: bool = False
+    """The host turns documents into text, so even a model that reads only text takes them."""
+
+    # Calls.
+    parallel_calls: bool = True
+    text_beside_calls: bool = True
+    json_arguments: bool = True
+    """Arguments must be a JSON object, because the server parses them."""
+    tool_name: re.Pattern[str] | None = None
+    call_id: re.Pattern[str] | None = None
+    unique_ids: Literal["nowhere", "step", "window"] = "nowhere"
+    """Within what no two calls may have the same id."""
+    checks_item_ids: bool = False
+    """The id of a Responses item must have its type's prefix, and be the only one of its kind."""
 
     max_cache_marks: int | None = None
     """How many cache marks a request may have. None where they are not limited."""
 
+    @property
+    def suspect_traits(self) -> int:
+        """The traits of the stored messages that may break one of these rules."""
+        strict = self.fields is not None or not (self.developer_role and self.empty_replies)
+        return (
+            (IRREGULAR if self.repairs else 0)
+            | (0 if self.user_after_result else MIXED)
+            | (EXTRAS if strict else 0)
+            | (FREE_FORM_ID if self.call_id is SHORT_ID else 0)
+        )
+
+    @property
+    def limits_calls(self) -> bool:
+        """Whether `suspects_calls` can ever be true."""
+        return self.suspects_calls(2, 0)
+
+    def suspects_calls(self, calls: int, traits: int) -> bool:
+        """Whether a step with this many calls may break a rule. `traits` is its first message's."""
+        return (
+            not self.text_beside_calls
+            or (calls > 1 and not self.parallel_calls)
+            or (self.reasoning_field is not None and not traits & THINKING)
+        )
+
+    @property
+    def limits_order(self) -> bool:
+        return (
+            (self.system, self.opens_on) != ("anywhere", "any")
+            or self.needs_user
+            or self.alternates
+            or not (self.call_after_reply and self.user_after_result)
+        )
+
+
+def plain_name(name: str) -> str:
+    return _NOT_PLAIN.sub("_", name[:64]) or "tool"
+
+
+def _fields(**by_role: str) -> dict[str, frozenset[str]]:
+    return {role: frozenset(("role", "content", *own.split())) for role, own in by_role.items()}
+
+
+_ANTHROPIC = Dialect(
+    signed_thinking=True,
+    tool_name=re.compile(r"[a-zA-Z0-9_-]{1,128}"),
+    call_id=re.compile(r"[a-zA-Z0-9_-]+"),
+    unique_ids="window",
+    max_cache_marks=4,
+)
+_BEDROCK = Dialect(
+    extracts_documents=True,
+    opens_on="user",
+    alternates=True,
+    tool_name=PLAIN_NAME,
+    call_id=re.compile(r"[a-zA-Z0-9_.:-]{1,64}"),
+    unique_ids="window",
+    max_cache_marks=4,
+)
+_MISTRAL = Dialect(
+    system="after_user",
+    opens_on="no_call",
+    user_after_result=False,
+    prefill_flag="prefix",
+    developer_role=False,
+    empty_replies=False,
+    fields=_fields(
+        system="", user="", assistant="tool_calls function_call prefix", tool="tool_call_id name"
+    ),
+    tool_name=PLAIN_NAME,
+    call_id=SHORT_ID,
+    unique_ids="step",
+)
+_GROQ = Dialect(
+    fields=_fields(
+        system="name",
+        developer="name",
+        user="name",
+        assistant="name tool_calls function_call reasoning",
+        tool="tool_call_id name",
+    ),
+)
+_GEMMA = Dialect(system="first", opens_on="user", alternates=True, developer_role=False)
 
 DIALECTS: dict[str, Dialect] = {
-    "none": Dialect(),
+    "none": Dialect(repairs=False, json_arguments=False),
     "generic": Dialect(),
-    "openai": Dialect(),
-    "anthropic": Dialect(max_cache_marks=4),
-    "gemini": Dialect(),
-    "bedrock": Dialect(max_cache_marks=4),
-    "mistral": Dialect(),
-    "deepseek": Dialect(),
-    "groq": Dialect(),
-    "qwen": Dialect(),
-    "gemma": Dialect(),
-    "llama": Dialect(),
+    "openai": Dialect(json_arguments=False, tool_name=PLAIN_NAME, checks_item_ids=True),
+    "anthropic": _ANTHROPIC,
+    "gemini": Dialect(
+        opens_on="user", call_after_reply=False, tool_name=re.compile(r"[a-zA-Z0-9_.:-]{1,128}")
+    ),
+    "bedrock": _BEDROCK,
+    "bedrock_claude": replace(
+        _ANTHROPIC,
+        alternates=True,
+        extracts_documents=True,
+        tool_name=PLAIN_NAME,
+        call_id=PLAIN_NAME,
+    ),
+    "bedrock_strict": replace(_BEDROCK, user_after_result=False),
+    "mistral": _MISTRAL,
+    "mistral_v3": replace(_MISTRAL, text_beside_calls=False, call_after_reply=False),
+    "deepseek": Dialect(developer_role=False, reasoning_field="reasoning_content"),
+    "deepseek_v3": Dialect(developer_role=False),
+    "groq": _GROQ,
+    "qwen": Dialect(system="first", needs_user=True, developer_role=False),
+    "gemma": _GEMMA,
+    "gemma_2": replace(_GEMMA, system="nowhere"),
+    "llama": Dialect(opens_on="user", developer_role=False, parallel_calls=False),
 }
+
+# Some formats are one host's own. Each model in such a format has one of that host's dialects.
+_ON_HOST = {
+    "bedrock": {
+        **{name: "bedrock" for name in DIALECTS if not name.startswith(("none", "bedrock"))},
+        "anthropic": "bedrock_claude",
+        **dict.fromkeys(("llama", "mistral", "mistral_v3"), "bedrock_strict"),
+    }
+}
+
+
+def dialect_on(host: str | None, name: str) -> Dialect:
+    return DIALECTS[_ON_HOST[host].get(name, name) if host in _ON_HOST else name]
+
 
 if TYPE_CHECKING:
     DialectName: TypeAlias = str

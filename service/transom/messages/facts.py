@@ -47,6 +47,14 @@ IMITATES_TAG: Final = 128
 """Its text holds something that could pass for the delimiter of a section or a summary."""
 CACHE_MARK: Final = 256
 """It has a mark for the provider's prompt cache."""
+HAS_MEDIA: Final = 512
+"""It holds an image, a file or a sound."""
+IRREGULAR: Final = 1024
+"""It holds a mistake that some providers overlook, such as arguments that are not JSON."""
+FREE_FORM_ID: Final = 2048
+"""It has a call id that is anything but nine letters and digits."""
+EXTRAS: Final = 4096
+"""It uses what not every host of its format has: an optional field or role, or an empty reply."""
 
 
 class Facts(Struct, frozen=True, gc=False):

@@ -58,6 +58,10 @@ class Model(msgspec.Struct, frozen=True, kw_only=True):
     """A system message may stand in the middle of the conversation."""
     dialect: DialectName = "generic"
     """The name of the rules that a window for it must keep."""
+    takes_prefill: bool = True
+    """A request may end on a message of the assistant's."""
+    takes_media: bool = True
+    """It reads more than text."""
 
     @property
     def known_limit(self) -> int | None:
@@ -68,7 +72,12 @@ def describe(name: str) -> Model:
     """The facts about a model. An unknown name gets cautious defaults, never an error."""
     if len(name) > LONGEST_NAME:
         return Model(name=name)
-    model = msgspec.structs.replace(_by_vendor(name), dialect=dialect_names.dialect_of(name))
+    model = msgspec.structs.replace(
+        _by_vendor(name),
+        dialect=dialect_names.dialect_of(name),
+        takes_prefill=dialect_names.takes_prefill(name),
+        takes_media=dialect_names.takes_media(name),
+    )
     if model.input_limit is None and (guess := families.cautious_limit(name)):
         return msgspec.structs.replace(model, input_limit=guess, input_limit_guessed=True)
     return model

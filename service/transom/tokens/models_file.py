@@ -10,7 +10,15 @@ from transom.errors import SetupError
 from transom.messages.dialects import DialectName
 from transom.tokens.catalog import Model, describe
 
-_FACTS = ("input_limit", "keeps_old_reasoning", "binds_thinking", "system_in_messages", "dialect")
+_FACTS = (
+    "input_limit",
+    "keeps_old_reasoning",
+    "binds_thinking",
+    "system_in_messages",
+    "dialect",
+    "takes_prefill",
+    "takes_media",
+)
 
 
 class ModelEntry(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -22,6 +30,8 @@ class ModelEntry(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     binds_thinking: bool | None = None
     system_in_messages: bool | None = None
     dialect: DialectName | None = None
+    takes_prefill: bool | None = None
+    takes_media: bool | None = None
     tokenizer: str | None = None
     revision: str | None = None
     chat_template: str | None = None

@@ -65,9 +65,16 @@ class Plan(Struct):
 
 
 class Planner:
-    """Plans windows of one history. `overhead` is the request's tokens outside the history."""
+    """Plans windows of one history. `overhead` is the request's tokens outside the history.
 
-    def __init__(self, history: History, rules: Rules, price: Price, overhead: int) -> None:
+    `held` is left free under every limit, for the placeholders that a dialect puts between steps.
+    """
+
+    def __init__(
+        self, history: History, rules: Rules, price: Price, overhead: int, held: Size = _NOTHING
+    ) -> None:
+        self._held = held
+        overhead += held.tokens
         self._rules = rules
         self._reserved = _NOTHING
         self._price = price
@@ -153,10 +160,16 @@ class Planner:
         in_messages = size.tokens <= room.tokens and size.messages > room.messages
         return "message_limit" if in_messages else "budget"
 
+    @property
+    def _message_limit(self) -> int | None:
+        limit = self._rules.message_limit
+        return limit and max(0, limit - self._held.messages)
+
     def _room(self, reserve: Size) -> Size:
         taken = self._fixed + reserve
-        messages = least(self._rules.message_limit, MAX_MESSAGES - taken.messages)
-        tokens = least(self._rules.window_tokens, self.free_tokens - reserve.tokens)
+        messages = least(self._message_limit, MAX_MESSAGES - taken.messages)
+        window = self._rules.window_tokens and max(0, self._rules.window_tokens - self._held.tokens)
+        tokens = least(window, self.free_tokens - reserve.tokens)
         return Size(tokens or 0, messages or 0, MAX_BYTES - taken.bytes)
 
     def _context(self, room: Size, trace: Trace) -> tuple[ContextWindow, StepCosts]:
@@ -188,7 +201,7 @@ class Planner:
         if rules.on_overflow == "error":
             self._refuse_newest(size, room)
         warnings = ["size_limit"] if self._over_ceiling(size) else []
-        if size.messages > (rules.message_limit or UNBOUNDED):
+        if self._message_limit is not None and size.messages > self._message_limit:
             warnings.append("over_message_limit")
         edits = costs.edits
         if size.tokens > room.tokens:
@@ -234,7 +247,7 @@ class Planner:
             sum([len(step.entries) for step in ordered if not step.unsendable])
             < history.totals.messages
         )
-        tokens += self._fixed.tokens
+        tokens += self._fixed.tokens - self._held.tokens
         last = self._last_dropped(kept) if drops and not self._rules.pinned_only else None
         return Plan(ordered, edits, set(pinned), set(), warnings, tokens, drops, last)
 

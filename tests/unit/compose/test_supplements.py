@@ -130,7 +130,8 @@ def test_any_window_with_sections_and_a_summary_keeps_every_rule(
     assert usage["context"] <= share * max(0, made.max_tokens - usage["request"])
     for one in load.sections:
         assert one.max_tokens is None or made.context[one.name]["token_count"] <= one.max_tokens
-    for text in lines_of(made, "context", "summary"):
+    for content in lines_of(made, "context", "summary"):
+        text = content if isinstance(content, str) else content[0]["text"]  # It has a cache mark.
         assert len(TAG.findall(text)) == 2
     if usage["summary"]:
         assert made.dropped["messages"] or load.summary_covers_evicted

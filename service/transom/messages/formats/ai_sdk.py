@@ -134,6 +134,10 @@ class AISDK(Format):
             return {**fields, "content": "\n\n".join(part["text"] for part in parts)}
         return {**fields, "content": parts}
 
+    def merge(self, bodies: list[Body]) -> Body | None:
+        """Results have a role of their own here, so what the user says next stays apart."""
+        return None if bodies[0]["role"] == "tool" else self.join(bodies)
+
     def unwrap_tools(self, tools: Any, choice: Any) -> tuple[Any, Any]:
         if isinstance(tools, dict) and all(isinstance(tool, dict) for tool in tools.values()):
             tools = [{"name": name, **tool} for name, tool in tools.items()]

@@ -22,6 +22,8 @@ from transom.messages.content import (
     Text,
     Tool,
 )
+from transom.messages.dialects import Dialect
+from transom.messages.facts import IRREGULAR
 from transom.messages.formats import common, unsupported
 from transom.messages.formats.base import Format, Lose, MalformedError
 from transom.messages.formats.common import mapping, optional, string
@@ -106,6 +108,21 @@ class Anthropic(Format):
             return body
         return {**body, "content": [*content[:-1], {**content[-1], "text": text.rstrip()}]}
 
+    def traits(self, body: Body) -> int:
+        blocks = content if isinstance(content := body.get("content"), list) else ()
+        return IRREGULAR if any(_is_unsigned(b) or "from_" in b for b in blocks) else 0
+
+    def adapt(self, body: Body, dialect: Dialect) -> list[Body]:
+        def adapted(block: Body) -> Any:
+            refused = dialect.signed_thinking and _is_unsigned(block)
+            return None if refused else common.unaliased(block, "from")
+
+        return [common.with_each(body, "content", adapted)]
+
+    def merge(self, bodies: list[Body]) -> Body:
+        content = common.merged_content([body["content"] for body in bodies], self.text_block)
+        return {**bodies[0], "content": content}
+
     def stand_in(self, call: Call, text: str) -> Body:
         block = {"type": "tool_result", "tool_use_id": call.id, "content": text, "is_error": True}
         return {"role": "user", "content": [block]}
@@ -160,7 +177,9 @@ def _read_block(block: Body) -> Part:
             where = "a tool_use block"
             call_id, name = string(block, "id", where), string(block, "name", where)
             arguments = jsontext.as_text(mapping(block, "input", where))
-            return Call(call_id, name, arguments, id_slot=Slot(block, "id"))
+            return Call(
+                call_id, name, arguments, id_slot=Slot(block, "id"), name_slot=Slot(block, "name")
+            )
         case "tool_result":
             content = block.get("content")
             parts = [] if content is None else common.content_at(block, "content", _read_content)
@@ -203,6 +222,11 @@ def _read_content(block: Body) -> Text | Media | Opaque:
         optional(source, "data"),
         optional(source, "url"),
     )
+
+
+def _is_unsigned(block: Body) -> bool:
+    """Other providers that speak this format leave a thinking block's signature empty."""
+    return block["type"] == "thinking" and not block.get("signature")
 
 
 def _tidy_block(block: Body) -> Body | None:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, TypeAlias
 from msgspec import Struct
 
 from transom.messages.content import Body, Call, Message, Tool
+from transom.messages.dialects import Dialect
 from transom.messages.formats import unsupported
 
 Lose: TypeAlias = Callable[[str], None]
@@ -91,6 +92,36 @@ class Format(ABC):
 
     def tidy_final_reply(self, body: Body) -> Body:
         """Like `tidy`, for rules that apply only to an assistant message that ends a request."""
+        return body
+
+    def adapt(self, body: Body, dialect: Dialect) -> list[Body]:
+        """Mend a tidy message by a dialect's rules. Returns `[body]` if it needs no change.
+
+        `traits` must flag each message that this may change. See `Dialect.suspect_traits`.
+        """
+        return [body]
+
+    def merge(self, bodies: list[Body]) -> Body | None:
+        """Neighbouring messages of one role as one message, or None if they cannot be merged."""
+        return self.join(bodies) if self.one_result_message else None
+
+    def one_call_each(self, body: Body) -> list[Body]:
+        """Split a message with parallel calls into one for each call, if the format can."""
+        return [body]
+
+    def text_block(self, text: str) -> Body:
+        """A block of text, to stand in place of a `Media.block`."""
+        return {"type": "text", "text": text}
+
+    def item_id(self, body: bytes) -> str | None:
+        """The id that the provider gave to a message with the trait `FOLLOWER`."""
+        return None
+
+    def has_illegal_item_id(self, body: Body) -> bool:
+        return False
+
+    def without_item_id(self, body: Body) -> Body | None:
+        """The message without that id; None if it means nothing without."""
         return body
 
     def system_message(self, content: Any, old: Body | None = None) -> Body:

@@ -27,6 +27,8 @@ from transom.messages.content import (
     Text,
     Tool,
 )
+from transom.messages.dialects import Dialect
+from transom.messages.facts import IRREGULAR
 from transom.messages.formats import common, foreign
 from transom.messages.formats.base import Format, Lose, MalformedError
 from transom.messages.formats.common import mapping, optional, string
@@ -143,6 +145,18 @@ class BedrockConverse(Format):
         if not last.get("text", "")[-1:].isspace():
             return body
         return {**body, "content": [*blocks, {"text": last["text"].rstrip()}]}
+
+    def traits(self, body: Body) -> int:
+        blocks = _as_blocks(body["content"])
+        return IRREGULAR if any(map(_is_unsigned, blocks)) else 0
+
+    def adapt(self, body: Body, dialect: Dialect) -> list[Body]:
+        if not dialect.signed_thinking:
+            return [body]
+        return [common.with_each(body, "content", lambda b: None if _is_unsigned(b) else b)]
+
+    def text_block(self, text: str) -> Body:
+        return {"text": text}
 
     def stand_in(self, call: Call, text: str) -> Body:
         result = {"toolUseId": call.id, "content": [{"text": text}], "status": "error"}
@@ -303,7 +317,8 @@ def _read_content(block: Body) -> list[Text | Media | Opaque]:
         if "image" in guarded:
             return _read_media("image", mapping(guarded, "image", "a guardContent block"))
     if kind in _KINDS:
-        return _read_media(kind, mapping(block, kind, "a block"))
+        parts = _read_media(kind, mapping(block, kind, "a block"))
+        return [common.read_from(block, part) for part in parts]
     return [_opaque(block)]
 
 
@@ -338,6 +353,13 @@ def _tidy_blocks(blocks: list[Body]) -> list[Body]:
         for before, block in pairwise([{}, *blocks])
     )
     return [block for block in tidied if block is not None]
+
+
+def _is_unsigned(block: Body) -> bool:
+    match block:
+        case {"reasoningContent": {"reasoningText": dict(thought)}}:
+            return not thought.get("signature")
+    return False
 
 
 def _tidy_block(block: Body) -> Body | None:

@@ -63,7 +63,31 @@ def content_at(holder: Body, key: str, read_block: Callable[[Body], Any]) -> lis
     for block in content:
         if not isinstance(block, dict) or not isinstance(block.get("type"), str):
             raise MalformedError(f"needs each block of `{key}` to be an object with a `type`")
-    return [read_block(block) for block in content]
+    return [read_from(block, read_block(block)) for block in content]
+
+
+def read_from(block: Body, part: Any) -> Any:
+    """Have a part remember its block, if it is one that a window may have to mend or replace."""
+    if isinstance(part, Media):
+        part.block = block
+    return part
+
+
+def merged_content(contents: list[Any], text_block: Callable[[str], Body]) -> str | list[Body]:
+    """The contents of several messages as one text if all are texts, and otherwise as blocks."""
+    contents = [content for content in contents if content]
+    if all(isinstance(content, str) for content in contents):
+        return "\n\n".join(contents)
+    lists = ([text_block(one)] if isinstance(one, str) else one for one in contents)
+    return [block for blocks in lists for block in blocks]
+
+
+def unaliased(holder: Any, key: str) -> Any:
+    """Spell `key` as the API does. Python's SDKs add `_` to a keyword, and so do their dumps."""
+    if not isinstance(holder, dict) or f"{key}_" not in holder:
+        return holder
+    value, rest = holder[f"{key}_"], without(holder, f"{key}_")
+    return rest if value is None else {**rest, key: value}
 
 
 def without(body: Body, *keys: str) -> Body:

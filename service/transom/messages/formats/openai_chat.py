@@ -17,7 +17,8 @@ from transom.messages.content import (
     Text,
     Tool,
 )
-from transom.messages.formats import chat_reasoning, common, wrapped_media
+from transom.messages.dialects import Dialect
+from transom.messages.formats import chat_hosts, chat_reasoning, common, wrapped_media
 from transom.messages.formats.base import Format, Lose, MalformedError
 from transom.messages.formats.common import mapping, optional, string
 
@@ -90,6 +91,23 @@ class OpenAIChat(Format):
             return {**body, "content": None if calls else ""}
         return body
 
+    def traits(self, body: Body) -> int:
+        return chat_hosts.traits(body)
+
+    def adapt(self, body: Body, dialect: Dialect) -> list[Body]:
+        return chat_hosts.adapt(body, dialect)
+
+    def without_thinking(self, body: Body) -> Body | None:
+        return chat_hosts.without_reasoning(body)
+
+    def merge(self, bodies: list[Body]) -> Body:
+        return chat_hosts.merge(bodies, self.text_block)
+
+    def one_call_each(self, body: Body) -> list[Body]:
+        first, *others = body.get("tool_calls") or [None]
+        later = [{"role": "assistant", "content": None, "tool_calls": [call]} for call in others]
+        return [{**body, "tool_calls": [first]}, *later] if later else [body]
+
     def stand_in(self, call: Call, text: str) -> Body:
         if call.id_slot is None:
             return {"role": "function", "name": call.name, "content": text}
@@ -137,6 +155,8 @@ def _read_call(call: Any) -> Call:
         string(inner, key, f"a tool call's `{kind}`"),
         kind,
         Slot(call, "id"),
+        Slot(inner, "name"),
+        Slot(inner, key) if kind == "function" else None,
     )
 
 
@@ -194,7 +214,7 @@ def _write_result(result: Result, lose: Lose) -> list[Body]:
     blocks = _write_blocks(list(result.parts), lose, media=True)
     texts = [block for block in blocks if block["type"] == "text"]
     media = [block for block in blocks if block["type"] != "text"]
-    content = common.simplest(texts) if texts else "[see the attachment below]" if media else ""
+    content = common.simplest(texts) if texts else chat_hosts.SEE_BELOW if media else ""
     body: Body = {"role": "tool", "tool_call_id": result.call_id, "content": content}
     return [body, {"role": "user", "content": media}] if media else [body]
 

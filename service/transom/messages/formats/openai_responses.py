@@ -3,6 +3,7 @@
 import re
 from typing import Any, Literal
 
+import msgspec
 from msgspec import Struct
 
 from transom.messages import jsontext
@@ -18,7 +19,8 @@ from transom.messages.content import (
     Text,
     Tool,
 )
-from transom.messages.facts import FOLLOWER, ITEM, TRAILS
+from transom.messages.dialects import PLAIN_NAME, Dialect
+from transom.messages.facts import EXTRAS, FOLLOWER, IRREGULAR, ITEM, TRAILS
 from transom.messages.formats import common
 from transom.messages.formats.base import Format, Lose, MalformedError
 from transom.messages.formats.common import optional, string
@@ -30,6 +32,14 @@ _OWN_BLOCKS = {"input_text", "output_text", "input_image", "input_file"}
 _FOREIGN_BLOCKS = {
     **dict.fromkeys(("tool_use", "tool_result", "thinking", "image", "document"), "anthropic"),
     **dict.fromkeys(("text", "image_url", "file"), "openai_chat"),
+}
+_ID_PREFIXES = {
+    "message": "msg",
+    "reasoning": "rs",
+    "function_call": "fc",
+    "function_call_output": "fc",
+    "custom_tool_call": "ctc",
+    "custom_tool_call_output": "ctc",
 }
 _BLANK_SCREEN = (
     "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGP4DwABAQEA"
@@ -47,6 +57,13 @@ class ResponsesItem(Struct):
     name: str | None = None
     arguments: Any = None
     output: Any = None
+
+
+class _Identified(Struct, gc=False):
+    id: Any = None
+
+
+_IDENTIFIED = msgspec.json.Decoder(_Identified, float_hook=float)
 
 
 class OpenAIResponses(Format):
@@ -121,17 +138,60 @@ class OpenAIResponses(Format):
 
     def traits(self, body: Body) -> int:
         trails = str(body.get("type")).endswith("_output")
-        return ITEM | (FOLLOWER if body.get("id") else 0) | (TRAILS if trails else 0)
+        irregular = self.has_illegal_item_id(body) or _unaliased(body) is not body
+        return (
+            ITEM
+            | (FOLLOWER if body.get("id") else 0)
+            | (TRAILS if trails else 0)
+            | (IRREGULAR if irregular else 0)
+            | (EXTRAS if body.get("role") == "developer" or body.get("content") == "" else 0)
+        )
+
+    def adapt(self, body: Body, dialect: Dialect) -> list[Body]:
+        if body.get("role") == "developer" and not dialect.developer_role:
+            body = {**body, "role": "system"}
+        is_empty_reply = body.get("role") == "assistant" and body.get("content") == ""
+        return [] if is_empty_reply and not dialect.empty_replies else [_unaliased(body)]
+
+    def merge(self, bodies: list[Body]) -> Body | None:
+        if any(body.get("type") not in (None, "message") or "role" not in body for body in bodies):
+            return None
+        role = bodies[0]["role"]
+        if role == "assistant":  # Its text may be in blocks only in an item with an id.
+            contents = ["".join(part.text for part in self.read(body).texts) for body in bodies]
+        else:
+            contents = [body["content"] for body in bodies]
+        return {"role": role, "content": common.merged_content(contents, self.text_block)}
+
+    def text_block(self, text: str) -> Body:
+        return {"type": "input_text", "text": text}
+
+    def item_id(self, body: bytes) -> str | None:
+        given = _IDENTIFIED.decode(body).id
+        return given if isinstance(given, str) else None
+
+    def has_illegal_item_id(self, body: Body) -> bool:
+        prefix = _ID_PREFIXES.get(body.get("type") or ("message" if "role" in body else ""))
+        if prefix is None or (given := body.get("id")) is None:
+            return False
+        return not (
+            isinstance(given, str) and given.startswith(prefix) and PLAIN_NAME.fullmatch(given)
+        )
 
     def without_thinking(self, body: Body) -> Body | None:
         """OpenAI refuses an item that has its id but not the reasoning that it was made with.
 
         So the item loses its id. One that means nothing without its id is left out too.
         """
+        return self.without_item_id(body)
+
+    def without_item_id(self, body: Body) -> Body | None:
         kind = body.get("type")
         if kind in (None, "message") and "role" in body:
-            if not body.get("id"):
+            if body.get("id") is None:
                 return body
+            if body["role"] != "assistant":
+                return common.without(body, "id")
             text = "".join(part.text for part in self.read(body).texts)
             return {**common.without(body, "id", "status"), "content": text}
         if kind != "reasoning" and (not body.get("id") or optional(body, "call_id")):
@@ -143,6 +203,13 @@ class OpenAIResponses(Format):
 
     def recognises(self, body: Body) -> bool:
         return "role" not in body or not _OWN_BLOCKS.isdisjoint(common.block_types(body))
+
+
+def _unaliased(item: Any) -> Any:
+    """A call may be `async`, and so may each tool that a search found, inside namespaces too."""
+    if not isinstance(item, dict):
+        return item
+    return common.with_each(common.unaliased(item, "async"), "tools", _unaliased)
 
 
 def _is_empty_message(body: Body) -> bool:
@@ -194,7 +261,9 @@ def _read_call(kind: str, body: Body, id_key: str) -> Call:
     call_id, slot = string(body, id_key, where), Slot(body, id_key)
     if kind in _CALLS:
         call_type, key = _CALLS[kind]
-        return Call(call_id, string(body, "name", where), string(body, key, where), call_type, slot)
+        name, arguments = string(body, "name", where), string(body, key, where)
+        json_slot = Slot(body, key) if call_type == "function" else None
+        return Call(call_id, name, arguments, call_type, slot, Slot(body, "name"), json_slot)
     return Call(call_id, kind, jsontext.as_text(_payload(body)), kind, slot)
 
 

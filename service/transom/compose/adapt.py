@@ -1,0 +1,198 @@
+"""Makes a step one that the model's dialect accepts. `traits_of` finds the steps that may not be.
+
+What can be told from the neutral parts is mended in the stored format, before any conversion. The
+rest is left to the output format's `adapt`.
+"""
+
+from typing import Any
+
+import msgspec
+
+from transom.compose import repair
+from transom.compose.drafts import Draft, DraftNotice
+from transom.compose.target import Target
+from transom.messages import jsontext
+from transom.messages.content import Body, Call, Media, Message, Reasoning
+from transom.messages.dialects import PLAIN_NAME, SHORT_ID, Dialect, plain_name
+from transom.messages.facts import FOLLOWER, FREE_FORM_ID, HAS_MEDIA, IRREGULAR, THINKING
+from transom.messages.formats.base import Format
+
+_JSON_OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
+# How each kind of image begins in base64. A WebP file has its length before its name.
+_SIGNATURES = (
+    ("image/png", 0, "iVBORw0KGg"),
+    ("image/jpeg", 0, "/9j/"),
+    ("image/gif", 0, "R0lGOD"),
+    ("image/webp", 12, "RUJQVlA4"),
+)
+
+
+def traits_of(message: Message) -> int:
+    """The traits that dialects go by, as far as they show in the neutral parts."""
+    calls, media = message.calls, message.media
+    ids = [call.id for call in calls]
+    irregular = (
+        not all(map(PLAIN_NAME.fullmatch, [*ids, *(call.name for call in calls)]))
+        or any(map(_has_bad_arguments, calls))
+        or any(map(_true_type, media))
+    )
+    return (
+        (HAS_MEDIA if media else 0)
+        | (IRREGULAR if irregular else 0)
+        | (0 if all(map(SHORT_ID.fullmatch, ids)) else FREE_FORM_ID)
+    )
+
+
+def mend_parts(drafts: list[Draft], target: Target, notices: list[DraftNotice]) -> None:
+    """Mend the media, and the names and arguments of calls, in the stored format."""
+    if not target.dialect.repairs:
+        return
+    suspect = IRREGULAR | (0 if target.takes_media else HAS_MEDIA)
+    for draft in (draft for draft in drafts if draft.sources[0].traits & suspect):
+        message = target.source.read(draft.body)
+        for call in message.calls:
+            _mend_call(call, target.dialect, draft)
+        for media in message.media:
+            _mend_media(media, target, draft, notices)
+
+
+def without_refused_item_ids(
+    drafts: list[Draft], taken: frozenset[int | str], format: Format, notices: list[DraftNotice]
+) -> list[Draft]:
+    """Remove the ids that are illegal or `taken`. Reasoning is tied to them, so it goes too."""
+
+    def is_refused(draft: Draft) -> bool:
+        return format.has_illegal_item_id(draft.body) or bool(
+            taken
+            and draft.sources[0].traits & FOLLOWER
+            and format.item_id(jsontext.encode(draft.body)) in taken
+        )
+
+    if not any(map(is_refused, drafts)):
+        return drafts
+    if any(draft.sources[0].traits & THINKING for draft in drafts):
+        drafts = repair.without_thinking(drafts, format, notices)
+    kept = []
+    for draft in drafts:
+        if is_refused(draft) and not draft.replace_body(
+            format.without_item_id(draft.body), "repaired"
+        ):
+            detail = "An item was left out, as its id was used before."
+            notices.append(DraftNotice("duplicate_item", detail, draft.seq))
+        else:
+            kept.append(draft)
+    return kept
+
+
+def adapted(drafts: list[Draft], target: Target, notices: list[DraftNotice]) -> list[Draft]:
+    """Messages of the output, as the dialect takes them. One may become two, or none."""
+    if not target.dialect.repairs:
+        return drafts
+    return [new for draft in drafts for new in _adapted(draft, target, notices)]
+
+
+def in_sequence(drafts: list[Draft], format: Format) -> list[Draft]:
+    """An exchange with its parallel calls made one after another, each followed by its result."""
+    if not drafts or len(bodies := format.one_call_each(drafts[0].body)) == 1:
+        return drafts
+    answers: dict[str | None, list[Draft]] = {}
+    for draft in drafts[1:]:
+        results = format.read(draft.body).results
+        answers.setdefault(results[0].call_id if results else None, []).append(draft)
+    ordered = []
+    for body in bodies:
+        ordered.append(_changed(drafts[0], body))
+        ordered += [answers[call.id].pop(0) for call in format.read(body).calls]
+    return ordered + answers.get(None, [])
+
+
+def _adapted(draft: Draft, target: Target, notices: list[DraftNotice]) -> list[Draft]:
+    output = target.output
+    bodies = output.adapt(draft.body, target.dialect)
+    if not bodies:
+        notices.append(DraftNotice("empty_message", "An empty message was left out.", draft.seq))
+        return []
+    if bodies[0] is draft.body:
+        return [draft]
+    drafts = [_changed(draft, body) for body in bodies]
+    if _thoughts(bodies[0], output) < _thoughts(draft.body, output):
+        drafts[0].mark("thinking_removed")
+        detail = "Thinking that the model would refuse was left out."
+        notices.append(DraftNotice("thinking_removed", detail, draft.seq))
+    before, after = output.read(draft.body), output.read(bodies[0])
+    if any(part.text for part in before.texts) and not after.texts:
+        drafts[0].mark("part_left_out")
+        detail = "A text was left out, as the model takes none beside a call."
+        notices.append(DraftNotice("part_refused", detail, draft.seq))
+    return drafts
+
+
+def _changed(draft: Draft, body: Body) -> Draft:
+    changed = Draft.combining([draft], body)
+    changed.mark("repaired")
+    return changed
+
+
+def _thoughts(body: Body, format: Format) -> int:
+    blocks = sum(isinstance(part, Reasoning) for part in format.read(body).parts)
+    return blocks + bool(format.traits(body) & THINKING)
+
+
+def _mend_call(call: Call, dialect: Dialect, draft: Draft) -> None:
+    if call.name_slot and dialect.tool_name and not dialect.tool_name.fullmatch(call.name):
+        call.name_slot.set(plain_name(call.name))
+        draft.mark("repaired")
+    if call.arguments_slot and dialect.json_arguments and _has_bad_arguments(call):
+        # Closing the brackets instead would show the model a call that it never made.
+        arguments = {"input": call.arguments} if call.arguments.strip() else {}
+        call.arguments_slot.set(jsontext.as_text(arguments))
+        draft.mark("repaired")
+
+
+def _has_bad_arguments(call: Call) -> bool:
+    if call.arguments_slot is None:
+        return False
+    try:
+        _JSON_OBJECT.decode(call.arguments)
+    except (msgspec.DecodeError, RecursionError):
+        return True
+    return False
+
+
+def _mend_media(media: Media, target: Target, draft: Draft, notices: list[DraftNotice]) -> None:
+    if media.block is None:
+        return
+    is_document = media.kind == "file" and not (media.media_type or "").startswith("video/")
+    if not (target.takes_media or (is_document and target.dialect.extracts_documents)):
+        media.block.clear()
+        media.block.update(target.source.text_block(f"[{media.kind} left out]"))
+        draft.mark("part_left_out")
+        detail = "Media were left out, as the model takes only text."
+        notices.append(DraftNotice("part_refused", detail, draft.seq))
+    elif (true_type := _true_type(media)) and _relabel(media.block, media, true_type):
+        draft.mark("repaired")
+
+
+def _true_type(media: Media) -> str | None:
+    """The type of an inline image whose label says something else."""
+    if media.kind != "image" or media.data is None or media.media_type is None:
+        return None
+    found = (name for name, at, start in _SIGNATURES if media.data.startswith(start, at))
+    return next((name for name in found if name != media.media_type), None)
+
+
+def _relabel(holder: dict[str, Any], media: Media, true_type: str) -> bool:
+    """Find a block's label and correct it. It is a media type, a subtype or a `data:` URL."""
+    label = media.media_type or ""
+    for key, value in holder.items():
+        if isinstance(value, dict) and _relabel(value, media, true_type):
+            return True
+        if not isinstance(value, str) or key == "type":
+            continue
+        if value.startswith(f"data:{label};"):
+            holder[key] = f"data:{true_type};base64,{media.data}"
+            return True
+        if label in (value, f"image/{value}"):
+            holder[key] = true_type if value == label else true_type.removeprefix("image/")
+            return True
+    return False
