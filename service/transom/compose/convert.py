@@ -23,7 +23,8 @@ def as_output(exchange: Exchange, target: Target, notices: list[DraftNotice]) ->
         )
     opening, after = adapt.adapted(opening, target, notices), adapt.adapted(after, target, notices)
     if target.output.one_result_message:
-        runs = [after] if target.dialect.user_after_result else _results_apart(after, target.output)
+        together = target.dialect.user_after_result and not target.output.results_stand_alone
+        runs = [after] if together else _results_apart(after, target.output)
         return [*opening, *(_joined(run, target.output) for run in runs if run)]
     # Nothing may come between calls and their results.
     if len(after) > 1:

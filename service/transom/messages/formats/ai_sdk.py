@@ -65,6 +65,7 @@ class AISDK(Format):
     schema = ModelMessage
     # The SDK acts only on the approvals in a request's last message, so they must stay together.
     one_result_message = True
+    results_stand_alone = True
     signs_thinking = True
 
     def check_new(self, body: Body) -> None:
@@ -168,8 +169,7 @@ def _respelled(tool: Body) -> Body:
 
 
 def _parts_of(body: Body) -> list[Body]:
-    content = body["content"]
-    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+    return common.as_blocks(body["content"])
 
 
 def _without_nulls(holder: Body) -> Body:

@@ -137,7 +137,8 @@ class Anthropic(Format):
         return [{**body, "content": blocks} for blocks in (*results, rest) if blocks]
 
     def join(self, bodies: list[Body]) -> Body:
-        return {**bodies[0], "content": [block for body in bodies for block in body["content"]]}
+        blocks = [block for body in bodies for block in common.as_blocks(body["content"])]
+        return {**bodies[0], "content": blocks}
 
     def system_field(self, bodies: list[Body], lose: Callable[[int], None]) -> Any:
         """One string, or a list of text blocks if any of the messages was stored as blocks."""

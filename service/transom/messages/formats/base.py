@@ -44,6 +44,8 @@ class Format(ABC):
     """Whether the provider refuses a call id that another step has used."""
     one_result_message: ClassVar[bool] = False
     """Whether all the results of a step travel in one message. See `split` and `join`."""
+    results_stand_alone: ClassVar[bool] = False
+    """With `one_result_message`, whether what the user says beside them needs its own message."""
     has_system_field: ClassVar[bool] = False
     """Whether system text goes in a field beside the messages. See `system_field`."""
     system_in_messages: ClassVar[bool] = True

@@ -180,6 +180,10 @@ def _too_deep(arguments: Body) -> bool:
     return True
 
 
+def as_blocks(content: str | list[Body]) -> list[Body]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
 def simplest(blocks: list[Body]) -> str | list[Body]:
     """A single text block as a plain string, and any other content as it is."""
     return blocks[0]["text"] if len(blocks) == 1 and "text" in blocks[0] else blocks
