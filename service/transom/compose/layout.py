@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import UNSET, Raw
 
-from transom.compose import cache_marks, call_ids, omissions, ordering, report
+from transom.compose import adapt, cache_marks, call_ids, omissions, ordering, report
 from transom.compose.drafts import DraftNotice
 from transom.compose.inserts import Block, Insert, Place
 from transom.compose.render import NO_IDS, Rendered, Renderer, with_body
@@ -19,7 +19,6 @@ from transom.messages.facts import (
     ASSISTANT,
     CALL,
     ESTIMATED,
-    FOLLOWER,
     IMITATES_TAG,
     RESULT,
     SYSTEM,
@@ -68,9 +67,9 @@ class Layout:
         self._notices: list[DraftNotice] = []
         self._sources: list[Entry] = []
         self._call_ids: set[int] = set()
-        self._item_ids: set[str] = set()
         as_stored = (step for step in plan.steps if step.seq not in renderer.rewrites)
         require_bodies([entry for step in as_stored for entry in step.entries])
+        self._repeated_items = adapt.repeated_item_ids(plan.steps, target)
         late = self._inserts_at(Place.BEFORE_NEWEST_TURN)
         turn = self._newest_turn() if late else 0
         older, newer = self._render(plan.steps[:turn]), self._render(plan.steps[turn:])
@@ -185,16 +184,10 @@ class Layout:
     def _render(self, steps: list[Step]) -> list[Entry]:
         messages: list[Entry] = []
         unique, rewrites = call_ids.must_be_unique(self._target), self._renderer.rewrites
-        target = self._target
-        items = (
-            target.output.itemises_replies
-            and target.dialect.checks_item_ids
-            and not target.converts
-        )
         for step in steps:
             taken = self._claim_ids(step) if unique and step.calls else NO_IDS
-            if items and not step.unsendable:
-                taken = self._claim_item_ids(step, taken)
+            if step.seq in self._repeated_items:
+                taken |= self._repeated_items[step.seq]
             if step.seq in rewrites or step.unsendable or taken:
                 rewrite = self._renderer.rewrite(step, self.plan.edits.get(step.seq, AS_IS), taken)
                 messages += rewrite.messages
@@ -211,17 +204,6 @@ class Layout:
         ids = {link for entry in step.entries if entry.kind != RESULT for link in entry.links or ()}
         taken = frozenset(ids & self._call_ids)
         self._call_ids |= ids
-        return taken
-
-    def _claim_item_ids(self, step: Step, taken: frozenset[int | str]) -> frozenset[int | str]:
-        """The same for the ids of its items. Those that were used before are added to `taken`."""
-        for entry in step.entries:
-            if entry.traits & FOLLOWER:
-                item_id = self._target.output.item_id(entry.body or entry.cleared_body or b"")
-                if item_id in self._item_ids:
-                    taken |= {item_id}
-                elif item_id is not None:
-                    self._item_ids.add(item_id)
         return taken
 
     def _arranged(self, messages: list[Entry], after_prompt: list[Insert]) -> list[Entry]:
