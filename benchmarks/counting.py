@@ -5,7 +5,7 @@
 
 Each line of the file has `source`, `format`, `model`, `request` and `prompt_tokens`. The formulas'
 constants were tuned on two thirds of the source files; the rest are reported as held out.
-For Converse the split is in halves.
+For Gemini and Converse the split is in halves.
 """
 
 import argparse
@@ -22,8 +22,14 @@ from transom.tokens.counter import Counter
 from transom.tokens.models import default_models
 
 TEXT, TOOLS, CLAUDE = "OpenAI, text", "OpenAI, with tools or a schema", "Claude"
-CONVERSE = "Bedrock Converse"
-ALLOWED_EXCESS = {TEXT: (0, 0.0), TOOLS: (20, 0.02), CLAUDE: (40, 0.15), CONVERSE: (40, 0.15)}
+GEMINI, CONVERSE = "Gemini", "Bedrock Converse"
+ALLOWED_EXCESS = {
+    TEXT: (0, 0.0),
+    TOOLS: (20, 0.02),
+    CLAUDE: (40, 0.15),
+    GEMINI: (40, 0.15),
+    CONVERSE: (40, 0.15),
+}
 """The median excess that the tests allow: a number of tokens, plus a share of the true count."""
 
 
@@ -97,6 +103,33 @@ def measure(row: dict[str, Any]) -> Sample:
     )
 
 
+def measure_gemini(rows: list[dict[str, Any]]) -> list[Sample]:
+    """A row is left out if the model read what the request does not hold.
+
+    That is a remote file, cached content, or what a built-in tool found.
+    """
+    samples = []
+    for row in (row for row in rows if row["format"] == "gemini"):
+        request, text = row["request"], jsontext.encode(row["request"])
+        tools = request.get("tools") or []
+        kinds = {kind for tool in (tools if isinstance(tools, list) else [tools]) for kind in tool}
+        remote = any(key in text for key in (b'"fileData":', b'"file_data":', b'"cachedContent":'))
+        if remote or kinds - {"functionDeclarations", "function_declarations"}:
+            continue
+        config = request.get("generationConfig") or {}
+        request = {
+            "messages": request["contents"],
+            "system": request.get("systemInstruction"),
+            "tools": tools,
+            "response_format": config.get("responseJsonSchema") or config.get("responseSchema"),
+        }
+        counter = default_models().counter(row["model"], row["format"])
+        counted = count_request(counter, row | {"request": request})
+        held_out = zlib.crc32(row["source"].encode()) % 2 == 0
+        samples.append(Sample(GEMINI, held_out, counted, row["prompt_tokens"]))
+    return samples
+
+
 def measure_converse(rows: list[dict[str, Any]]) -> list[Sample]:
     """A row is left out if the model read what the request does not hold.
 
@@ -118,7 +151,7 @@ def measure_converse(rows: list[dict[str, Any]]) -> list[Sample]:
 
 def read_samples(path: Path) -> list[Sample]:
     rows = [jsontext.decode(line) for line in path.read_bytes().splitlines() if line]
-    return measure_converse(rows) or [measure(row) for row in rows]
+    return measure_gemini(rows) + measure_converse(rows) or [measure(row) for row in rows]
 
 
 def scores(samples: list[Sample]) -> dict[str, Score]:

@@ -2,16 +2,29 @@
 
 import json
 
-from tests.support import ai_sdk, ai_sdk_rules, converse, converse_rules, provider_rules
+from tests.support import (
+    ai_sdk,
+    ai_sdk_rules,
+    converse,
+    converse_rules,
+    gemini,
+    gemini_rules,
+    provider_rules,
+)
 from tests.support import histories as first_three
 from tests.support.windows import MODELS, stored, window_of
 from transom.messages import FORMATS
 
-_MODELS = MODELS | {converse.FORMAT: converse.CLAUDE, ai_sdk.FORMAT: "gpt-5"}
+_MODELS = MODELS | {
+    converse.FORMAT: converse.CLAUDE,
+    ai_sdk.FORMAT: "gpt-5",
+    gemini.FORMAT: gemini.MODEL,
+}
 HISTORIES = {
     **{format: first_three.histories(format, most=8) for format in first_three.FORMATS},
     converse.FORMAT: converse.histories,
     ai_sdk.FORMAT: ai_sdk.histories,
+    gemini.FORMAT: gemini.histories,
 }
 
 
@@ -30,6 +43,10 @@ def judged(messages, format, output=None, *, model=None, types=True, **options):
         assert not found, (found, json.dumps(made.messages))
     elif output == ai_sdk.FORMAT:
         assert not ai_sdk_rules.violations(made.messages), json.dumps(made.messages)
+    elif output == gemini.FORMAT:
+        found = gemini_rules.violations(made.messages, system, signed="gemini-3" in model)
+        found += gemini_rules.type_errors(made.messages, system) if types else []
+        assert not found, (found, json.dumps(made.messages))
     else:
         provider_rules.check(output, made.messages, system=system, model=model, types=False)
     for message in made.messages:

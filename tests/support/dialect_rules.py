@@ -303,6 +303,7 @@ MODELS = {
     "gpt-3.5-turbo": (*_OPENAI, _text_only),
     "claude-sonnet-4-6": _CLAUDE,
     "gemini-2.5-flash": (_json_arguments, _user_first, _call_follows_input),
+    "gemini-3-flash-preview": (_json_arguments, _user_first, _call_follows_input),
     "us.amazon.nova-pro-v1:0": (*_BEDROCK, _user_first),
     "us.anthropic.claude-sonnet-4-5-20250929-v1:0": (*_BEDROCK, *_CLAUDE),
     "us.meta.llama4-maverick-17b-instruct-v1:0": (*_BEDROCK, _user_first, _no_user_after_tool),

@@ -11,7 +11,7 @@ from msgspec import Struct
 from transom import converse_bytes
 
 Format: TypeAlias = Literal[
-    "openai_chat", "openai_responses", "anthropic", "bedrock_converse", "ai_sdk"
+    "openai_chat", "openai_responses", "anthropic", "gemini", "bedrock_converse", "ai_sdk"
 ]
 T = TypeVar("T")
 

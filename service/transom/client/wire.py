@@ -120,7 +120,10 @@ def _plain(value: Any) -> Any:
     """Convert a value that the JSON encoder does not know to one that it does."""
     if hasattr(value, "model_dump"):
         # As the SDKs do when they are handed their own objects.
-        return value.model_dump(mode="json", by_alias=True, exclude_unset=True, warnings=False)
+        dump = value.model_dump(mode="json", by_alias=True, exclude_unset=True, warnings=False)
+        # Google's `ModelContent` has its role as a default, which would be left out.
+        role = getattr(value, "role", None)
+        return dump | {"role": role} if isinstance(role, str) and "role" not in dump else dump
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, str):

@@ -23,6 +23,8 @@ def rename(exchanges: list[Exchange], target: Target, taken: frozenset[int | str
         renamed = set()
         for place, (call, draft) in enumerate(exchange.calls):
             reused = unique and link(call.id) in used
+            # Calls that pair by name need no ids of their own, so another format gets new ones.
+            reused = target.converts if call.by_name else reused
             used.add(link(call.id))
             if reused or not _is_legal(call.id, target):
                 call.id = _alias(call.id, f"{draft.seq}.{place}" if reused else "", target)

@@ -15,6 +15,9 @@ _LEFT_OUT = "[content left out]"
 
 def as_output(exchange: Exchange, target: Target, notices: list[DraftNotice]) -> list[Draft]:
     if target.converts:
+        if target.output.results_in_order:
+            places = {id(call): place for place, (call, _) in enumerate(exchange.calls)}
+            exchange.answers.sort(key=lambda answer: places[id(answer.call)])
         opening, after = _converted(exchange, target, notices)
     else:
         opening, after = (

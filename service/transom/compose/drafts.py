@@ -72,8 +72,8 @@ class Exchange(Struct, eq=False):
     opening: list[Draft]
     """What comes before the results: one message, or the several items of one reply."""
     calls: list[tuple[Call, Draft]] = field(default_factory=list)
-    waiting: dict[str, list[tuple[Call, Draft]]] = field(default_factory=dict)
-    """The calls with no answer yet, by id."""
+    waiting: dict[int, list[tuple[Call, Draft]]] = field(default_factory=dict)
+    """The calls with no answer yet, by link."""
     answers: list[Answer] = field(default_factory=list)
     trailing: list[Draft] = field(default_factory=list)
     """What else the user said in a message of results. It is sent after them."""

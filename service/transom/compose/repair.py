@@ -5,7 +5,15 @@ from itertools import chain
 from transom.compose import delimiters
 from transom.compose.drafts import Answer, Draft, DraftNotice, Exchange
 from transom.messages import jsontext
-from transom.messages.facts import IMITATES_TAG, ITEM, REASONING, RESULT, UNTIDY
+from transom.messages.facts import (
+    IMITATES_TAG,
+    ITEM,
+    REASONING,
+    RESULT,
+    UNTIDY,
+    CallsByName,
+    link_of,
+)
 from transom.messages.formats.base import Format
 from transom.window.steps import Step
 
@@ -70,7 +78,7 @@ def paired(
         exchanges[-1].opening.append(draft)
         for call in format.read(draft.body).calls:
             exchanges[-1].calls.append((call, draft))
-            exchanges[-1].waiting.setdefault(call.id, []).append((call, draft))
+            exchanges[-1].waiting.setdefault(link_of(call), []).append((call, draft))
     for exchange in exchanges:
         _add_stand_ins(exchange, format, notices, resumes=resumes and exchange is exchanges[-1])
     return exchanges
@@ -92,22 +100,24 @@ def _distribute(
     """Give each result in a message to the exchange whose call it answers."""
     pieces = [Draft.combining([draft], body) for body in format.split(draft.body)]
     homes: set[Exchange | None] = set()
+    latest = exchanges[-1] if exchanges else Exchange([])
+    by_name = CallsByName(link_of(call) for call, _ in latest.calls)
     for piece in pieces:
         results = format.read(piece.body).results
         if not results:
             exchanges += [] if exchanges else [Exchange([])]
             exchanges[-1].trailing.append(piece)
             continue
-        call_id = results[0].call_id
+        call_id, key = results[0].call_id, by_name.find(link_of(results[0]), latest.waiting.get)
         home = next(
-            (exchange for exchange in reversed(exchanges) if exchange.waiting.get(call_id)), None
+            (exchange for exchange in reversed(exchanges) if exchange.waiting.get(key)), None
         )
         homes.add(home)
         if home is None:
             detail = "A tool result with no call was left out."
             notices.append(DraftNotice("orphan_tool_result", detail, piece.seq, call_id))
         else:
-            home.answers.append(Answer(home.waiting[call_id].pop(0)[0], piece))
+            home.answers.append(Answer(home.waiting[key].pop(0)[0], piece))
     if homes != set(exchanges[-1:]):
         for piece in pieces:
             piece.mark("repaired")

@@ -80,6 +80,8 @@ class Call(Struct):
     name_slot: Slot | None = None
     arguments_slot: Slot | None = None
     """Only where the arguments are stored as a text that ought to be JSON."""
+    by_name: bool = False
+    """Its result names the function, and may have no id. If the call has none, `id` is its name."""
 
 
 class Result(Struct):
@@ -92,7 +94,9 @@ class Result(Struct):
     call_type: str = "function"
     """The type of the call that it answers, filled in for conversion."""
     name: str | None = None
-    """The function's name, if the format pairs by it. It is filled in for conversion too."""
+    """The function's name, if the format's results have it. It is filled in for conversion too."""
+    by_name: bool = False
+    """It answers a call that is `by_name`. If it has no id, `call_id` is the function's name."""
 
 
 class Tool(Struct):

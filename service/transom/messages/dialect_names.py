@@ -17,6 +17,7 @@ _DIALECTS = {
     "bedrock": _ON_BEDROCK,
     "groq": r"^groq[/:]",
     "anthropic": r"claude",
+    "gemini_3": r"gemini(?!-?[12]\b)",
     "gemini": r"gemini",
     "generic": r"gpt-oss|llama-?4",
     "openai": r"(?:^|[/:]|databricks-)(?:(?:chat)?gpt-\d|o\d(?:$|[-:])|codex-mini)",

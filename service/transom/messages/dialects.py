@@ -14,6 +14,8 @@ from msgspec.structs import replace
 
 from transom.messages.facts import EXTRAS, FREE_FORM_ID, IRREGULAR, MIXED, THINKING
 
+SKIP_SIGNATURE = "skip_thought_signature_validator"
+"""What Google takes in place of a thought signature, for a call that Gemini did not make."""
 PLAIN_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 """The tool names that every provider takes, and the call ids that all but Mistral do."""
 SHORT_ID = re.compile(r"[a-zA-Z0-9]{9}")
@@ -55,6 +57,8 @@ class Dialect(Struct, frozen=True, kw_only=True):
 
     # Calls.
     parallel_calls: bool = True
+    signed_calls: bool = False
+    """A step's first call needs a thought signature."""
     text_beside_calls: bool = True
     json_arguments: bool = True
     """Arguments must be a JSON object, because the server parses them."""
@@ -149,6 +153,9 @@ _GROQ = Dialect(
         tool="tool_call_id name",
     ),
 )
+_GEMINI = Dialect(
+    opens_on="user", call_after_reply=False, tool_name=re.compile(r"[a-zA-Z0-9_.:-]{1,128}")
+)
 _GEMMA = Dialect(system="first", opens_on="user", alternates=True, developer_role=False)
 
 DIALECTS: dict[str, Dialect] = {
@@ -156,9 +163,8 @@ DIALECTS: dict[str, Dialect] = {
     "generic": Dialect(),
     "openai": Dialect(json_arguments=False, tool_name=PLAIN_NAME, checks_item_ids=True),
     "anthropic": _ANTHROPIC,
-    "gemini": Dialect(
-        opens_on="user", call_after_reply=False, tool_name=re.compile(r"[a-zA-Z0-9_.:-]{1,128}")
-    ),
+    "gemini": _GEMINI,
+    "gemini_3": replace(_GEMINI, signed_calls=True),
     "bedrock": _BEDROCK,
     "bedrock_claude": replace(
         _ANTHROPIC,

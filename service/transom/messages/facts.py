@@ -4,12 +4,13 @@ A message has one kind and any number of traits. Both are plain integers, becaus
 them on every row. A number never changes its meaning.
 """
 
+from collections.abc import Callable, Iterable
 from hashlib import blake2b
 from typing import Final
 
 from msgspec import Struct
 
-from transom.messages.content import Message, Reasoning
+from transom.messages.content import Call, Message, Reasoning, Result
 
 FACTS_VERSION: Final = 2
 """Raise this when a stored message would now get another kind, other traits, other links, or
@@ -56,6 +57,8 @@ FREE_FORM_ID: Final = 2048
 EXTRAS: Final = 4096
 """It uses what not every host of its format has: an optional field or role, or an empty reply."""
 
+_ID_BITS: Final = 2**32 - 1
+
 
 class Facts(Struct, frozen=True, gc=False):
     kind: int
@@ -71,14 +74,46 @@ def facts_of(message: Message, traits: int) -> Facts:
     if message.role == "tool":
         results = message.results
         traits |= MIXED if len(results) < len(message.parts) else 0
-        return Facts(RESULT, traits, [link(result.call_id) for result in results])
+        return Facts(RESULT, traits, [link_of(result) for result in results])
     if message.role != "assistant":
         return Facts(USER if message.role == "user" else SYSTEM, traits, None)
     if calls := message.calls:
-        return Facts(CALL, traits, [link(call.id) for call in calls])
+        return Facts(CALL, traits, [link_of(call) for call in calls])
     return Facts(REASONING if traits & ITEM and traits & THINKING else ASSISTANT, traits, None)
 
 
 def link(call_id: str) -> int:
     """The hash by which a call and its result find each other without being parsed."""
     return int.from_bytes(blake2b(call_id.encode(), digest_size=8).digest(), signed=True)
+
+
+def link_of(part: Call | Result) -> int:
+    """Where a format pairs by name, the high half hashes the name and the low half any id."""
+    call_id = part.id if isinstance(part, Call) else part.call_id
+    if not part.by_name:
+        return link(call_id)
+    return link(part.name or "") & ~_ID_BITS | (link(call_id) & _ID_BITS if part.id_slot else 0)
+
+
+class CallsByName:
+    """Pairs results with one message's calls where only one of the two has an id.
+
+    Gemini gives its calls ids, but the usual way to answer one in Google's SDK leaves the id out.
+    """
+
+    def __init__(self, links: Iterable[int]) -> None:
+        self._by_name: dict[int, list[int]] = {}
+        for call in reversed(list(links)):
+            self._by_name.setdefault(call & ~_ID_BITS, []).append(call)
+
+    def find(self, result: int, is_waiting: Callable[[int], object]) -> int:
+        """The link of the waiting call that `result` answers, or `result` if there is none."""
+        name = result & ~_ID_BITS
+        if is_waiting(result) or name not in self._by_name:
+            return result
+        if result != name:
+            return name if is_waiting(name) else result
+        calls = self._by_name[name]
+        while calls and not is_waiting(calls[-1]):
+            calls.pop()
+        return calls[-1] if calls else result

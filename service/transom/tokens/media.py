@@ -47,6 +47,10 @@ def price(media: Media, images: ImagePrice, count: Callable[[str], int]) -> int:
     return framing + _pages(data) * (PAGE_TEXT + images.tokens(PAGE_PICTURE, "high"))
 
 
+def pages_of(media: Media) -> int:
+    return _pages(_decode(media.data))
+
+
 def _decode(data: str | None) -> bytes | None:
     if not data:
         return None

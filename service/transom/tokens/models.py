@@ -9,7 +9,7 @@ import structlog
 
 from transom.messages import FORMATS, FormatName
 from transom.settings import Settings
-from transom.tokens import bedrock, catalog, estimates, model_names, openai, vocabulary
+from transom.tokens import bedrock, catalog, estimates, gemini, model_names, openai, vocabulary
 from transom.tokens.catalog import Model
 from transom.tokens.counter import Counter
 from transom.tokens.huggingface import OpenModel, load_open_model
@@ -70,7 +70,12 @@ class Models:
 
     def _counter(self, name: str, format: FormatName) -> Counter:
         model = self.get(name)
-        if open_model := self._open_models.get(self._entry_key(name) or ""):
+        open_model = self._open_models.get(self._entry_key(name) or "")
+        if FORMATS[format].host == "google" and model.provider == "other":
+            if open_model:
+                return gemini.GeminiCounter(model, open_model.tokenizer)
+            return gemini.GeminiCounter(model, gemini.WEIGHTS.scale(self._tokenizer(O200K.name)))
+        if open_model:
             return estimates.EstimateCounter(model, open_model.tokenizer, open_model.overheads)
         if model.tokenizer in VOCABULARIES:
             return openai.OpenAICounter(model, self._tokenizer(model.tokenizer), format)

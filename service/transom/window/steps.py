@@ -11,7 +11,17 @@ from typing import Final
 
 from msgspec import Struct
 
-from transom.messages.facts import CALL, FOLLOWER, ITEM, MIXED, REASONING, RESULT, TRAILS, USER
+from transom.messages.facts import (
+    CALL,
+    FOLLOWER,
+    ITEM,
+    MIXED,
+    REASONING,
+    RESULT,
+    TRAILS,
+    USER,
+    CallsByName,
+)
 from transom.window.rows import Entry
 
 PAIRING_DISTANCE: Final = 1000
@@ -73,6 +83,10 @@ class _Grouper:
         """The step that the next item of a reply may join, in a format with such items."""
         self._reasoned = False
         """Whether that reply has had reasoning."""
+        self._caller: Entry | None = None
+        """The latest message with calls. `_caller_index` is its index."""
+        self._caller_index = -1
+        self._by_name: CallsByName | None = None
 
     def read(self, entry: Entry, index: int) -> None:
         kind = entry.kind
@@ -91,6 +105,7 @@ class _Grouper:
             self._waiting.setdefault(call, []).append((step, index))
             step.calls += 1
             step.unanswered += 1
+            self._caller, self._caller_index, self._by_name = entry, index, None
 
     def finish(self, length: int) -> None:
         if self._open_ends & AFTER:
@@ -138,6 +153,8 @@ class _Grouper:
         owner, orphans = None, False
         for call in entry.links or ():
             calls = self._waiting.get(call)
+            if not calls or calls[-1][1] != self._caller_index:
+                calls = self._waiting.get(self._named(call))
             if calls and index - calls[-1][1] <= PAIRING_DISTANCE:
                 step = calls.pop()[0]
                 step.unanswered -= 1
@@ -153,6 +170,17 @@ class _Grouper:
         if orphans:
             owner.flawed = True
             owner.unsettled |= self._open_ends & BEFORE if index < PAIRING_DISTANCE else 0
+
+    def _named(self, result: int) -> int:
+        """The link of the latest message's call that `result` answers by name, or `result`."""
+        if self._caller is None:
+            return result
+        self._by_name = self._by_name or CallsByName(self._caller.links or ())
+        return self._by_name.find(result, self._latest_waits)
+
+    def _latest_waits(self, call: int) -> bool:
+        calls = self._waiting.get(call)
+        return bool(calls and calls[-1][1] == self._caller_index)
 
     def _merge(self, one: Step, other: Step) -> Step:
         """One message answers both steps, so they go or stay together."""

@@ -67,7 +67,8 @@ def call_with(format, **fields):
 NAMES = {
     "openai": ["gpt-4o", "openai/o3", "ft:gpt-4o-mini:acme::1", "azure/gpt-5"],
     "anthropic": ["claude-opus-5", "anthropic/claude-sonnet-4.6", "claude-sonnet-4@20250514"],
-    "gemini": ["gemini-3-pro-preview", "google/gemini-2.5-flash", "google_genai:gemini-2.5-pro"],
+    "gemini_3": ["gemini-3-pro-preview", "gemini-flash-latest"],
+    "gemini": ["google/gemini-2.5-flash", "google_genai:gemini-2.5-pro"],
     "bedrock": [NOVA, "bedrock/qwen3-32b", "openai.gpt-oss-120b-1:0"],
     "bedrock_claude": ["anthropic.claude-v2", "bedrock:us.anthropic.claude-opus-4-7"],
     "bedrock_strict": ["us.meta.llama3-3-70b-instruct-v1:0", "mistral.mistral-large-2407-v1:0"],

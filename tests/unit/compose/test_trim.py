@@ -44,7 +44,7 @@ def test_anthropics_system_content_comes_back_first():
     [
         ([], {"max_token": 5}, "max_token"),
         ([], {"stride": 0.9}, "stride"),
-        ([], {"format": "gemini"}, "gemini"),
+        ([], {"format": "morse"}, "morse"),
         ([], {"format": "anthropic"}, "model"),
         ([say("user", "Hi"), say("user", {1, 2})], {}, "position 1"),
     ],

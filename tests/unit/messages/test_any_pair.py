@@ -17,8 +17,8 @@ PAIRS = [(a, b) for a in HISTORIES for b in HISTORIES if not {a, b} <= set(histo
 def test_a_damaged_history_gives_an_accepted_window_between_any_two_formats():
     served, refused = Counter(), Counter()
 
-    @settings(max_examples=400)
-    @given(pair=st.sampled_from(PAIRS), data=st.data(), policy=histories.policies(2500))
+    @settings(max_examples=15)
+    @given(data=st.data(), policy=histories.policies(2500))
     def check(pair, data, policy):
         try:
             judged(data.draw(HISTORIES[pair[0]]), *pair, **policy)
@@ -26,7 +26,8 @@ def test_a_damaged_history_gives_an_accepted_window_between_any_two_formats():
         except ContextLimitError:
             refused[pair] += 1
 
-    check()
+    for pair in PAIRS:
+        check(pair)
     assert served.keys() == set(PAIRS)
     assert served.total() > 2 * refused.total()
 

@@ -79,13 +79,6 @@ UNSUPPORTED = {
     "the pi agent toolkit": [
         say("assistant", [{"type": "toolCall", "id": "a", "name": "f", "arguments": {}}]),
     ],
-    "Gemini": [
-        {"role": "user", "parts": [{"text": "Hi"}]},
-        {"role": "model", "parts": [{"functionCall": {"name": "f", "args": {}}}]},
-        {"role": "assistant", "content": None, "parts": ["Hi"]},
-        {"parts": {"text": "Hi"}},
-        say("user", [{"function_response": {"name": "f", "response": {}}}]),
-    ],
 }
 
 

@@ -39,7 +39,7 @@ class Converted(NamedTuple):
 
 def is_message(value: Json) -> bool:
     """Whether a JSON object has a key that marks a message in one of the known forms."""
-    return not value.keys().isdisjoint(("role", "from", "type", "message"))
+    return not value.keys().isdisjoint(("role", "from", "type", "message", "parts"))
 
 
 class EnvelopeReader:
@@ -83,6 +83,8 @@ class EnvelopeReader:
             return langchain.envelope(fields, _role(langchain.role_of(fields)))
         if "content" not in value and not value.keys().isdisjoint(("message", "payload")):
             raise _not_understood(value)
+        if "parts" in value and "content" not in value and value.get("role") in ("model", None):
+            return {"message": value}  # These are Gemini's own roles.
         if "role" in value:
             return {"message": value | {"role": _role(value["role"])}}
         if "from" in value and "value" in value:

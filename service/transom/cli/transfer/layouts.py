@@ -11,7 +11,7 @@ from transom.cli.transfer.conversation import SESSION_KEYS, Conversation
 from transom.cli.transfer.envelopes import Json, is_message, keys_of
 from transom.cli.transfer.scanner import FileError, Scanner
 
-_MESSAGE_LIST_KEYS = ("messages", "conversations", "conversation")
+_MESSAGE_LIST_KEYS = ("messages", "conversations", "conversation", "contents")
 _DEEPEST_LIST = 2
 _SPELLINGS = {key: key for key in SESSION_KEYS} | {
     key.replace("_id", "Id"): key for key in SESSION_KEYS

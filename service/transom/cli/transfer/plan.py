@@ -20,7 +20,9 @@ from transom.messages import DEFAULT_FORMAT, FORMATS, jsontext
 
 _IDS = (*SESSION_KEYS, "id")
 _PROMPTS = ("system_prompt", "system")
-_OPTIONAL = (*_IDS, *_PROMPTS, "model", "format", "policy", "metadata", "context", "summary")
+_INSTRUCTIONS = ("systemInstruction", "system_instruction")
+_SETTINGS = ("model", "format", "policy", "metadata", "context", "summary")
+_OPTIONAL = (*_IDS, *_PROMPTS, *_INSTRUCTIONS, *_SETTINGS)
 """Fields for which null is the same as absence. Any other null is the user's data."""
 _EXPORTED_STATE = ("context", "summary", "stride_position")
 _MOST_METADATA_BYTES = 16 * 2**10
@@ -51,7 +53,7 @@ class ImportPlan:
         }
         self.given_id = self._take_id()
         self._exported_state = self._take_exported_state()
-        prompt = _take(rest, _PROMPTS, str | list)
+        prompt = _take(rest, _PROMPTS, str | list) or _take(rest, _INSTRUCTIONS, str | dict)
         system = json.encode({"message": {"role": "system", "content": prompt}})
         self._prompt = [FileMessage(self.line, system)] if prompt else []
         self._settings = self._take_settings(defaults)

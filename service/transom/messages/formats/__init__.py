@@ -8,6 +8,7 @@ from transom.messages.formats.ai_sdk import AISDK
 from transom.messages.formats.anthropic import Anthropic
 from transom.messages.formats.base import Format
 from transom.messages.formats.bedrock_converse import BedrockConverse
+from transom.messages.formats.gemini import Gemini
 from transom.messages.formats.openai_chat import OpenAIChat
 from transom.messages.formats.openai_responses import OpenAIResponses
 
@@ -17,6 +18,7 @@ FORMATS: dict[str, Format] = {
         OpenAIChat(),
         OpenAIResponses(),
         Anthropic(),
+        Gemini(),
         BedrockConverse(),
         AISDK(),
     )

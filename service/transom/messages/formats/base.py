@@ -46,12 +46,14 @@ class Format(ABC):
     """Whether all the results of a step travel in one message. See `split` and `join`."""
     results_stand_alone: ClassVar[bool] = False
     """With `one_result_message`, whether what the user says beside them needs its own message."""
+    results_in_order: ClassVar[bool] = False
+    """Whether the provider may go by the order of results, so that it must be that of the calls."""
     has_system_field: ClassVar[bool] = False
     """Whether system text goes in a field beside the messages. See `system_field`."""
     system_in_messages: ClassVar[bool] = True
     """With `has_system_field`, whether a model that allows it may have some among the messages."""
     host: ClassVar[str | None] = None
-    """The cloud that serves many makers' models in this format, with its own framing."""
+    """The cloud that serves models in this format, if it adds framing of its own."""
     itemises_replies: ClassVar[bool] = False
     """Whether a reply's reasoning, text and calls are separate messages."""
     signs_thinking: ClassVar[bool] = False

@@ -202,7 +202,9 @@ class OpenAIResponses(Format):
         return common.tool_from(tool) if tool.get("type") in (None, "function") else []
 
     def recognises(self, body: Body) -> bool:
-        return "role" not in body or not _OWN_BLOCKS.isdisjoint(common.block_types(body))
+        return body.keys().isdisjoint(("role", "parts")) or not _OWN_BLOCKS.isdisjoint(
+            common.block_types(body)
+        )
 
 
 def _unaliased(item: Any) -> Any:

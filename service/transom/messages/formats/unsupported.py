@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from transom.messages.content import Body
 
-_AI_SDK, _GEMINI, _BEDROCK = "ai_sdk", "Gemini", "bedrock_converse"
+_AI_SDK, _GEMINI, _BEDROCK = "ai_sdk", "gemini", "bedrock_converse"
 # The SDK's `convertToModelMessages` makes messages of these that Transom can read.
 _AI_SDK_UI = "the AI SDK's UIMessage"
 

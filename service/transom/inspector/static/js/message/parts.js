@@ -6,6 +6,7 @@ import { Json } from "../json.js";
 const INLINE_IMAGE = /^data:image\/(png|jpeg|gif|webp);base64,/;
 
 export function readMessage(message) {
+  if (message.get("parts")?.isArray && !message.get("content")) return geminiMessage(message);
   const role = message.get("role")?.plain;
   const parts = role ? partsOfMessage(message) : partsOf(message);
   const answers = parts.some((part) => part.kind === "result");
@@ -101,6 +102,40 @@ function sdkPart(block, type) {
     ? contentOf(value)
     : [{ kind: "other", label: kind, text: (value ?? output).text }];
   return { kind: "result", id: id?.plain, name, failed: /^error|denied$/.test(kind), parts };
+}
+
+function geminiMessage(message) {
+  const parts = message.get("parts").items().flatMap(geminiParts);
+  const role = message.get("role")?.plain ?? "user";
+  if (parts.some((part) => part.kind === "result")) return { role: "tool", parts };
+  return { role: role === "model" ? "assistant" : role, parts };
+}
+
+/** Gemini's fields are spelled in camel case or in snake case. */
+const field = (holder, name) =>
+  holder.get(name) ?? holder.get(name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`));
+
+function geminiParts(part) {
+  const text = part.get("text");
+  if (text?.isString) return part.get("thought")?.value ? [thinking([text])] : contentOf(text);
+  const made = field(part, "functionCall");
+  if (made) return [{ ...call(made, made.get("id")), input: made.get("args")?.text ?? "" }];
+  const answer = field(part, "functionResponse");
+  if (answer) {
+    const response = answer.get("response");
+    const parts = [
+      ...(response ? [{ kind: "other", label: "response", text: response.text }] : []),
+      ...(answer.get("parts")?.items().flatMap(geminiParts) ?? []),
+    ];
+    return [{ ...result(answer, answer.get("id")), failed: !!response?.get("error"), parts }];
+  }
+  const media = field(part, "inlineData") ?? field(part, "fileData");
+  if (!media) return [{ kind: "other", label: "part", text: part.text }];
+  const type = field(media, "mimeType")?.plain;
+  const data = media.get("data")?.plain.replaceAll("-", "+").replaceAll("_", "/");
+  const url = `data:${type};base64,${data}`;
+  if (data && INLINE_IMAGE.test(url)) return [{ kind: "image", url }];
+  return [{ kind: "media", label: "File", detail: field(media, "fileUri")?.plain ?? type }];
 }
 
 const textsIn = (blocks) => blocks?.items().map((block) => block.get("text")) ?? [];

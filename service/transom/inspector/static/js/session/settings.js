@@ -14,7 +14,7 @@ export const MAIN = {
   model: { label: "Model" },
   output_format: {
     label: "Output format",
-    choices: ["openai_chat", "openai_responses", "anthropic", "bedrock_converse", "ai_sdk"],
+    choices: ["openai_chat", "openai_responses", "anthropic", "gemini", "bedrock_converse", "ai_sdk"],
   },
 };
 
