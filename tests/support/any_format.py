@@ -11,7 +11,6 @@ from tests.support import (
     gemini_rules,
     provider_rules,
 )
-from tests.support import histories as first_three
 from tests.support.windows import MODELS, stored, window_of
 from transom.messages import FORMATS
 
@@ -19,12 +18,6 @@ _MODELS = MODELS | {
     converse.FORMAT: converse.CLAUDE,
     ai_sdk.FORMAT: "gpt-5",
     gemini.FORMAT: gemini.MODEL,
-}
-HISTORIES = {
-    **{format: first_three.histories(format, most=8) for format in first_three.FORMATS},
-    converse.FORMAT: converse.histories,
-    ai_sdk.FORMAT: ai_sdk.histories,
-    gemini.FORMAT: gemini.histories,
 }
 
 

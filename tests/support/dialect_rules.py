@@ -17,7 +17,7 @@ from mistral_common.protocol.instruct.request import ChatCompletionRequest
 from PIL import Image
 from pydantic import ValidationError
 
-from tests.support import converse_rules, provider_rules
+from tests.support import ai_sdk_rules, converse_rules, gemini_rules, provider_rules
 
 ITEM_PREFIXES = {"message": "msg", "reasoning": "rs", "function_call": "fc"}
 GROQ_FIELDS = {"role", "content", "name", "tool_calls", "tool_call_id", "function_call"}
@@ -54,17 +54,26 @@ class Request:
 
 def violations(model, format, messages, *, system=None):
     """Each rule of one of `MODELS` that a request breaks, as in `provider_rules.violations`."""
+    marks = list(_cache_marks(model, messages, system))
+    if format == "gemini":
+        return gemini_rules.violations(messages, system, signed="gemini-3" in model)
+    if format == "ai_sdk":
+        turns = list(map(_turn_of_ai_sdk, messages))
+        found = [text for rule in MODELS[model] for text in rule(Request(format, messages, turns))]
+        return ai_sdk_rules.violations(messages) + marks + found
     if format == "bedrock_converse":
         found = converse_rules.violations(messages, system)
         format, messages = "anthropic", list(map(_from_converse, messages))
     else:
         found = provider_rules.violations(format, messages, system=system, model=model)
+    if "mistral" in model:
+        found = [text for text in found if not text.startswith("empty: a list")]
     if format != "anthropic" and not model.startswith("gpt"):
         found = [text for text in found if not text.startswith(("id:", "name:"))]  # OpenAI's own.
     if "claude" not in model:
         found = [text for text in found if not text.startswith("system: in the list")]
     request = Request(format, messages, list(_turns(format, messages)))
-    return found + [text for rule in (*_ALL, *MODELS[model]) for text in rule(request)]
+    return found + marks + [text for rule in (*_ALL, *MODELS[model]) for text in rule(request)]
 
 
 def check(model, format, messages, *, system=None):
@@ -102,6 +111,26 @@ def _from_converse(message):
 
     blocks = [typed(block) for block in message["content"] if "cachePoint" not in block]
     return {"role": message["role"], "content": blocks}
+
+
+def _turn_of_ai_sdk(message):
+    content = message["content"]
+    parts = content if isinstance(content, list) else [{"type": "text", "text": content}]
+    calls = [
+        (part["toolCallId"], part["toolName"], json.dumps(part["input"]))
+        for part in parts
+        if part["type"] == "tool-call" and not part.get("providerExecuted")
+    ]
+    return Turn(message["role"], "".join(part.get("text", "") for part in parts), calls)
+
+
+def _cache_marks(model, messages, system):
+    """A provider of the AI SDK reads only the options that are under its own name."""
+    keys = {"cache_control", "cachePoint" if "us." in model else "cacheControl"}
+    marks = sum(bool(holder.keys() & keys) for holder in _objects([system, messages]))
+    takes_none = "mistral" in model or model.startswith("us.meta")
+    if marks > (0 if takes_none else 4) and (takes_none or re.search(r"claude|^us\.", model)):
+        yield f"cache: {marks} marks"
 
 
 def _turns(format, messages):
@@ -259,12 +288,21 @@ def _reasoning_with_calls(request):
             yield "reasoning: not passed back"
 
 
+def _signed_calls(request):
+    for message in request.messages if request.format == "openai_chat" else ():
+        for call in (message.get("tool_calls") or [])[:1]:
+            if not call.get("extra_content", {}).get("google", {}).get("thought_signature"):
+                yield "signature: none on a first call"
+
+
 def _groqs_fields(request):
     for message in request.messages if request.format == "openai_chat" else ():
         known = GROQ_FIELDS | ({"reasoning"} if message["role"] == "assistant" else set())
         nulls = {key for key, value in message.items() if value is None} - {"content"}
         if unsupported := (message.keys() - known) | nulls:
             yield f"field: {sorted(unsupported)}"
+        if any("extra_content" in call for call in message.get("tool_calls") or ()):
+            yield "field: extra_content in a call"
 
 
 def _mistral(version):
@@ -279,7 +317,8 @@ def _mistral(version):
         if version is validator.MistralRequestValidatorV3:
             yield from _call_follows_input(request)
         # A window that ends on a reply is warned of, and not repaired.
-        answer = [{"role": "user", "content": "Go on."}] * (request.roles[-1] == "assistant")
+        is_open = request.roles[-1] == "assistant" and not request.messages[-1].get("prefix")
+        answer = [{"role": "user", "content": "Go on."}] * is_open
         try:
             whole = ChatCompletionRequest(model="m", messages=request.messages + answer)
             version(validator.ValidationMode.serving).validate_request(whole)
@@ -303,8 +342,10 @@ MODELS = {
     "gpt-3.5-turbo": (*_OPENAI, _text_only),
     "claude-sonnet-4-6": _CLAUDE,
     "gemini-2.5-flash": (_json_arguments, _user_first, _call_follows_input),
-    "gemini-3-flash-preview": (_json_arguments, _user_first, _call_follows_input),
+    "gemini-3-flash-preview": (_json_arguments, _user_first, _call_follows_input, _signed_calls),
     "us.amazon.nova-pro-v1:0": (*_BEDROCK, _user_first),
+    "us.writer.palmyra-x5-v1:0": (*_BEDROCK, _user_first),
+    "us.anthropic.claude-3-haiku-20240307-v1:0": (*_BEDROCK, *_CLAUDE),
     "us.anthropic.claude-sonnet-4-5-20250929-v1:0": (*_BEDROCK, *_CLAUDE),
     "us.meta.llama4-maverick-17b-instruct-v1:0": (*_BEDROCK, _user_first, _no_user_after_tool),
     "mistral-large-latest": (*_MISTRAL, _mistral(validator.MistralRequestValidatorV13)),

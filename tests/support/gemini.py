@@ -66,6 +66,7 @@ _ODDITIES = [
     [model(call()), user(response("z"))],
     [model(call("a"), call("a", "list")), user(response("a", name="list"), response("a"))],
     [dumped(content) for content in step("a", None)],
+    [model(call("a", "read file")), user(response("a", name="read file"))],
     step("fc|" + "long." * 20),
 ]
 _ids = st.sampled_from(["a", "b", None])

@@ -57,6 +57,9 @@ def _faults_of(content, signed):
         yield "a call or a response in the wrong role"
     if not all(isinstance(r.get("response"), dict) for r in _each(content, "function_response")):
         yield "a response that is not an object"
+    named = _each(content, "function_call") + _each(content, "function_response")
+    if not all(re.fullmatch(r"[\w.:-]{1,128}", each["name"], re.ASCII) for each in named):
+        yield "an illegal name"
     calls = [part for part in parts or () if field(part, "function_call")]
     if signed and calls and not field(calls[0], "thought_signature"):
         yield "a first call with no thought signature"

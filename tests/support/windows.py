@@ -1,6 +1,7 @@
 """Windows from the pure core, each checked against the promises that every window makes."""
 
 import json
+import re
 from bisect import bisect_left
 from collections import Counter
 from dataclasses import dataclass
@@ -15,7 +16,8 @@ from transom.compose.intake import CALLERS_STAMP, read_all
 from transom.compose.target import Target
 from transom.errors import ContextLimitError
 from transom.messages import FORMATS
-from transom.messages.facts import FOLLOWER, SYSTEM, USER
+from transom.messages.content import Message, Text
+from transom.messages.facts import CALL, FOLLOWER, RESULT, SYSTEM, THINKING, USER
 from transom.tokens.models import default_models
 from transom.window import rows as loaded
 from transom.window.history import History, NeedRows
@@ -141,7 +143,7 @@ def _check_the_account(made, entries, rules, *, merges):
     assert len(made.records) == len(made.messages)
     if not {"not_convertible", "empty_message"} & set(made.codes):
         assert not [entry for entry in dropped if entry.pinned and entry.kind in (SYSTEM, USER)]
-    unmixed = [record for record in made.records if not merges or len(record["message_ids"]) < 2]
+    unmixed = [one for one in made.records if not (merges and _is_mixed(one, entries, rules))]
     pinned = [record for record in unmixed if record["reason"] == "pinned"]
     assert not any({"shortened", "cleared"} & set(record["changes"]) for record in pinned)
     if rules.pinned_only:
@@ -153,6 +155,15 @@ def _check_the_account(made, entries, rules, *, merges):
         assert sum(record["tokens"] for record in free if record in unmixed) <= rules.window_tokens
     if rules.message_limit and "over_message_limit" not in made.codes:
         assert len(free) <= rules.message_limit
+
+
+def _is_mixed(record, entries, rules):
+    """Whether a record may merge a pinned message with another. A pin holds its whole step."""
+    sources = [entry for entry in entries if str(entry.seq - 1) in record["message_ids"]]
+    if len(sources) < 2 or "repaired" not in record["changes"] or all(e.pinned for e in sources):
+        return False
+    pins = (entry for entry in entries if entry.pinned)
+    return rules.pin_first_user or any(pin in sources or pin.kind in (CALL, RESULT) for pin in pins)
 
 
 def _check_the_ranges(ranges, positions, kept):
@@ -186,12 +197,33 @@ def _check_the_count(made, entries, target, extras):
     mended = any("repaired" in record["changes"] for record in made.records)
     joined = target.output.has_system_field and systems > 1
     joined |= mended and any(f.one_result_message for f in (target.source, target.output))
+    spare = reasoning + _split_batches(made, target) + _repeated_items(entries, kept, target)
+    spare += _merged_framing(made, target, extras)
+    assert total <= made.token_count
+    assert joined or made.token_count <= total + spare
+
+
+def _merged_framing(made, target, extras):
+    """Neighbours are merged after the plan is made, and each is still charged as a message."""
+    if not target.dialect.limits_order:
+        return 0
+    merges = 0
+    for record, message in zip(made.records, made.messages, strict=True):
+        if "repaired" in record["changes"]:
+            inserts = len(re.findall(r"</(?:context|conversation_summary)>", json.dumps(message)))
+            inserts += bool(extras.instructions) and extras.instructions in json.dumps(message)
+            merges += max(0, len(record["message_ids"]) + inserts - 1)
+    return merges * target.counter.message(Message("user", [Text("")])).tokens
+
+
+def _repeated_items(entries, kept, target):
+    """An item whose id was used is removed after the plan is made, with its step's reasoning."""
+    if target.converts or not target.dialect.checks_item_ids:
+        return 0
     items = [str(json.loads(entry.body)["id"]) for entry in entries if entry.traits & FOLLOWER]
-    # Merges and the removal of repeated items come after the plan, and give no tokens back.
-    if joined or (mended and target.dialect.limits_order) or len(set(items)) < len(items):
-        assert made.token_count >= total
-    else:
-        assert total <= made.token_count <= total + reasoning + _split_batches(made, target)
+    left_out = [entry for entry in entries if entry.seq - 1 not in kept]
+    tokens = sum(entry.tokens for entry in left_out if entry.traits & (FOLLOWER | THINKING))
+    return tokens if len(set(items)) < len(items) else 0
 
 
 def _split_batches(made, target):

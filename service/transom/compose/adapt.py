@@ -125,6 +125,13 @@ def in_sequence(drafts: list[Draft], format: Format) -> list[Draft]:
     return ordered + answers.get(None, [])
 
 
+def as_json_object(arguments: str) -> str:
+    """Bad arguments are wrapped. Closing their brackets would show a call that was never made."""
+    if _is_json_object(arguments):
+        return arguments
+    return jsontext.as_text({"input": arguments} if arguments.strip() else {})
+
+
 def _adapted(draft: Draft, target: Target, notices: list[DraftNotice]) -> list[Draft]:
     output = target.output
     bodies = output.adapt(draft.body, target.dialect)
@@ -162,20 +169,20 @@ def _mend_call(call: Call, dialect: Dialect, draft: Draft) -> None:
         call.name_slot.set(plain_name(call.name))
         draft.mark("repaired")
     if call.arguments_slot and dialect.json_arguments and _has_bad_arguments(call):
-        # Closing the brackets instead would show the model a call that it never made.
-        arguments = {"input": call.arguments} if call.arguments.strip() else {}
-        call.arguments_slot.set(jsontext.as_text(arguments))
+        call.arguments_slot.set(as_json_object(call.arguments))
         draft.mark("repaired")
 
 
 def _has_bad_arguments(call: Call) -> bool:
-    if call.arguments_slot is None:
-        return False
+    return call.arguments_slot is not None and not _is_json_object(call.arguments)
+
+
+def _is_json_object(text: str) -> bool:
     try:
-        _JSON_OBJECT.decode(call.arguments)
+        _JSON_OBJECT.decode(text)
     except (msgspec.DecodeError, RecursionError):
-        return True
-    return False
+        return False
+    return True
 
 
 def _mend_media(media: Media, target: Target, draft: Draft, notices: list[DraftNotice]) -> None:

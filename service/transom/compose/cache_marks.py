@@ -10,7 +10,7 @@ from typing import Any
 from transom.compose.render import Rendered, with_body
 from transom.compose.target import Target
 from transom.messages import jsontext
-from transom.messages.facts import CACHE_MARK, RESULT, SYSTEM, USER
+from transom.messages.facts import CACHE_MARK, CALL, RESULT, SYSTEM, USER
 from transom.window.rows import Entry
 
 _LOOK_BACK = 20
@@ -27,10 +27,14 @@ def settle(
     marks = _Marks(messages, target)
     # The caller sends the tools, so their marks stay whatever happens here.
     free = 0 if mode == "strip" else max(0, (limit or 0) - len(target.output.cache_marks(tools)))
-    free -= marks.keep_newest(free, in_system=True)
-    if mode == "auto":
+    in_system = marks.keep_newest(free, in_system=True)
+    free -= in_system
+    if mode == "auto" and target.dialect.caches_at != "nothing":
         marks.keep_newest(0, in_system=False)
-        marks.add(_best_places(messages, prefix_holds=prefix_holds), free)
+        places = _best_places(messages, prefix_holds=prefix_holds)
+        skipped = {SYSTEM} if in_system else set()  # The caller's mark may have a longer life.
+        skipped |= {CALL, RESULT} if target.dialect.caches_at == "no_tools" else set()
+        marks.add((n for n in places if messages[n].kind not in skipped), free)
     else:
         marks.keep_newest(free, in_system=False)
     return marks.messages
@@ -72,7 +76,7 @@ class _Marks:
 
     def __init__(self, messages: list[Entry], target: Target) -> None:
         self.messages = list(messages)
-        self._format = target.output
+        self._format, self._dialect = target.output, target.dialect
         self._may_be_marked = [n for n, message in enumerate(messages) if _may_be_marked(message)]
 
     def keep_newest(self, limit: int, *, in_system: bool) -> int:
@@ -86,21 +90,19 @@ class _Marks:
             staying, going = newest_first[: limit - kept], newest_first[limit - kept :]
             kept += len(staying)
             for container, key in going:
-                del container[key]
+                self._format.remove_cache_mark(container, key)
             if going:
                 self.messages[index] = with_body(self.messages[index], body, "cache_marks")
         return kept
 
     def add(self, places: Iterator[int], limit: int) -> None:
-        """Mark up to `limit` of these messages. A system prompt that has a mark is left alone."""
-        system_is_marked = any(self.messages[n].kind == SYSTEM for n in self._may_be_marked)
+        """Mark up to `limit` of these messages."""
         for index in dict.fromkeys(places):
             message = self.messages[index]
-            if limit and not (message.kind == SYSTEM and system_is_marked):
-                body = jsontext.decode(message.body or b"")
-                if self._format.add_cache_mark(body):
-                    self.messages[index] = with_body(message, body, "cache_marks")
-                    limit -= 1
+            body = jsontext.decode(message.body or b"")
+            if limit and self._format.add_cache_mark(body, self._dialect):
+                self.messages[index] = with_body(message, body, "cache_marks")
+                limit -= 1
 
 
 def _may_be_marked(message: Entry) -> bool:

@@ -45,7 +45,7 @@ def _converted(
     if exchange.opening:
         messages = [read(draft.body) for draft in exchange.opening]
         parts: list[Part] = [p for m in messages for p in m.parts if not isinstance(p, Call)]
-        parts += [_portable(call) for call, _ in exchange.calls]
+        parts += [_portable(call, target) for call, _ in exchange.calls]
         parts += [Opaque("name", None)] if messages[0].name else []
         opening = _write(Message(messages[0].role, parts), exchange.opening, target, notices)
     after: list[Draft] = []
@@ -60,10 +60,13 @@ def _converted(
     return opening, after
 
 
-def _portable(call: Call) -> Part:
+def _portable(call: Call, target: Target) -> Part:
     if call.type not in _PORTABLE_CALLS:
         return Opaque(call.type, None)
-    return msgspec.structs.replace(call, name=plain_name(call.name))
+    call = msgspec.structs.replace(call, name=plain_name(call.name))
+    if call.type == "function" and target.dialect.json_arguments:
+        call.arguments = adapt.as_json_object(call.arguments)
+    return call
 
 
 def _write(

@@ -1,6 +1,6 @@
 """Gives a window's messages an order of roles that the model's dialect accepts.
 
-Nothing is moved or dropped. A system message that is out of place becomes the user's, neighbours
+No message is moved or dropped. A system message that is out of place becomes the user's, neighbours
 are merged, or a placeholder goes between them. Each of these depends only on the messages nearby,
 so it is the same in the next window, and the provider's cache still holds.
 """
@@ -13,7 +13,7 @@ import msgspec
 from transom.compose.drafts import Change, Draft
 from transom.compose.inserts import Insert
 from transom.compose.intake import CALLERS_STAMP
-from transom.compose.render import Rendered, finish
+from transom.compose.render import Rendered, finish, with_body
 from transom.compose.target import Target
 from transom.messages import jsontext
 from transom.messages.content import Body, Message, Role, Text
@@ -40,7 +40,10 @@ def in_accepted_order(messages: list[Entry], target: Target) -> list[Entry]:
     ):
         return messages
     runs = _runs(list(_with_system_in_place(messages, target)), target)
-    return [message for run in runs for message in _merged(run, target)]
+    ordered = [message for run in runs for message in _merged(run, target)]
+    if flag := target.dialect.prefill_flag:
+        ordered[:-1] = [_without_flag(message, flag) for message in ordered[:-1]]
+    return ordered
 
 
 def is_placeholder(message: Entry) -> bool:
@@ -53,6 +56,14 @@ def ends_on_refused_prefill(messages: list[Entry], target: Target) -> bool:
         return False
     flag = target.dialect.prefill_flag
     return flag is None or _body(messages[-1]).get(flag) is not True
+
+
+def _without_flag(message: Entry, flag: str) -> Entry:
+    """Only a request's last message may be marked as the start of the model's reply."""
+    if message.kind not in _REPLIES or flag.encode() not in (message.body or b""):
+        return message
+    body = _body(message)
+    return with_body(message, body, "repaired") if body.pop(flag, None) else message
 
 
 def _with_system_in_place(messages: list[Entry], target: Target) -> Iterator[Entry]:

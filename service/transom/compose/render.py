@@ -84,6 +84,8 @@ class Renderer:
         self._traits_to_rewrite |= target.dialect.suspect_traits
         self._traits_to_rewrite |= 0 if target.takes_media else HAS_MEDIA
         self._limits_calls = target.dialect.limits_calls
+        batches = target.output.itemises_replies or target.output.one_result_message
+        self._calls_in_sequence = not (target.dialect.parallel_calls or batches)
 
     def price(self, step: Step, edit: Edit) -> Size:
         """The size of `step` in the output. Only this decides whether stored figures will do."""
@@ -144,7 +146,7 @@ class Renderer:
         self, step: Step, edit: Edit, taken: frozenset[int | str], *, strip_thinking: bool
     ) -> tuple[list[Exchange], list[DraftNotice]]:
         source, notices = self._target.source, list[DraftNotice]()
-        drafts = repair.tidied(step, source, notices)
+        drafts = repair.tidied(step, source, self._target.dialect, notices)
         if strip_thinking and drafts:
             drafts = repair.without_thinking(drafts, source, notices)
         if self._target.dialect.checks_item_ids and not self._target.converts:
@@ -179,8 +181,8 @@ class Renderer:
 
     def _batch_tokens(self, entries: Sequence[Entry]) -> int:
         """What a provider charges for parallel calls, on top of their messages."""
-        calls = sum(len(entry.links or ()) for entry in entries if entry.kind != RESULT)
-        if calls < 2:
+        each = [len(entry.links or ()) for entry in entries if entry.kind != RESULT]
+        if (calls := sum(each)) < 2 or (max(each) == 1 and self._calls_in_sequence):
             return 0
         answers = [entry for entry in entries if entry.kind == RESULT]
         require_bodies(answers)

@@ -5,6 +5,7 @@ from itertools import chain
 from transom.compose import delimiters
 from transom.compose.drafts import Answer, Draft, DraftNotice, Exchange
 from transom.messages import jsontext
+from transom.messages.dialects import Dialect
 from transom.messages.facts import (
     IMITATES_TAG,
     ITEM,
@@ -20,7 +21,7 @@ from transom.window.steps import Step
 STAND_IN = "[no result was recorded for this call]"
 
 
-def tidied(step: Step, format: Format, notices: list[DraftNotice]) -> list[Draft]:
+def tidied(step: Step, format: Format, dialect: Dialect, notices: list[DraftNotice]) -> list[Draft]:
     """Decode a step's messages, mending each that the provider would refuse by itself."""
     drafts: list[Draft] = []
     stranded = _stranded_reasoning(step)
@@ -29,7 +30,9 @@ def tidied(step: Step, format: Format, notices: list[DraftNotice]) -> list[Draft
         if entry.seq in stranded:
             detail = "Reasoning that nothing follows was left out."
             notices.append(DraftNotice("orphan_reasoning", detail, entry.seq))
-        elif entry.traits & UNTIDY and not draft.replace_body(format.tidy(draft.body), "repaired"):
+        elif entry.traits & UNTIDY and not draft.replace_body(
+            format.tidy_for(draft.body, dialect), "repaired"
+        ):
             notices.append(
                 DraftNotice("empty_message", "An empty message was left out.", entry.seq)
             )

@@ -12,7 +12,9 @@ _ON_BEDROCK = (
 _MISTRAL = r"(?:mi[sx]|minis|magis|codes|devs|pix|vox)tral"
 # The first match wins, so a host comes before the families that it serves.
 _DIALECTS = {
+    "bedrock_claude_3": rf"{_ON_BEDROCK}.*claude-(?:v2|instant|3-(?!7|5-haiku))",
     "bedrock_claude": rf"{_ON_BEDROCK}.*claude",
+    "bedrock_nova": rf"{_ON_BEDROCK}.*nova-",
     "bedrock_strict": rf"{_ON_BEDROCK}.*(?:llama|{_MISTRAL})",
     "bedrock": _ON_BEDROCK,
     "groq": r"^groq[/:]",

@@ -46,6 +46,8 @@ class Dialect(Struct, frozen=True, kw_only=True):
     # One message.
     developer_role: bool = True
     empty_replies: bool = True
+    empty_lists: bool = False
+    """A reply may have an empty list in place of its content or of its calls."""
     fields: Mapping[str, frozenset[str]] | None = None
     """For each role, the only fields that it may have in Chat Completions. They may not be null."""
     reasoning_field: str | None = None
@@ -71,11 +73,16 @@ class Dialect(Struct, frozen=True, kw_only=True):
 
     max_cache_marks: int | None = None
     """How many cache marks a request may have. None where they are not limited."""
+    caches_at: Literal["nothing", "no_tools", "any"] = "nothing"
+    """The messages that are known to take a cache mark. `no_tools` rules out calls and results."""
+    cache_points: bool = False
+    """A format that can spell a cache mark in several ways must use Bedrock's."""
 
     @property
     def suspect_traits(self) -> int:
         """The traits of the stored messages that may break one of these rules."""
         strict = self.fields is not None or not (self.developer_role and self.empty_replies)
+        strict |= self.signed_calls
         return (
             (IRREGULAR if self.repairs else 0)
             | (0 if self.user_after_result else MIXED)
@@ -90,10 +97,11 @@ class Dialect(Struct, frozen=True, kw_only=True):
 
     def suspects_calls(self, calls: int, traits: int) -> bool:
         """Whether a step with this many calls may break a rule. `traits` is its first message's."""
+        needs_thinking = self.reasoning_field is not None or self.signed_calls
         return (
             not self.text_beside_calls
             or (calls > 1 and not self.parallel_calls)
-            or (self.reasoning_field is not None and not traits & THINKING)
+            or (needs_thinking and not traits & THINKING)
         )
 
     @property
@@ -120,6 +128,15 @@ _ANTHROPIC = Dialect(
     call_id=re.compile(r"[a-zA-Z0-9_-]+"),
     unique_ids="window",
     max_cache_marks=4,
+    caches_at="any",
+)
+_BEDROCK_CLAUDE = replace(
+    _ANTHROPIC,
+    alternates=True,
+    extracts_documents=True,
+    tool_name=PLAIN_NAME,
+    call_id=PLAIN_NAME,
+    cache_points=True,
 )
 _BEDROCK = Dialect(
     extracts_documents=True,
@@ -129,6 +146,7 @@ _BEDROCK = Dialect(
     call_id=re.compile(r"[a-zA-Z0-9_.:-]{1,64}"),
     unique_ids="window",
     max_cache_marks=4,
+    cache_points=True,
 )
 _MISTRAL = Dialect(
     system="after_user",
@@ -137,12 +155,14 @@ _MISTRAL = Dialect(
     prefill_flag="prefix",
     developer_role=False,
     empty_replies=False,
+    empty_lists=True,
     fields=_fields(
         system="", user="", assistant="tool_calls function_call prefix", tool="tool_call_id name"
     ),
     tool_name=PLAIN_NAME,
     call_id=SHORT_ID,
     unique_ids="step",
+    max_cache_marks=0,
 )
 _GROQ = Dialect(
     fields=_fields(
@@ -166,14 +186,10 @@ DIALECTS: dict[str, Dialect] = {
     "gemini": _GEMINI,
     "gemini_3": replace(_GEMINI, signed_calls=True),
     "bedrock": _BEDROCK,
-    "bedrock_claude": replace(
-        _ANTHROPIC,
-        alternates=True,
-        extracts_documents=True,
-        tool_name=PLAIN_NAME,
-        call_id=PLAIN_NAME,
-    ),
-    "bedrock_strict": replace(_BEDROCK, user_after_result=False),
+    "bedrock_claude": _BEDROCK_CLAUDE,
+    "bedrock_claude_3": replace(_BEDROCK_CLAUDE, caches_at="nothing"),
+    "bedrock_nova": replace(_BEDROCK, caches_at="no_tools"),
+    "bedrock_strict": replace(_BEDROCK, user_after_result=False, max_cache_marks=0),
     "mistral": _MISTRAL,
     "mistral_v3": replace(_MISTRAL, text_beside_calls=False, call_after_reply=False),
     "deepseek": Dialect(developer_role=False, reasoning_field="reasoning_content"),

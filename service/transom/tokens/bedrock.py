@@ -12,17 +12,21 @@ from transom.tokens.counter import Counter
 from transom.tokens.estimates import OTHER_WEIGHTS, EstimateCounter, Overheads
 from transom.tokens.tokenizer import Tokenizer
 
+_WEIGHTS = OTHER_WEIGHTS._replace(multiplier=1.15)
+"""For the families below, whose reported counts of English text are close to `o200k_base`'s."""
+_ANY = Overheads(output=0)
+"""Bedrock enforces an output schema while it decodes, and reported no tokens for one."""
+_NOVA = _ANY._replace(request=(10, 10), message=4, call=20, result=15, preamble=(400, 400))
 # By a part of the model's name. The first that matches applies.
 _OVERHEADS = {
-    "nova-micro": Overheads(request=(10, 10), message=4, preamble=(400, 400)),
-    "nova-lite": Overheads(request=(10, 10), message=4, preamble=(400, 400)),
-    "nova-pro": Overheads(request=(10, 10), message=4, preamble=(400, 400)),
+    **dict.fromkeys(("nova-micro", "nova-lite", "nova-pro"), _NOVA),
     "nova": Overheads(request=(60, 60), message=4, preamble=(850, 850)),
     "gpt-oss": Overheads(request=(80, 80)),
-    "llama4": Overheads(request=(35, 35), preamble=(80, 80)),
-    "pixtral": Overheads(request=(10, 10), preamble=(20, 20)),
-    "kimi-k2": Overheads(request=(20, 20), preamble=(20, 20)),
-    "deepseek.r1": Overheads(request=(15, 15)),
+    "llama4": _ANY._replace(request=(35, 35), preamble=(80, 80)),
+    "pixtral": _ANY._replace(request=(10, 10), preamble=(20, 20)),
+    "kimi-k2": _ANY._replace(request=(20, 20), preamble=(20, 20)),
+    "deepseek.r1": _ANY._replace(request=(15, 15)),
+    "qwen3": _ANY._replace(request=(20, 20)),
 }
 
 # Nova looks at one frame a second, and at 960 frames at most.
@@ -43,5 +47,6 @@ class _BedrockCounter(EstimateCounter):
 
 def counter_for(model: Model, o200k: Tokenizer) -> Counter:
     names = f"{model.counted_as} {model.name.lower()}"
-    overheads = next((each for part, each in _OVERHEADS.items() if part in names), Overheads())
-    return _BedrockCounter(model, OTHER_WEIGHTS.scale(o200k), overheads)
+    own = next((each for part, each in _OVERHEADS.items() if part in names), None)
+    weights = _WEIGHTS if own else OTHER_WEIGHTS
+    return _BedrockCounter(model, weights.scale(o200k), own or _ANY)

@@ -4,10 +4,11 @@ Raising `FORMULA_VERSION` would correct them too, but would have every old messa
 """
 
 from transom.messages.content import Media, Message, Opaque, Part, Result
-from transom.messages.formats import anthropic, chat_reasoning, wrapped_media
+from transom.messages.formats import anthropic, chat_reasoning, chat_signatures, wrapped_media
 from transom.tokens.opaque import take_apart
 
-_UNCOUNTED = {*chat_reasoning.FIELDS, anthropic.DOCUMENT_NOTES} - {"reasoning_content"}
+_UNCOUNTED = {*chat_reasoning.FIELDS, chat_signatures.FIELD, anthropic.DOCUMENT_NOTES}
+_UNCOUNTED -= {"reasoning_content"}
 _WRAPPER = wrapped_media.WRAPPER.encode()
 
 

@@ -1,7 +1,10 @@
 import json
+import re
 
 import pytest
 
+from tests.support import ai_sdk, converse
+from tests.support.any_format import judged
 from tests.support.api import assistant, system, user
 from tests.support.histories import calls, results, spelled
 from tests.support.windows import window
@@ -22,9 +25,8 @@ def turns(count):
 def places(made):
     """The index of each message that has a mark, once for each, with -1 for the system field."""
     values = [made.fields.get("system"), *made.messages]
-    return [
-        n for n, v in enumerate(values, -1) for _ in range(json.dumps(v).count("cache_control"))
-    ]
+    marks = re.compile("cache_control|cacheControl|cachePoint")
+    return [n for n, value in enumerate(values, -1) for _ in marks.findall(json.dumps(value))]
 
 
 @with_marks
@@ -80,3 +82,76 @@ def test_auto_marks_the_last_cleared_result_and_a_request_that_is_too_far_back_t
     history += [*calls("anthropic", *many), *results("anthropic", *many)]
     made = window(history, "anthropic", cache_marks="auto", keep_tool_results=2, stride=0)
     assert places(made) == [-1, 2, 4, 6]
+
+
+SDK, CONVERSE = ai_sdk.FORMAT, converse.FORMAT
+FOR_ANTHROPIC = {"anthropic": {"cacheControl": {"type": "ephemeral"}}}
+FOR_BEDROCK = {"bedrock": converse.CACHE_POINT}
+
+
+def options_of(made):
+    return [message.get("providerOptions") for message in made.messages]
+
+
+@pytest.mark.parametrize("output", ["anthropic", "openai_chat", CONVERSE, SDK])
+@pytest.mark.parametrize("format", ["anthropic", "openai_chat"])
+def test_auto_marks_the_prompt_and_the_end_in_any_output_whatever_was_stored(format, output):
+    history = [marked(system), *turns(3)]
+    made = judged(history, format, output, model=converse.CLAUDE, preset="chat")
+    assert places(made) == ([-1, 4] if "system" in made.fields else [0, 5])
+
+
+def test_converse_keeps_the_newest_cache_points_that_its_tools_and_system_leave_room_for():
+    prompt = {"role": "system", "content": [{"text": "Hi"}, converse.CACHE_POINT]}
+    turn = [converse.assistant("So."), converse.user("Hi", converse.CACHE_POINT)]
+    history = [prompt, converse.user("Go."), *turn * 4]
+    extras = {"tools": {"tools": [{"toolSpec": {"name": "look"}}, converse.CACHE_POINT]}}
+    assert places(judged(history, CONVERSE, extras=extras)) == [-1, 6, 8]
+    assert places(judged(history, CONVERSE, cache_marks="strip")) == []
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        (converse.CLAUDE, [-1, 2]),
+        (converse.NOVA, [-1]),
+        ("us.anthropic.claude-3-haiku-20240307-v1:0", [0]),
+        ("qwen.qwen3-32b-v1:0", [0]),
+        ("us.meta.llama3-3-70b-instruct-v1:0", []),
+    ],
+)
+def test_auto_puts_a_cache_point_only_where_the_model_is_known_to_take_one(model, expected):
+    history = [system(), converse.user("Go.", converse.CACHE_POINT), *converse.step("a")]
+    made = judged(history, CONVERSE, model=model, preset="agent", max_tokens=9000)
+    assert places(made) == expected
+
+
+def test_mistral_is_sent_no_marks():
+    assert places(window(turns(2), model="mistral-large-latest")) == []
+
+
+@pytest.mark.parametrize(
+    ("model", "mark"), [(CLAUDE, FOR_ANTHROPIC), (converse.CLAUDE, FOR_BEDROCK), ("gpt-5", None)]
+)
+def test_auto_marks_the_ai_sdks_messages_for_the_models_provider(model, mark):
+    made = judged([system(), user(), *ai_sdk.step("a")], SDK, model=model, preset="agent")
+    assert options_of(made) == [mark, None, None, mark]
+
+
+def test_the_ai_sdks_marks_for_one_place_count_once_and_go_together():
+    others = {"openai": {"itemId": "msg_1"}}
+    history = [user() | {"providerOptions": FOR_ANTHROPIC | FOR_BEDROCK | others}] * 5
+    tools = {"look": {"inputSchema": {}, "providerOptions": FOR_ANTHROPIC}}
+    made = judged(history, SDK, model=CLAUDE, extras={"tools": tools})
+    assert options_of(made) == [others] * 2 + [history[0]["providerOptions"]] * 3
+
+
+def test_strip_finds_the_ai_sdks_marks_in_messages_parts_and_outputs():
+    def history(**mark):
+        text = {"type": "text", "text": "Hi", **mark}
+        outputs = [{"type": "text", "value": "Hi", **mark}, {"type": "content", "value": [text]}]
+        answers = map(ai_sdk.result, "ab", outputs)
+        return [ai_sdk.user(text) | mark, ai_sdk.step("a", "b")[0], ai_sdk.tool(*answers)]
+
+    made = judged(history(providerOptions=FOR_ANTHROPIC), SDK, model=CLAUDE, cache_marks="strip")
+    assert made.messages == history()

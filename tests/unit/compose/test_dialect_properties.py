@@ -4,62 +4,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import dialect_rules
+from tests.support.damage import damaged_histories
 from tests.support.histories import (
     FORMATS,
-    calls,
-    histories,
-    image,
     policies,
-    reasoning,
-    results,
-    say,
-    tool_step,
 )
 from tests.support.windows import Checked, Rows, mostly_served, outcome, stored
-from tests.unit.compose.test_dialects import call_with, mislabelled, reply_item
 from tests.unit.compose.test_supplements import loads
-
-_UNSIGNED = {"type": "thinking", "thinking": "Hmm.", "signature": ""}
-_DAMAGE = {
-    "openai_chat": [
-        call_with("openai_chat", arguments='{"a": "b'),
-        [{**say("assistant", "So."), "reasoning": "Hmm.", "annotations": [], "tool_calls": None}],
-        [{**say("user", "Hello"), "name": "Ada Lovelace"}],
-        [
-            *calls("openai_chat", "a", "b"),
-            *results("openai_chat", "a", text=[image("openai_chat")]),
-        ],
-    ],
-    "openai_responses": [
-        call_with("openai_responses", arguments='{"a": "b', async_=None, id="call_7"),
-        [reply_item("chatcmpl-77")],
-        [reasoning(), reply_item("msg_1")] * 2,
-    ],
-    "anthropic": [[say("assistant", [_UNSIGNED, {"type": "text", "text": "So."}])]],
-}
-# No dialect turns what only OpenAI has into something else. See the docs.
-_OPENAIS_OWN = (
-    "function_call': {",
-    "'role': 'function'",
-    "'type': 'custom",
-    "'type': 'file'",
-    "'audio'",
-)
-
-
-@st.composite
-def damaged_histories(draw, format):
-    runs = [
-        *_DAMAGE[format],
-        call_with(format, name="files.read"),
-        [say("user", [mislabelled(format)])],
-        tool_step(format, "functions.look:0", "KikbB849t"),
-    ]
-    history = draw(histories(format))
-    for run in draw(st.lists(st.sampled_from(runs), max_size=3)):
-        at = draw(st.integers(0, len(history)))
-        history[at:at] = [{"message": message} for message in run]
-    return history
 
 
 @st.composite
@@ -68,11 +19,9 @@ def requests(draw):
     model = draw(st.sampled_from(sorted(dialect_rules.MODELS)))
     format = draw(st.sampled_from(FORMATS))
     output = draw(st.sampled_from([format, "openai_chat", *FORMATS]))
-    history = draw(damaged_histories(format))
+    history = draw(damaged_histories(format, model))
     if model.startswith("us.") and draw(st.booleans()):
         output = "bedrock_converse"
-    if not model.startswith("gpt-5"):
-        history = [one for one in history if not any(sign in str(one) for sign in _OPENAIS_OWN)]
     return model, format, output, history
 
 

@@ -9,6 +9,7 @@ import openai.types.responses
 import pytest
 
 from tests.support import converse, dialect_rules
+from tests.support.damage import call_with, mislabelled, reply_item
 from tests.support.data import recorded
 from tests.support.histories import (
     PIXEL,
@@ -54,23 +55,15 @@ def changes(made):
     return [record["changes"] for record in made.records]
 
 
-def call_with(format, **fields):
-    """A question, a call with these fields, and its result."""
-    (call,) = calls(format, "a")
-    if format == CHAT:
-        call["tool_calls"][0]["function"].update(fields)
-    else:
-        (call if format == RESPONSES else call["content"][0]).update(fields)
-    return [HI, call, *results(format, "a")]
-
-
 NAMES = {
     "openai": ["gpt-4o", "openai/o3", "ft:gpt-4o-mini:acme::1", "azure/gpt-5"],
     "anthropic": ["claude-opus-5", "anthropic/claude-sonnet-4.6", "claude-sonnet-4@20250514"],
     "gemini_3": ["gemini-3-pro-preview", "gemini-flash-latest"],
     "gemini": ["google/gemini-2.5-flash", "google_genai:gemini-2.5-pro"],
-    "bedrock": [NOVA, "bedrock/qwen3-32b", "openai.gpt-oss-120b-1:0"],
-    "bedrock_claude": ["anthropic.claude-v2", "bedrock:us.anthropic.claude-opus-4-7"],
+    "bedrock": ["bedrock/qwen3-32b", "openai.gpt-oss-120b-1:0"],
+    "bedrock_nova": [NOVA, "bedrock/amazon.nova-2-lite-v1:0"],
+    "bedrock_claude": ["anthropic.claude-3-5-haiku-v1:0", "bedrock:us.anthropic.claude-opus-4-7"],
+    "bedrock_claude_3": ["anthropic.claude-v2", "us.anthropic.claude-3-5-sonnet-20240620-v1:0"],
     "bedrock_strict": ["us.meta.llama3-3-70b-instruct-v1:0", "mistral.mistral-large-2407-v1:0"],
     "mistral": [MISTRAL, "mistralai/Devstral-Small-2507", "mistral-large-2411"],
     "mistral_v3": [NEMO, "mistral-large-2407", "mistralai/Mixtral-8x22B-Instruct-v0.1"],
@@ -298,11 +291,6 @@ def test_claude_behind_a_chat_host_gets_ids_that_are_legal_and_unique():
     assert [bool(one) for one in changes(sent(CLAUDE, history))] == [0, 1, 1, 0, 0, 1, 1]
 
 
-def reply_item(item_id):
-    block = {"type": "output_text", "text": "So.", "annotations": []}
-    return {"type": "message", "id": item_id, "status": "completed", **say("assistant", [block])}
-
-
 def test_an_item_loses_an_id_that_is_illegal_or_was_used_before():
     call, result = tool_step(RESPONSES, "a")
     history = [HI, reply_item("chatcmpl-77"), HI, reply_item("msg_1"), HI, reply_item("msg_1")]
@@ -415,10 +403,6 @@ def test_an_image_in_a_tool_message_follows_the_results_as_the_users():
     assert made.messages[2:] == [*below, *results(CHAT, "b"), say("user", [image(CHAT)])]
 
 
-def mislabelled(format):
-    return json.loads(json.dumps(image(format)).replace("image/png", "image/jpeg"))
-
-
 @pytest.mark.parametrize("output", [CHAT, RESPONSES, "anthropic"])
 @pytest.mark.parametrize("format", [CHAT, RESPONSES, "anthropic"])
 def test_a_mislabelled_image_gets_its_true_type(format, output):
@@ -436,18 +420,11 @@ def test_a_model_that_reads_only_text_gets_a_marker_for_each_image(format):
     assert made.codes == ["part_refused", "part_refused"]
 
 
-def without_empty_lists(message):
-    """Mistral takes these. OpenAI does not, so the format mends them whatever the dialect."""
-    message = {key: value for key, value in message.items() if (key, value) != ("tool_calls", [])}
-    return {**message, "content": None} if message.get("content") == [] else message
-
-
 def test_a_request_that_another_host_of_chat_accepted_comes_back_as_it_was():
     hosts = {"api.groq.com": "groq/"}
     rows = [row for row in recorded("more_providers") if row["format"] == CHAT]
     for row in rows:
         model, messages = hosts.get(row["host"], "") + row["model"], row["request"]["messages"]
         made = window(messages, model=model, max_tokens=10**7, accepted=False)
-        expected = list(map(without_empty_lists, messages))
-        assert (made.messages, made.warnings) == (expected, []), row["source"]
+        assert (made.messages, made.warnings) == (messages, []), row["source"]
     assert rows

@@ -175,6 +175,7 @@ def test_tools_cost_the_same_as_a_list_as_a_tool_config_and_in_anthropics_shape(
 
 
 def test_recorded_requests_come_back_unchanged():
+    """One opens on the assistant, which needs `start_on: any`."""
     rows = [row for row in recorded("more_providers") if row["format"] == FORMAT]
     assert len(rows) > 100
     for row in rows:

@@ -63,7 +63,7 @@ def test_each_recorded_request_comes_back_unchanged():
         contents, system = row["request"]["contents"], row["request"].get("systemInstruction")
         history = [{"role": "system", "content": system}] * bool(system) + contents
         made = judged(history, FORMAT, model=row["model"], max_tokens=10**6, types=False)
-        if (made.messages, made.system) != (contents, system and {"parts": system["parts"]}):
+        if (made.messages, made.system) != (contents, system):
             changed.append(row["source"])
     assert len(rows) > 300
     assert not changed

@@ -4,6 +4,7 @@ A request for approval is read as a call, and the response to it as that call's 
 both in the step of the tool call that they are about.
 """
 
+from collections.abc import Iterator
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -22,6 +23,8 @@ from transom.messages.content import (
     Slot,
     Text,
 )
+from transom.messages.dialects import Dialect
+from transom.messages.facts import IRREGULAR
 from transom.messages.formats import common, foreign, unsupported
 from transom.messages.formats.base import Format, Lose, MalformedError
 from transom.messages.formats.common import mapping, optional, string
@@ -40,6 +43,7 @@ _MEDIA_FIELDS = {
     **dict.fromkeys(("image-url", "file-url"), "url"),
 }
 _EMPTY = "[empty message]"
+_CACHE_KEYS = ("cacheControl", "cache_control", "cachePoint")
 
 
 class ModelMessage(Struct):
@@ -107,6 +111,17 @@ class AISDK(Format):
             return {**body, "content": "\n\n".join(part["text"] for part in content)}
         return body
 
+    def traits(self, body: Body) -> int:
+        return IRREGULAR if any(map(_has_bad_input, _parts_of(body))) else 0
+
+    def adapt(self, body: Body, dialect: Dialect) -> list[Body]:
+        own = "tool-result" if body["role"] == "tool" else "tool-call"
+
+        def mend(part: Body) -> Body:
+            return _adapted(part, dialect) if part["type"] == own else part
+
+        return [common.with_each(body, "content", mend)]
+
     def stand_in(self, call: Call, text: str) -> Body | None:
         if call.type != "function":
             return None
@@ -139,6 +154,32 @@ class AISDK(Format):
         """Results have a role of their own here, so what the user says next stays apart."""
         return None if bodies[0]["role"] == "tool" else self.join(bodies)
 
+    def cache_marks(self, value: Any) -> list[tuple[Any, str | int]]:
+        """Options that mark one place for several providers are one mark, as each reads its own."""
+        return [(holder, "providerOptions") for holder in _holders(value) if _is_marked(holder)]
+
+    def remove_cache_mark(self, container: Any, key: str | int) -> None:
+        options = container[key]
+        for provider, own in list(options.items()):
+            if isinstance(own, dict) and (rest := common.without(own, *_CACHE_KEYS)) is not own:
+                options[provider] = rest
+                if not rest:
+                    del options[provider]
+        if not options:
+            del container[key]
+
+    def add_cache_mark(self, body: Body, dialect: Dialect) -> bool:
+        """The SDK moves a message's mark to its last part, which may not be reasoning."""
+        provider, mark = "anthropic", {"cacheControl": {"type": "ephemeral"}}
+        if dialect.cache_points:
+            provider, mark = "bedrock", {"cachePoint": {"type": "default"}}
+        options = body.get("providerOptions", {})
+        own = options.get(provider, {}) if isinstance(options, dict) else None
+        if not isinstance(own, dict) or _parts_of(body)[-1]["type"] == "reasoning":
+            return False
+        body["providerOptions"] = {**options, provider: own | mark}
+        return True
+
     def unwrap_tools(self, tools: Any, choice: Any) -> tuple[Any, Any]:
         if isinstance(tools, dict) and all(isinstance(tool, dict) for tool in tools.values()):
             tools = [{"name": name, **tool} for name, tool in tools.items()]
@@ -170,6 +211,39 @@ def _respelled(tool: Body) -> Body:
 
 def _parts_of(body: Body) -> list[Body]:
     return common.as_blocks(body["content"])
+
+
+def _has_bad_input(part: Body) -> bool:
+    return part["type"] == "tool-call" and not isinstance(part.get("input"), dict)
+
+
+def _adapted(part: Body, dialect: Dialect) -> Body:
+    """A call or a result with a name and an input that the model takes."""
+    if part.get("providerExecuted") is True:
+        return part
+    if dialect.json_arguments and _has_bad_input(part):
+        part = {**part, "input": {"input": part["input"]} if part["input"] else {}}
+    return common.with_legal_name(part, "toolName", dialect)
+
+
+def _holders(value: Any) -> Iterator[Body]:
+    """All that can have `providerOptions` in a message or in the tools, in the order of its end."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _holders(item)
+    elif isinstance(value, dict):
+        if all(isinstance(tool, dict) for tool in value.values()):
+            yield from value.values()
+            return
+        inner = value.get("value") if value.get("type") == "content" else value.get("output")
+        yield from _holders(value.get("content", inner))
+        yield value
+
+
+def _is_marked(holder: Body) -> bool:
+    options = holder.get("providerOptions")
+    providers = options.values() if isinstance(options, dict) else ()
+    return any(isinstance(own, dict) and any(map(own.get, _CACHE_KEYS)) for own in providers)
 
 
 def _without_nulls(holder: Body) -> Body:

@@ -156,7 +156,7 @@ class Anthropic(Format):
     def cache_marks(self, value: Any) -> list[tuple[Any, str | int]]:
         return common.cache_controls(value)
 
-    def add_cache_mark(self, body: Body) -> bool:
+    def add_cache_mark(self, body: Body, dialect: Dialect) -> bool:
         return common.add_cache_control(body)
 
     def read_tool(self, tool: Body) -> list[Tool]:

@@ -94,6 +94,10 @@ class Format(ABC):
         """
         return body
 
+    def tidy_for(self, body: Body, dialect: Dialect) -> Body | None:
+        """Like `tidy`, but leaves alone what this dialect is known to take."""
+        return self.tidy(body)
+
     def tidy_final_reply(self, body: Body) -> Body:
         """Like `tidy`, for rules that apply only to an assistant message that ends a request."""
         return body
@@ -163,11 +167,14 @@ class Format(ABC):
     def cache_marks(self, value: Any) -> list[tuple[Any, str | int]]:
         """The marks for the prompt cache in a message or a list of tools, in order.
 
-        Each is given as its container and its key there, so that deleting that key removes it.
+        Each is given as its container and its key there, for `remove_cache_mark`.
         """
         return []
 
-    def add_cache_mark(self, body: Body) -> bool:
+    def remove_cache_mark(self, container: Any, key: str | int) -> None:
+        del container[key]
+
+    def add_cache_mark(self, body: Body, dialect: Dialect) -> bool:
         """Mark the end of a message for the prompt cache, in place. False if it cannot be."""
         return False
 

@@ -186,7 +186,7 @@ class BedrockConverse(Format):
         places = enumerate(blocks) if isinstance(blocks, list) else ()
         return [(blocks, n) for n, block in places if _only_field(block) == "cachePoint"]
 
-    def add_cache_mark(self, body: Body) -> bool:
+    def add_cache_mark(self, body: Body, dialect: Dialect) -> bool:
         blocks = _as_blocks(body["content"])
         if not blocks or _only_field(blocks[-1]) in ("cachePoint", "document", "reasoningContent"):
             return False

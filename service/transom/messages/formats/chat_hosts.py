@@ -7,7 +7,7 @@ from typing import Any
 from transom.messages.content import Body
 from transom.messages.dialects import PLAIN_NAME, Dialect, plain_name
 from transom.messages.facts import EXTRAS, IRREGULAR, THINKING
-from transom.messages.formats import chat_reasoning, common
+from transom.messages.formats import chat_reasoning, chat_signatures, common
 
 SEE_BELOW = "[see the attachment below]"
 
@@ -19,14 +19,16 @@ _NOT_IN_A_SPEAKERS_NAME = re.compile(r"[\s<|\\/>]")
 def traits(body: Body) -> int:
     role, name = body["role"], body.get("name")
     thinks = role == "assistant" and (
-        any(map(body.get, chat_reasoning.FIELDS)) or "thinking" in common.block_types(body)
+        any(map(body.get, chat_reasoning.FIELDS))
+        or "thinking" in common.block_types(body)
+        or chat_signatures.read(body)
     )
     irregular = (isinstance(name, str) and not PLAIN_NAME.fullmatch(name)) or _attachments(body)
     has_extras = (
         role == "developer"
         or not body.keys() <= _UNIVERSAL_FIELDS
         or body.get("tool_calls", ()) is None
-        or (role == "assistant" and not _says_something(body))
+        or (role == "assistant" and (chat_signatures.has_field(body) or not _says_something(body)))
     )
     return (
         (THINKING if thinks else 0)
@@ -54,7 +56,7 @@ def without_reasoning(body: Body) -> Body | None:
     """None for a reply that was nothing but reasoning."""
     if not traits(body) & THINKING:
         return body
-    body = common.without(body, *chat_reasoning.FIELDS)
+    body = chat_signatures.removed(common.without(body, *chat_reasoning.FIELDS))
     body = common.with_each(body, "content", lambda b: None if b["type"] == "thinking" else b)
     if body.get("content") == []:
         body = {**body, "content": None}
@@ -85,7 +87,9 @@ def _adapt_reply(body: Body, dialect: Dialect) -> list[Body]:
         body = {**body, "content": None}
     if (field := dialect.reasoning_field) and not isinstance(body.get(field), str):
         body = {**body, field: ""}
-    return [body]
+    if dialect.fields:
+        body = chat_signatures.removed(body)
+    return [chat_signatures.signed(body) if dialect.signed_calls else body]
 
 
 def _with_only(allowed: frozenset[str], body: Body) -> Body:

@@ -8,6 +8,7 @@ import msgspec
 
 from transom.messages import jsontext
 from transom.messages.content import Body, Call, Media, Opaque, Slot, Text, Tool
+from transom.messages.dialects import Dialect, plain_name
 from transom.messages.formats.base import Lose, MalformedError
 
 _DATA_URL = re.compile(r"data:([^;,]*)(?:;[^;,]*)*?;base64,")
@@ -95,6 +96,13 @@ def without(body: Body, *keys: str) -> Body:
     if body.keys().isdisjoint(keys):
         return body
     return {key: value for key, value in body.items() if key not in keys}
+
+
+def with_legal_name(holder: Body, key: str, dialect: Dialect) -> Body:
+    """`holder` with a tool's name that the dialect takes; `holder` itself if it has one."""
+    if dialect.tool_name is None or dialect.tool_name.fullmatch(holder[key]):
+        return holder
+    return {**holder, key: plain_name(holder[key])}
 
 
 def with_each(body: Body, key: str, mend: Callable[[Any], Any]) -> Body:

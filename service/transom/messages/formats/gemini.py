@@ -112,6 +112,7 @@ class Gemini(Format):
         return 0 if _signed(body) is body else IRREGULAR
 
     def adapt(self, body: Body, dialect: Dialect) -> list[Body]:
+        body = common.with_each(body, "parts", lambda part: _with_legal_name(part, dialect))
         return [_signed(body) if dialect.signed_calls else body]
 
     def text_block(self, text: str) -> Body:
@@ -145,8 +146,12 @@ class Gemini(Format):
         return common.without(joined, "content")
 
     def system_field(self, bodies: list[Body], lose: Callable[[int], None]) -> Body | None:
-        texts = [{"text": part["text"]} for body in bodies for part in _system_parts(body)]
-        return {"parts": texts} if texts else None
+        """A whole `systemInstruction` that was stored as `content` keeps its role."""
+        parts = [part for body in bodies for part in _system_parts(body)]
+        if not parts:
+            return None
+        first = content if isinstance(content := bodies[0].get("content"), dict) else {}
+        return {**common.without(first, *(first.keys() - self.message_keys)), "parts": parts}
 
     def read_tool(self, tool: Body) -> list[Tool]:
         declared = _get(tool, "functionDeclarations")
@@ -319,6 +324,14 @@ def _tidy_part(part: Body) -> Body | None:
     return (
         None if all(value is None for value in common.without(part, "thought").values()) else part
     )
+
+
+def _with_legal_name(part: Body, dialect: Dialect) -> Body:
+    key = _key(part, "functionResponse" if _is_response(part) else "functionCall")
+    if part.get(key) is None:
+        return part
+    legal = common.with_legal_name(part[key], "name", dialect)
+    return part if legal is part[key] else {**part, key: legal}
 
 
 def _without_thought(part: Body) -> Body | None:

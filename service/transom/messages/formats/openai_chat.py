@@ -18,7 +18,13 @@ from transom.messages.content import (
     Tool,
 )
 from transom.messages.dialects import Dialect
-from transom.messages.formats import chat_hosts, chat_reasoning, common, wrapped_media
+from transom.messages.formats import (
+    chat_hosts,
+    chat_reasoning,
+    chat_signatures,
+    common,
+    wrapped_media,
+)
 from transom.messages.formats.base import Format, Lose, MalformedError
 from transom.messages.formats.common import mapping, optional, string
 
@@ -91,6 +97,13 @@ class OpenAIChat(Format):
             return {**body, "content": None if calls else ""}
         return body
 
+    def tidy_for(self, body: Body, dialect: Dialect) -> Body:
+        if dialect.empty_lists and body["role"] == "assistant":
+            rest = {key: value for key, value in body.items() if value != []}
+            if self.tidy(rest) is rest:
+                return body
+        return self.tidy(body)
+
     def traits(self, body: Body) -> int:
         return chat_hosts.traits(body)
 
@@ -116,7 +129,7 @@ class OpenAIChat(Format):
     def cache_marks(self, value: Any) -> list[tuple[Any, str | int]]:
         return common.cache_controls(value)
 
-    def add_cache_mark(self, body: Body) -> bool:
+    def add_cache_mark(self, body: Body, dialect: Dialect) -> bool:
         return common.add_cache_control(body)
 
     def read_tool(self, tool: Body) -> list[Tool]:
@@ -141,7 +154,8 @@ def _read_reply(body: Body) -> list[Part]:
     calls = body.get("tool_calls")
     if calls is not None and not isinstance(calls, list):
         raise MalformedError("needs `tool_calls` to be a list")
-    return parts + [_read_call(call) for call in calls or ()]
+    read_calls = [_read_call(call) for call in calls or ()]
+    return [*parts, *chat_signatures.read(body), *read_calls]
 
 
 def _read_call(call: Any) -> Call:
