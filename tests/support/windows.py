@@ -213,7 +213,8 @@ def _merged_framing(made, target, extras):
             inserts = len(re.findall(r"</(?:context|conversation_summary)>", json.dumps(message)))
             inserts += bool(extras.instructions) and extras.instructions in json.dumps(message)
             merges += max(0, len(record["message_ids"]) + inserts - 1)
-    return merges * target.counter.message(Message("user", [Text("")])).tokens
+    framing = target.counter.message(Message("user", [Text("")])).tokens
+    return merges * (framing + 1)  # The estimate of each text was rounded up.
 
 
 def _repeated_items(entries, kept, target):

@@ -153,7 +153,8 @@ def _must_merge(before: int | None, kind: int, target: Target) -> bool:
         refused = dialect.alternates or not dialect.call_after_reply
         return refused and not target.output.itemises_replies
     if (before, kind) == (RESULT, USER):
-        return dialect.alternates and target.output.one_result_message
+        shares = target.output.one_result_message and not target.output.results_stand_alone
+        return dialect.alternates and shares
     return dialect.alternates and before == kind and kind in (USER, ASSISTANT)
 
 

@@ -7,7 +7,16 @@ from tests.support.any_format import judged
 from tests.support.damage import CHAT, HI, signed_call
 from tests.support.histories import calls, results, say, tool_step
 from tests.support.windows import window
-from tests.unit.compose.test_dialects import CLAUDE, GEMINI, GROQ, MISTRAL, NEMO, changes, sent
+from tests.unit.compose.test_dialects import (
+    CLAUDE,
+    GEMINI,
+    GROQ,
+    MISTRAL,
+    NEMO,
+    NOVA,
+    changes,
+    sent,
+)
 
 PLACEHOLDER = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 SIGNED = [HI, signed_call("a"), *results(CHAT, "a")]
@@ -89,3 +98,8 @@ def test_a_call_in_geminis_format_gets_a_legal_name_and_so_does_its_response():
 
     assert judged(step("read file"), gemini.FORMAT).messages == step("read_file")
     assert judged(step("files.read"), gemini.FORMAT).messages == step("files.read")
+
+
+def test_the_users_messages_after_a_result_are_merged_in_the_ai_sdks_format():
+    history = [HI, *ai_sdk.step("a"), ai_sdk.user("One"), ai_sdk.user("Two")]
+    assert sent(NOVA, history, ai_sdk.FORMAT).messages == [*history[:3], ai_sdk.user("One", "Two")]
