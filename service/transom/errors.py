@@ -49,6 +49,10 @@ class MessageNotFoundError(NotFoundError):
     code = "message_not_found"
 
 
+class BranchNotFoundError(NotFoundError):
+    code = "branch_not_found"
+
+
 class RequestTimeoutError(TransomError):
     status = 408
     code = "request_timeout"
@@ -81,6 +85,18 @@ class DocumentNotFoundError(NotFoundError):
 class SessionExistsError(TransomError):
     status = 409
     code = "session_exists"
+
+
+class DuplicateExternalIdError(TransomError):
+    status = 409
+    code = "duplicate_external_id"
+
+
+class BranchUnreachableError(TransomError):
+    """The message that a branch follows is in another branch."""
+
+    status = 409
+    code = "branch_unreachable"
 
 
 class UncertainRetryError(TransomError):

@@ -54,6 +54,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     max_session_metadata_bytes: Positive = 16 * 2**10
     max_message_metadata_bytes: Positive = 256 * 2**10
     max_pinned_messages: Positive = 10_000
+    max_branches: Positive = 100
     max_walk_entities: Positive = 10_000
     max_walk_relationships: Positive = 100_000
     max_graph_read_bytes: Positive = 32 * 2**20

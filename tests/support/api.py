@@ -25,6 +25,10 @@ def result(call_id="call_1", text="found"):
     return {"role": "tool", "tool_call_id": call_id, "content": text}
 
 
+def named(external_id, message):
+    return {"message": message, "external_id": str(external_id)}
+
+
 def chat(count, start=0):
     """Plain messages that say their own number."""
     return [(assistant if n % 2 else user)(f"m{n}") for n in range(start, start + count)]
@@ -61,6 +65,19 @@ class Session:
 
     def append(self, *messages):
         return ok(self.request("POST", "/messages", list(messages)), 201)["data"]
+
+    def post(self, **body):
+        """An append with options."""
+        return ok(self.request("POST", "/messages", body), 201)
+
+    def sync(self, messages, sync="all", **options):
+        return self.post(messages=messages, sync=sync, **options)
+
+    def branches(self):
+        return ok(self.request("GET", "/branches"))["data"]
+
+    def branch_records(self, branch):
+        return ok(self.request("GET", f"/branches/{branch['id']}/messages"))["data"]
 
     def records(self):
         page = ok(self.request("GET", "/messages", limit=1000))

@@ -60,6 +60,10 @@ class World:
         }
         session = ok(self._http.post("/v1/sessions", json=fields), 201)["id"]
         path = f"/v1/sessions/{session}"
+        aside = {"message": user(SECRET), "external_id": SECRET, "original": SECRET}
+        ok(self._http.post(f"{path}/messages", json=aside), 201)
+        ok(self._http.post(f"{path}/messages", json={"rewind_from": -1, "keep_branch": True}), 201)
+        self.names["branches"] = ok(self._http.get(f"{path}/branches"))["data"][0]["id"]
         ok(self._http.put(f"{path}/context/notes", json={"content": SECRET}))
         ok(self._http.put(f"{path}/summary", json={"text": SECRET, "through": 1}))
         self.names |= {"sessions": session, "messages": "-1", "context": "notes"}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from tests.support.api import Session, chat, ok, user
 
 SECRET = "words-of-a-user"
-NOTED = {"message": user(SECRET), "metadata": {"note": SECRET}}
+NOTED = {"message": user(SECRET), "metadata": {"note": SECRET}, "original": [SECRET]}
 
 
 class Write(NamedTuple):
@@ -27,6 +27,14 @@ WRITES = {
     "append": Write("POST", "/messages", [NOTED, user()]),
     "append or create": Write("POST", "/messages?create=true", NOTED),
     "rewind": Write("POST", "/messages", {"messages": [NOTED], "rewind_to": 1}),
+    "branch": Write(
+        "POST", "/messages", {"messages": [NOTED], "rewind_from": 2, "keep_branch": True}
+    ),
+    "sync": Write("POST", "/messages", {"messages": [*chat(2), NOTED], "sync": "all"}),
+    "sync a tail": Write(
+        "POST", "/messages", {"messages": [NOTED | {"external_id": "a"}], "sync": "tail"}
+    ),
+    "window and sync": Write("POST", "/window", {"append": [*chat(2), NOTED], "sync": "all"}),
     "replace all": Write("PUT", "/messages", [NOTED]),
     "clear": Write("DELETE", "/messages"),
     "replace": Write("PUT", "/messages/1", NOTED),

@@ -13,6 +13,9 @@ REQUEST = {
     "create": "Make the session if it is missing.",
     "until": "A message's id or index: act on the history as of that message.",
     "rewind_to": "A message's id or index. All that follows it is removed first.",
+    "rewind_from": "Like `rewind_to`, but that message is removed too.",
+    "keep_branch": "Set removed messages aside as a branch. By default only a sync does.",
+    "sync": "Make the history match the messages, which are `all` of yours or their `tail`.",
     "instructions": "A system text for this request alone, placed after the stored prompt.",
     "tools": "Counted against the budget. Send them to the provider yourself.",
     "tool_choice": "Counted against the budget.",
@@ -27,6 +30,9 @@ ANSWER = {
     "token_count": "Tokens in all.",
     "version": "Rises by one with each change to the session.",
     "message_ids": "The stored messages that this draws on.",
+    "created": "Whether this request made the session.",
+    "last_message_at": "The `created_at` of the last message.",
+    "forked_from": "The id of the session of which this one began as a copy.",
     "exact": "False if the count includes an estimate or a margin.",
     "warnings": "What was left out or changed.",
 }
@@ -34,6 +40,7 @@ ANSWER = {
 PATH = {
     "/v1/sessions/{id}": ("The session's id.", "support-42"),
     "/messages/{ref}": ("A message's id, or an index: 0 is the first and -1 the last.", "-1"),
+    "/branches/{branch}": ("The branch's id.", "br_0123456789ab000000000003"),
     "/context/{name}": ("The section's name.", "notes"),
     "/v1/graphs/{graph}": ("The graph's name.", "shop"),
     "/entities/{id}": ("The entity's id.", "customer/7"),

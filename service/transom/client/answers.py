@@ -46,6 +46,8 @@ class Session(Tagged, kw_only=True):
     created_at: datetime
     updated_at: datetime
     expires_at: datetime | None
+    last_message_at: datetime | None = None
+    forked_from: str | None = None
     summary_error: Notice | None = None
     warnings: list[Notice] = []
 
@@ -62,6 +64,9 @@ class Record(Tagged, kw_only=True):
     pinned: bool
     metadata: dict[str, Any]
     created_at: datetime
+    external_id: str | None = None
+    original: Any = None
+    """What the envelope gave as `original`. A search leaves it out."""
     warnings: list[Notice] = []
 
 
@@ -78,6 +83,17 @@ class Written(Tagged, kw_only=True):
     data: list[Record]
     version: int
     warnings: list[Notice]
+    created: bool = False
+    """Whether the write made the session."""
+
+
+class Branch(Struct, kw_only=True):
+    """Messages that were set aside. They follow the message `after`, or begin a history."""
+
+    id: str
+    after: str | None
+    message_count: int
+    created_at: datetime
 
 
 class SystemPrompt(Tagged, kw_only=True):
@@ -152,6 +168,9 @@ class WindowRecord(Struct, kw_only=True):
     message_ids: list[str]
     section: str | None = None
     positions: list[int] | None = None
+    external_id: str | None = None
+    original: Any = None
+    """Only with `include="originals"`."""
 
 
 class SectionReport(Struct, kw_only=True):
@@ -189,6 +208,8 @@ class Window(Tagged, kw_only=True):
     dropped: Dropped
     warnings: list[Notice]
     version: int | None = None
+    created: bool = False
+    """Whether the request made the session."""
     records: list[WindowRecord] = []
     """Parallel to `messages`, if asked for with `include="records"`."""
     context: dict[str, SectionReport] = {}

@@ -15,10 +15,10 @@ class Dumpable(Protocol):
 
 Json: TypeAlias = Mapping[str, Any]
 Message: TypeAlias = Json | Dumpable
-"""The provider's own object, or that in an envelope with `pinned`, `metadata` or `tokens`."""
+"""The provider's own object, or that in an envelope with fields such as `pinned`."""
 Prompt: TypeAlias = str | Sequence[Json]
 Ref: TypeAlias = int | str
-"""A message's id, or its index as in Python."""
+"""A message's id, its index as in Python, or `ext:` and its external id."""
 
 
 class Once(TypedDict, total=False):
@@ -66,15 +66,30 @@ class SessionSettings(TypedDict, total=False):
     metadata: Json | None
 
 
-class NewSession(SessionSettings, Once, total=False):
+class SessionFields(SessionSettings, total=False):
+    """What a session is made with."""
+
     format: Format | None
     system_prompt: Prompt | None
     messages: Sequence[Message] | None
+
+
+class NewSession(SessionFields, Once, total=False):
     if_exists: Literal["error", "return"]
 
 
 class SessionPatch(SessionSettings, Guards, total=False):
     pass
+
+
+class AppendOptions(Guards, total=False):
+    """How messages join a history."""
+
+    after: str | None
+    """The write fails unless this is the last message's id. None means an empty history."""
+    rewind_from: Ref | None
+    keep_branch: bool | None
+    sync: Literal["all", "tail"] | None
 
 
 class MessagePatch(Guards, total=False):
@@ -91,7 +106,7 @@ class Fork(Guards, total=False):
 class WindowOptions(Policy, total=False):
     model: str | None
     output_format: Format | None
-    include: Literal["records"] | None
+    include: Literal["records", "originals"] | None
     until: Ref | None
     instructions: str | None
     tools: Sequence[Message] | Json | None
@@ -100,7 +115,7 @@ class WindowOptions(Policy, total=False):
     context: Mapping[str, Json | ConstructedContext] | None
 
 
-class SessionWindowOptions(WindowOptions, Guards, total=False):
+class SessionWindowOptions(WindowOptions, AppendOptions, total=False):
     pass
 
 

@@ -104,6 +104,16 @@ def as_list(messages: Any) -> list[Any]:
     return list(messages) if isinstance(messages, Iterable) and not one else [messages]
 
 
+def keeping(keep_summary: bool) -> dict[str, Any]:
+    """The parameter is sent only when it is true, since an older server would refuse it."""
+    return {"keep_summary": keep_summary or None}
+
+
+def creation(create: bool | Mapping[str, Any]) -> dict[str, Any]:
+    """The body's part of `create`. A bare `True` goes in the query instead."""
+    return {"create": create} if isinstance(create, Mapping) else {}
+
+
 def as_text(value: Any) -> str:
     return value if isinstance(value, str) else encode(value).decode()
 

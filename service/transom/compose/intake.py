@@ -1,6 +1,7 @@
 """Checks, classifies and counts a message on its way in, so that no window has to."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Annotated, Any, Final, TypeVar
 
 import msgspec
@@ -28,6 +29,7 @@ from transom.tokens.counter import Count, Counter
 from transom.window.rows import Entry
 
 E = TypeVar("E", bound=Entry)
+F = TypeVar("F", bound="FullEntry")
 
 CALLERS_STAMP: Final = 0
 """The stamp of a count that the caller gave, which no window replaces."""
@@ -38,6 +40,7 @@ _SHORTEST_TO_CLEAR = 1024
 """A shorter result is as quickly read and cleared as a stored form of it would be."""
 _LARGEST_CLEARED = 8 * 2**10
 
+_YEARS = range(1900, 3000)
 _NULL = Raw(b"null")
 
 
@@ -46,20 +49,35 @@ class Envelope(Struct, forbid_unknown_fields=True):
     pinned: bool | None = None
     metadata: Raw = _NULL
     tokens: Annotated[int, Meta(ge=0, le=2**31 - 1)] | None = None
+    external_id: str | None = None
+    original: Raw = _NULL
+    created_at: Annotated[datetime, Meta(tz=True)] | None = None
 
 
 _ENVELOPE = msgspec.json.Decoder(Envelope)
 
 
-class NewEntry(Entry, frozen=True):
+class FullEntry(Entry, frozen=True):
+    """An entry with the rest of its envelope, which no window needs."""
+
+    external_id: str | None
+    original: bytes | None
+    dated_at: datetime | None
+    """The time that the caller gave. Nothing is ordered by it."""
+
+
+class NewEntry(FullEntry, frozen=True):
     """A message that is about to be stored. It brings its text, so that indexing need not parse."""
 
     search_text: str
 
 
-def read_all(messages: Sequence[bytes | Raw], format: Format, counter: Counter) -> list[NewEntry]:
+def read_all(
+    messages: Sequence[bytes | Raw], format: Format, counter: Counter, first_position: int = 0
+) -> list[NewEntry]:
     """Entries numbered from 1, or an error that gives the position of the first bad message."""
-    return [read_one(raw, format, counter, position=n) for n, raw in enumerate(messages)]
+    numbered = enumerate(messages, first_position)
+    return [read_one(raw, format, counter, position=n) for n, raw in numbered]
 
 
 def read_one(
@@ -68,19 +86,23 @@ def read_one(
     counter: Counter,
     *,
     position: int = 0,
-    replacing: Entry | None = None,
+    replacing: FullEntry | None = None,
 ) -> NewEntry:
-    """Read one message. If it is `replacing` another, it inherits that one's pin and metadata."""
+    """Read one message.
+
+    If it is `replacing` another, it inherits what its envelope leaves out. The exception is
+    `original`, which would keep the old text.
+    """
     try:
-        envelope, body = _open(raw)
+        envelope, body = open_envelope(raw)
         format.check_new(body)
         message = format.read(body)
     except (MalformedError, msgspec.DecodeError) as error:
-        problem = error if isinstance(error, MalformedError) else f"is not valid: {error}"
-        raise InvalidRequestError(
-            f"The message at position {position} {problem}. (Its format is {format.name}.)",
-            position=position,
-        ) from None
+        raise refusal(error, position, format) from None
+    external_id, dated_at = envelope.external_id, envelope.created_at
+    if replacing is not None:
+        external_id = replacing.external_id if external_id is None else external_id
+        dated_at = dated_at or replacing.dated_at
     given = envelope.tokens is not None
     count = Count(envelope.tokens or 0, exact=False) if given else counter.message(message)
     text, metadata = bytes(envelope.message), _metadata(envelope, replacing)
@@ -98,8 +120,20 @@ def read_one(
         pinned=_pinned(envelope, facts.kind, replacing),
         metadata=metadata,
         body=text,
+        external_id=external_id,
+        original=_original(envelope),
+        dated_at=dated_at,
         search_text=searchable_text(message),
         cleared_body=_cleared_body(text, body, message, metadata),  # Last, as it changes `body`.
+    )
+
+
+def refusal(error: Exception, position: int, format: Format) -> InvalidRequestError:
+    """The error for a message that could not be read."""
+    problem = error if isinstance(error, MalformedError) else f"is not valid: {error}"
+    return InvalidRequestError(
+        f"The message at position {position} {problem}. (Its format is {format.name}.)",
+        position=position,
     )
 
 
@@ -134,6 +168,23 @@ def with_metadata(entry: E, metadata: bytes | None) -> E:
     )
 
 
+def with_labels(entry: F, envelope: Envelope) -> F:
+    """`entry` with the external id, the original and the metadata that `envelope` gives."""
+    metadata = _metadata(envelope, entry)
+    return msgspec.structs.replace(
+        entry if metadata == entry.metadata else with_metadata(entry, metadata),
+        external_id=envelope.external_id or entry.external_id,
+        original=_original(envelope) or entry.original,
+    )
+
+
+def respelled(entry: Entry, text: bytes, format: Format) -> Entry:
+    """`entry` with other JSON for the same message. A window will count it again."""
+    size = len(text) + len(entry.metadata or b"")
+    stamp = CALLERS_STAMP if entry.stamp == CALLERS_STAMP else _VOID_STAMP
+    return reclassify(msgspec.structs.replace(entry, body=text, size=size, stamp=stamp), format)
+
+
 def system_message(content: Any, format: Format, old: Entry | None = None) -> bytes:
     """The JSON of a system prompt. If it says what the `old` one does, that one's bytes."""
     if old is None or old.body is None:
@@ -143,7 +194,7 @@ def system_message(content: Any, format: Format, old: Entry | None = None) -> by
     return old.body if new == body else jsontext.encode(new)
 
 
-def _open(raw: bytes | Raw) -> tuple[Envelope, Body]:
+def open_envelope(raw: bytes | Raw) -> tuple[Envelope, Body]:
     """A message may come bare or in an envelope. A bare one gets an empty envelope."""
     body = jsontext.decode(raw)
     if not isinstance(body, dict):
@@ -154,7 +205,10 @@ def _open(raw: bytes | Raw) -> tuple[Envelope, Body]:
         raise MalformedError("is an envelope whose `message` is not an object")
     if not isinstance(body.get("metadata"), dict | None):
         raise MalformedError("is an envelope whose `metadata` is not an object")
-    return _ENVELOPE.decode(raw), body["message"]
+    envelope = _ENVELOPE.decode(raw)
+    if envelope.created_at is not None and envelope.created_at.year not in _YEARS:
+        raise MalformedError(f"needs a `created_at` in the years {_YEARS[0]} to {_YEARS[-1]}")
+    return envelope, body["message"]
 
 
 def _classify(text: bytes, body: Body, message: Message, format: Format, *, exact: bool) -> Facts:
@@ -194,3 +248,7 @@ def _metadata(envelope: Envelope, replacing: Entry | None) -> bytes | None:
         return replacing.metadata if replacing else None
     metadata = bytes(envelope.metadata)
     return None if metadata == b"{}" else metadata
+
+
+def _original(envelope: Envelope) -> bytes | None:
+    return None if envelope.original == _NULL else bytes(envelope.original)

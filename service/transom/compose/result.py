@@ -72,6 +72,10 @@ class WindowRecord(Struct):
     """The section's name, where the reason is `context`."""
     positions: list[int] | UnsetType = UNSET
     """With no session, the indexes of the given messages that it draws on."""
+    external_id: str | UnsetType = UNSET
+    """The caller's own id for the message `id`, if it has one."""
+    original: Any = UNSET
+    """With `include=originals`, what is stored as that message's `original`, if anything is."""
 
 
 class SectionReport(Struct):
@@ -122,6 +126,8 @@ class Window(Struct, kw_only=True):
     summary: SummaryReport | UnsetType = UNSET
     """Only if the window carries it."""
     version: int | None = None
+    created: bool | UnsetType = UNSET
+    """If the request could write, whether it made the session."""
     records: list[WindowRecord] | UnsetType = UNSET
     usage: TokenBreakdown | UnsetType = UNSET
     """Comes with `records`."""

@@ -112,6 +112,7 @@ async def _page(scan: _Scan, limit: int) -> Page[Hit]:
 
 def _hit(candidate: Candidate, snippet: str) -> Hit:
     record = msgspec.structs.asdict(record_of(candidate.row, candidate.epoch))
+    del record["original"]
     return Hit(**record, session_id=candidate.session_id, snippet=snippet)
 
 

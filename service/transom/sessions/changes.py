@@ -1,32 +1,28 @@
 """Every way in which a locked session's messages and summary change.
 
-Each function keeps the rest of the session true: its totals, its summary, and the marks that tell
-the session cache and the thinking rule that earlier messages have changed.
+Each function keeps the rest of the session true: its totals, its summary, its branches, and the
+marks that tell the session cache and the thinking rule that earlier messages have changed.
 """
 
+from collections import Counter
 from collections.abc import Sequence
-from functools import partial
 
 import msgspec
 
-from transom.compose.intake import NewEntry
+from transom.compose.intake import FullEntry, NewEntry
 from transom.compose.result import Notice
-from transom.errors import InvalidRequestError
-from transom.messages import FORMATS
+from transom.errors import DuplicateExternalIdError, InvalidRequestError
 from transom.messages.facts import SYSTEM
-from transom.sessions.history import HistoryReader
+from transom.sessions import capping
 from transom.sessions.shapes import SummaryError
 from transom.sessions.write import Write
-from transom.store import history, messages, summaries, summary_jobs
-from transom.store.database import Held
-from transom.store.history import Reach
+from transom.store import branches, evicted, messages, summaries, summary_jobs
+from transom.store.branches import BranchRow
 from transom.store.messages import MessageRow
 from transom.store.sessions import Tally, decode_policy
 from transom.store.summaries import SummaryRow
-from transom.window.eviction import evictions
-from transom.window.policy import Policy, least
-from transom.window.rows import Entry
-from transom.window.sizes import UNBOUNDED, Size
+from transom.window.policy import least
+from transom.window.sizes import UNBOUNDED
 
 _NOT_CONFIGURED = SummaryError(
     "not_configured", "This server has no summarising model. Its operator can set one."
@@ -36,46 +32,106 @@ _SUMMARY_DELETED = Notice(
     "The summary covered a message that this write changed or removed, so it was deleted. "
     "With `keep_summary=true`, such a write keeps it.",
 )
+_SUMMARY_KEPT = Notice(
+    "summary_kept",
+    "The summary covers a message that this sync changed or removed, so it may be out of date. It "
+    "was kept, because it is all that is left of the messages that were evicted.",
+)
 
 
 async def append(write: Write, entries: Sequence[NewEntry]) -> None:
     if entries:
         after = write.session.last_seq
         write.session.last_seq += len(entries)
+        write.session.last_message_at = entries[-1].dated_at or write.now
         await _insert(write, entries, after)
 
 
 async def prepend(write: Write, entry: NewEntry) -> None:
     session = write.session
     session.first_seq = session.lowest_seq = session.lowest_seq - 1
+    session.last_message_at = session.last_message_at or entry.dated_at or write.now
     write.touch()
     session.mark_changed_from(session.first_seq)
     mark_prefix_changed(write)
     await _insert(write, [entry], session.first_seq - 1)
 
 
-async def replace(write: Write, old: MessageRow, new: Entry) -> None:
+async def replace(
+    write: Write, old: MessageRow, new: FullEntry, *, keep_summary: bool = False
+) -> None:
     _subtract(write, Tally.of([old]), old.seq)
     _add(write, Tally.of([new]))
+    if new.external_id != old.external_id:
+        await _check_external_ids(write, [new])
     await messages.replace(write.connection, write.session.key, new)
     if new.body != old.body:
-        await _mark_prefix_changed_unless_last(write, old.seq)
-        await _drop_summary_of(write, old.seq, system=old.kind == new.kind == SYSTEM)
+        await _follow_edit_of(write, old.seq)
+        if not keep_summary:
+            await _drop_summary_of(write, old.seq, system=old.kind == new.kind == SYSTEM)
+    elif new.dated_at != old.dated_at:
+        await _find_last(write, write.session.last_seq)
 
 
-async def remove(write: Write, row: MessageRow) -> None:
+async def relabel(write: Write, pairs: Sequence[tuple[MessageRow, FullEntry]]) -> None:
+    """Give messages new external ids, originals or metadata. Each pair is the old and the new."""
+    if not pairs:
+        return
+    connection, key = write.connection, write.session.key
+    write.touch()
+    write.session.mark_changed_from(min(old.seq for old, _ in pairs))
+    # Two messages may be swapping their ids.
+    if renamed := [new for old, new in pairs if new.external_id != old.external_id]:
+        await messages.free_external_ids(connection, key, [entry.seq for entry in renamed])
+        await _check_external_ids(write, renamed)
+    await messages.relabel(connection, key, [new for _, new in pairs])
+
+
+async def remove(write: Write, row: MessageRow, *, keep_summary: bool = False) -> None:
     _subtract(write, Tally.of([row]), row.seq)
     await messages.remove(write.connection, write.session.key, [row.seq])
-    await _mark_prefix_changed_unless_last(write, row.seq)
-    await _drop_summary_of(write, row.seq, system=row.kind == SYSTEM)
+    await _follow_edit_of(write, row.seq)
+    await _prune_branches(write)
+    if not keep_summary:
+        await _drop_summary_of(write, row.seq, system=row.kind == SYSTEM)
 
 
-async def rewind(write: Write, seq: int) -> None:
-    """Remove all that follows `seq`."""
+async def rewind(write: Write, seq: int, *, keep_branch: bool = False, syncs: bool = False) -> None:
+    """Remove all that follows the number `seq`, and with `keep_branch`, set it aside."""
     session = write.session
+    last = await _find_last(write, seq)
+    if keep_branch:
+        await _copy_to_branch(write, last, seq + 1)
     gone = await messages.remove_between(write.connection, session.key, seq + 1, session.last_seq)
     _subtract(write, gone, seq + 1)
-    await _forget_after(write, seq)
+    await _prune_branches(write)
+    await _forget_after(write, seq, spare_last_copy=syncs)
+
+
+async def activate(write: Write, branch: BranchRow) -> None:
+    """Swap a branch with what follows its `after` now, which must be in the history."""
+    session, connection = write.session, write.connection
+    write.touch()
+    # It leaves the list first, so that it is not the one to go if the list is full.
+    await branches.unlist(connection, session.key, branch.number)
+    session.branch_count -= 1
+    after = session.first_seq - 1 if branch.after_seq is None else branch.after_seq
+    await rewind(write, after, keep_branch=True)
+    if taken := await branches.taken_external_id(connection, session.key, branch.number):
+        raise _duplicate(taken)
+    low, high = await branches.move_to_history(connection, session.key, branch.number)
+    _add(write, await messages.tally(connection, session.key, low, high))
+    session.mark_changed_from(low)
+    mark_prefix_changed(write)  # The messages before it may have been edited since it was made.
+    await _find_last(write, high)
+    await _keep_to_cap(write)
+
+
+async def erase_branch(write: Write, number: int) -> None:
+    write.touch()
+    await branches.erase(write.connection, write.session.key, number)
+    write.session.branch_count -= 1
+    await _prune_branches(write)
 
 
 async def clear(write: Write, *, keep_pinned: bool = False) -> None:
@@ -84,11 +140,16 @@ async def clear(write: Write, *, keep_pinned: bool = False) -> None:
         write.connection, session.key, session.first_seq, session.last_seq, keep_pinned=keep_pinned
     )
     await _forget_after(write, -UNBOUNDED)
+    if session.branch_count:
+        write.touch()
+        await branches.erase_all(write.connection, session.key)
+        session.branch_count = 0
     if session.summary_through is not None:
         mark_summary_as_last_copy(write)
     if gone.messages:
         _subtract(write, gone, session.first_seq)
         mark_prefix_changed(write)
+        await _find_last(write, session.last_seq)
         session.written_messages = session.written_tokens = 0
         if session.message_count == 0:
             session.first_seq = session.last_seq + 1
@@ -142,11 +203,59 @@ def mark_prefix_changed(write: Write) -> None:
     write.session.edited_through = write.session.last_seq
 
 
-async def _mark_prefix_changed_unless_last(write: Write, seq: int) -> None:
+async def _follow_edit_of(write: Write, seq: int) -> None:
     """A change to the last message leaves the prefix of every other as it was."""
-    session = write.session
-    if await messages.any_between(write.connection, session.key, seq + 1, session.last_seq):
+    if (last := await _find_last(write, write.session.last_seq)) is not None and last > seq:
         mark_prefix_changed(write)
+
+
+async def _find_last(write: Write, through: int) -> int | None:
+    """The number of the message with which the history will end. The session takes its time."""
+    last = await messages.last(write.connection, write.session, through)
+    write.session.last_message_at = last.time if last else None
+    return last.seq if last else None
+
+
+async def _check_external_ids(write: Write, entries: Sequence[FullEntry]) -> None:
+    if not (names := Counter(entry.external_id for entry in entries if entry.external_id)):
+        return
+    [(commonest, uses)] = names.most_common(1)
+    if uses > 1:
+        raise _duplicate(commonest)
+    if taken := await messages.find_named(write.connection, write.session.key, list(names)):
+        raise _duplicate(taken[0])
+
+
+def _duplicate(external_id: str) -> DuplicateExternalIdError:
+    return DuplicateExternalIdError(
+        f"The history would have two messages with the `external_id` {external_id!r}.",
+        external_id=external_id,
+    )
+
+
+async def _copy_to_branch(write: Write, after: int | None, low: int) -> None:
+    """Make a branch of the messages from the number `low` on, if there are any."""
+    session = write.session
+    last = await messages.last(write.connection, session, session.last_seq)
+    if last is not None and last.seq >= low:
+        write.touch()
+        branch = BranchRow(session.version, after, 0, write.now)
+        await branches.copy_from_history(write.connection, session, branch, low)
+        session.branch_count += 1
+
+
+async def _prune_branches(write: Write) -> None:
+    """Erase the branches that follow an erased message, and then the oldest past the limit."""
+    session, connection = write.session, write.connection
+    while session.branch_count:
+        doomed = await branches.orphans(connection, session.key)
+        if not doomed and session.branch_count > write.caller.service.settings.max_branches:
+            doomed = [branch.number for branch in await branches.oldest(connection, session.key, 1)]
+        if not doomed:
+            return
+        for number in doomed:
+            await branches.erase(connection, session.key, number)
+        session.branch_count -= len(doomed)
 
 
 def _add(write: Write, tally: Tally) -> None:
@@ -179,15 +288,20 @@ async def _drop_summary_of(write: Write, seq: int, *, system: bool = False) -> N
         write.warnings.append(_SUMMARY_DELETED)
 
 
-async def _forget_after(write: Write, seq: int) -> None:
+async def _forget_after(write: Write, seq: int, *, spare_last_copy: bool = False) -> None:
     """The messages after `seq` have been removed. Remove what was made or kept of them too."""
-    session = write.session
-    await _drop_summary_of(write, seq + 1)
+    session, through = write.session, write.session.summary_through
+    if not (spare_last_copy and session.state.summary_covers_evicted):
+        await _drop_summary_of(write, seq + 1)
+    elif through is not None and through > seq:
+        write.warnings.append(_SUMMARY_KEPT)
     if session.summary_wanted is not None and session.summary_wanted > seq:
         session.summary_wanted = None
     if session.first_evicted is not None:
         await summary_jobs.drop_backlog(write.connection, session.key, after=seq)
-        through = session.summary_through  # It is past `seq` only if the caller kept the summary.
+        if await evicted.forget(write.connection, session.key, seq + 1, session.last_seq):
+            write.touch()
+        through = session.summary_through  # It is past `seq` only if the summary was kept.
         if session.first_evicted > (seq if through is None else max(seq, through)):
             session.first_evicted = session.last_evicted = None
         elif session.last_evicted is not None:
@@ -196,43 +310,16 @@ async def _forget_after(write: Write, seq: int) -> None:
 
 async def _insert(write: Write, entries: Sequence[NewEntry], after: int) -> None:
     _add(write, Tally.of(entries))
+    await _check_external_ids(write, entries)
     await messages.insert(write.connection, write.session.key, entries, after, write.now)
-    cap = write.session.max_stored_messages
-    if cap and write.session.message_count > cap:
-        await _evict(write, cap)
+    await _keep_to_cap(write)
 
 
-async def _evict(write: Write, cap: int) -> None:
-    session, connection = write.session, write.connection
-    policy = Policy(start_on=FORMATS[session.format].start_on).updated(
-        decode_policy(session.policy)
-    )
-    fields = policy.with_defaults()
-    choose = partial(
-        evictions,
-        cap=cap,
-        pin_first_user=fields.pin_first_user,
-        start_on_user=fields.start_on == "user",
-    )
-    await write.save()
-    state = session.state
-    reach = Reach(tail=Size(), head=Size(UNBOUNDED, session.message_count - cap), prefetch_bytes=0)
-    reader = HistoryReader(
-        Held(connection), state, await history.read_ends(connection, state, reach)
-    )
-    if doomed := await reader.run(choose):
+async def _keep_to_cap(write: Write) -> None:
+    if doomed := await capping.choose(write):
         seqs = [entry.seq for entry in doomed]
-        await _remember_evicted(write, seqs)
-        await messages.remove(connection, session.key, seqs)
+        await capping.remember(write, seqs)
+        await messages.remove(write.connection, write.session.key, seqs)
         _subtract(write, Tally.of(doomed), min(seqs), evicted=True)
         mark_prefix_changed(write)
-
-
-async def _remember_evicted(write: Write, seqs: list[int]) -> None:
-    """Keep a copy of the evicted messages that the summariser has yet to read."""
-    session, through = write.session, write.session.summary_through
-    session.first_evicted = least(session.first_evicted, min(seqs))
-    session.last_evicted = max(*seqs, session.last_evicted or -UNBOUNDED)
-    automatic = session.summary_seen is not None and write.caller.service.settings.summary_url
-    if automatic and (unread := [seq for seq in seqs if through is None or seq > through]):
-        await summary_jobs.set_aside(write.connection, session.key, unread)
+        await _prune_branches(write)

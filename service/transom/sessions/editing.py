@@ -9,7 +9,7 @@ import msgspec
 from msgspec import UNSET, Raw
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from transom.compose.intake import NewEntry, read_one, system_message, with_metadata
+from transom.compose.intake import FullEntry, NewEntry, read_one, system_message, with_metadata
 from transom.compose.result import Notice
 from transom.errors import InvalidRequestError, NotFoundError
 from transom.messages import FORMATS, FormatName, jsontext
@@ -17,7 +17,7 @@ from transom.messages.formats.base import Format
 from transom.runtime.caller import Caller, Outcome
 from transom.runtime.threads import INLINE_TEXT_BYTES, offload_text
 from transom.sessions import changes, ids, metadata, reading
-from transom.sessions.batch import Batch, check_metadata
+from transom.sessions.batch import Batch, check_labels
 from transom.sessions.lookup import message_in, session_in
 from transom.sessions.shapes import MessagePatch, Prompt, Record, SystemPrompt
 from transom.sessions.write import Write, write_session
@@ -31,7 +31,7 @@ _Locate: TypeAlias = Callable[[AsyncConnection, SessionRow], Awaitable[MessageRo
 
 
 async def replace(caller: Caller, session_id: str, ref: ids.Ref, message: Raw) -> Outcome[Record]:
-    async def edit(write: Write, old: MessageRow) -> Entry:
+    async def edit(write: Write, old: MessageRow) -> FullEntry:
         new = await replacement.of(old, write.session)
         await changes.replace(write, old, new)
         return new
@@ -44,11 +44,11 @@ async def replace(caller: Caller, session_id: str, ref: ids.Ref, message: Raw) -
 async def patch(
     caller: Caller, session_id: str, ref: ids.Ref, patch: MessagePatch
 ) -> Outcome[Record]:
-    async def edit(write: Write, old: MessageRow) -> Entry:
+    async def edit(write: Write, old: MessageRow) -> FullEntry:
         limit = caller.service.settings.max_message_metadata_bytes
         patched = metadata.patched(old.metadata or b"{}", patch.metadata, limit)
-        check_metadata(caller.service, patched)
         new = with_metadata(old, None if patched == b"{}" else patched)
+        check_labels(caller.service, new)
         if patch.pinned is not UNSET:
             new = msgspec.structs.replace(new, pinned=patch.pinned)
         if new != old:
@@ -59,7 +59,7 @@ async def patch(
 
 
 async def remove(caller: Caller, session_id: str, ref: ids.Ref) -> Outcome[Record]:
-    async def edit(write: Write, old: MessageRow) -> Entry:
+    async def edit(write: Write, old: MessageRow) -> FullEntry:
         await changes.remove(write, old)
         return old
 
@@ -130,10 +130,10 @@ class _Replacement:
         if self._counted is None or self._counted[0] != inputs:
             size = self._size + (old.size if old else 0)
             self._counted = inputs, await offload_text(partial(self._read, *inputs), size)
-        check_metadata(self._caller.service, self._counted[1].metadata)
+        check_labels(self._caller.service, self._counted[1])
         return self._counted[1]
 
-    def _read(self, old: Entry | None, model: str, format: FormatName) -> NewEntry:
+    def _read(self, old: FullEntry | None, model: str, format: FormatName) -> NewEntry:
         counter = self._caller.service.models.counter(model, format)
         return read_one(self._text(FORMATS[format], old), FORMATS[format], counter, replacing=old)
 
@@ -142,7 +142,7 @@ async def _edit_one(
     caller: Caller,
     session_id: str,
     ref: ids.Ref,
-    edit: Callable[[Write, MessageRow], Awaitable[Entry]],
+    edit: Callable[[Write, MessageRow], Awaitable[FullEntry]],
     sent: Raw | None = None,
 ) -> Outcome[Record]:
     async def apply(write: Write) -> Record:
@@ -150,19 +150,23 @@ async def _edit_one(
         message_id = ids.message_ids(write.session.epoch)(old.seq)
         record = reading.record(await edit(write, old), message_id, old.created_at)
         record.warnings = write.warnings or UNSET
-        blank = msgspec.structs.replace(record, message=Raw(b"null"), metadata=Raw(b"{}"))
+        blank = msgspec.structs.replace(
+            record, message=Raw(b"null"), metadata=Raw(b"{}"), external_id=None, original=None
+        )
         write.details = [blank, write.session.model, write.session.format]
         return record
 
     async def replay(receipt: Receipt) -> Record:
         """A receipt holds no text. That comes from the request, or else from the stored message."""
         record, model, format = msgspec.json.decode(receipt.details, type=tuple[Record, str, str])
-        sources: list[Entry | None] = [await _stored(caller, session_id, record.id)]
+        sources: list[FullEntry | None] = [await _stored(caller, session_id, record.id)]
         if sent is not None:
             sources += await Batch(caller.service, [sent]).entries(model, format)
         for entry in filter(None, sources):
             record.message = Raw(entry.body or b"null")
             record.metadata = Raw(entry.metadata) if entry.metadata else record.metadata
+            record.external_id = entry.external_id or record.external_id
+            record.original = Raw(entry.original or b"null")
         return record
 
     return await write_session(caller, session_id, apply, replay)

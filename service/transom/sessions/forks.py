@@ -11,7 +11,16 @@ from transom.sessions import changes, lifecycle, metadata, retries
 from transom.sessions.lookup import message_in, session_in
 from transom.sessions.shapes import Fork, Session
 from transom.sessions.write import Write, check_if_match, check_if_none_match, lock
-from transom.store import forks, messages, sections, sessions, summaries, summary_jobs, supplements
+from transom.store import (
+    evicted,
+    forks,
+    messages,
+    sections,
+    sessions,
+    summaries,
+    summary_jobs,
+    supplements,
+)
 from transom.store.hashing import digest
 from transom.store.sessions import SessionRow
 
@@ -85,7 +94,9 @@ async def _copy(write: Write, source: SessionRow, through: int) -> None:
     session, connection = write.session, write.connection
     for name in _INHERITED:
         setattr(session, name, getattr(source, name))
-    session.last_seq = through
+    session.last_seq, session.forked_from = through, source.id
+    if (last := await messages.last(connection, source, through)) is not None:
+        session.last_message_at = last.time
     if source.edited_through is not None:
         session.edited_through = min(source.edited_through, through)
     session.count(await messages.tally(connection, source.key, through + 1, source.last_seq), -1)
@@ -102,6 +113,7 @@ async def _copy_supplements(write: Write, source: SessionRow, through: int) -> N
     if source.first_evicted is not None and source.first_evicted <= through:
         session.first_evicted = source.first_evicted
         session.last_evicted = source.last_evicted and min(source.last_evicted, through)
+        await evicted.copy(connection, source.key, session.key, through)
         await summary_jobs.copy_backlog(connection, source.key, session.key, through)
     stored = await supplements.read(connection, source.state)
     for name, body in stored.sections.items():

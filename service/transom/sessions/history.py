@@ -1,6 +1,6 @@
 """Runs pure code over a stored history, and reads more rows whenever that code asks for them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import accumulate
 from typing import TypeVar
@@ -27,6 +27,7 @@ class HistoryReader:
     """One session's history at one version. `rows` is as much of it as has been read.
 
     With `appended`, it is the history as it will be once those messages have been stored.
+    Its `substitutes` take the place of the stored messages with the same numbers.
     `reserve` is told of the bytes that are worked on, before they are read where that is known.
     """
 
@@ -37,7 +38,9 @@ class HistoryReader:
         rows: Rows,
         appended: Sequence[Entry] = (),
         reserve: Callable[[int], None] = lambda _: None,
+        substitutes: Mapping[int, Entry] | None = None,
     ) -> None:
+        self._substitutes = substitutes
         self.rows = rows
         self._connections = connections
         self._session = session
@@ -67,6 +70,8 @@ class HistoryReader:
         while True:
             rows = self.rows.with_tail_within(likely_tail) if likely_tail else self.rows
             is_all = rows is self.rows
+            if self._substitutes:
+                rows = rows.replacing(self._substitutes)
             if self._appended:
                 last_stored, last = self._session.last_seq, self._totals.last_seq
                 rows = rows.with_ending(last_stored, self._appended, last)

@@ -13,11 +13,12 @@ import regex
 from transom.errors import InvalidRequestError
 
 Ref: TypeAlias = int | str
-"""A message's id, or its index as in Python."""
+"""A message's id, its index as in Python, or `ext:` and its external id."""
 
 _SEQ_RANGE = 2**48
 _START_OF_TIME, _TICK = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 _MESSAGE_ID = re.compile(r"msg_([0-9a-f]{12})([0-9a-f]{12})")
+_BRANCH_ID = re.compile(r"br_([0-9a-f]{12})([0-9a-f]{12})")
 _ETAG = re.compile(r'"([0-9a-f]{12})-([1-9][0-9]{0,17})(?:-([0-7][0-9a-f]{7}))?"')
 _INDEX = re.compile(r"-?[0-9]{1,18}")
 _BLANK = regex.compile(r"[\p{White_Space}\p{Default_Ignorable_Code_Point}]*")
@@ -74,6 +75,22 @@ def seq_of(message_id: str, epoch: int) -> int | None:
 def index_of(ref: Ref) -> int | None:
     """The index that `ref` gives as a number or in digits, or None if it is an id."""
     return int(ref) if isinstance(ref, int) or _INDEX.fullmatch(ref) else None
+
+
+def external_id_of(ref: Ref) -> str | None:
+    """The external id that `ref` gives, or None if it is another kind of reference."""
+    is_one = isinstance(ref, str) and ref.startswith("ext:") and not _CONTROL.search(ref)
+    return str(ref).removeprefix("ext:") if is_one else None
+
+
+def branch_id(epoch: int, number: int) -> str:
+    return f"br_{epoch:012x}{number:012x}"
+
+
+def branch_number(branch_id: str, epoch: int) -> int | None:
+    """The number in a branch's id, or None if it is not an id of the session with this epoch."""
+    match = _BRANCH_ID.fullmatch(branch_id)
+    return int(match[2], 16) if match and int(match[1], 16) == epoch else None
 
 
 def format_time(moment: datetime) -> str:

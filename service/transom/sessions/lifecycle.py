@@ -1,14 +1,15 @@
 """Creating, reading, listing, patching and deleting sessions."""
 
 import secrets
-from datetime import datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from uuid import UUID
 
 import msgspec
 from msgspec import UNSET, Raw
 
-from transom.compose.intake import system_message
+from transom.compose.intake import NewEntry, system_message
 from transom.errors import InvalidRequestError, SessionExistsError
 from transom.messages import DEFAULT_FORMAT, FORMATS, FormatName
 from transom.messages.formats import check_model_given
@@ -20,8 +21,9 @@ from transom.sessions.lookup import get_session
 from transom.sessions.shapes import (
     NewSession,
     Page,
-    Paging,
     Session,
+    SessionFields,
+    SessionPaging,
     SessionPatch,
     StridePosition,
     SummaryError,
@@ -30,29 +32,44 @@ from transom.sessions.write import Write, write_session
 from transom.store import sessions
 from transom.store.hashing import digest
 from transom.store.receipts import IdempotencyKey, Receipt
-from transom.store.sessions import SessionRow, SessionSettings, decode_policy
+from transom.store.sessions import Order, SessionRow, SessionSettings, decode_policy
 from transom.window.policy import Policy
 from transom.window.registry import strategy_named
 
 
+class Blueprint:
+    """All that a new session is made from. Its settings have been checked."""
+
+    def __init__(self, service: Service, fields: SessionFields) -> None:
+        self.settings = new_settings(
+            service, fields.model, fields.format, fields.policy, fields.max_stored_messages
+        )
+        self._fields = fields
+        format, text = FORMATS[self.settings.format], fields.system_prompt
+        prompt = [system_message(text, format)] if text else []
+        self._batches = Batch(service, prompt), Batch(service, fields.messages or [])
+
+    async def entries(self) -> list[NewEntry]:
+        """Its first messages. Call this before taking a lock, as it counts them only once."""
+        model, format = self.settings.model, self.settings.format
+        return [entry for batch in self._batches for entry in await batch.entries(model, format)]
+
+    async def fill(self, write: Write) -> None:
+        """Complete a session that has just been made from `settings`."""
+        _set_lifetime(write, self._fields.ttl_seconds)
+        await metadata.set_on_session(write, metadata.checked(self._fields.metadata))
+        await changes.follow_auto_summary(write)
+        await changes.append(write, await self.entries())
+
+
 async def create(caller: Caller, new: NewSession) -> Outcome[Session]:
-    service = caller.service
     session_id = await made_up_id(caller) if new.id is None else new.id
-    settings = new_settings(service, new.model, new.format, new.policy, new.max_stored_messages)
-    prompt = (
-        [system_message(new.system_prompt, FORMATS[settings.format])] if new.system_prompt else []
-    )
-    entries = [
-        *await Batch(service, prompt).entries(settings.model, settings.format),
-        *await Batch(service, new.messages or []).entries(settings.model, settings.format),
-    ]
+    blueprint = Blueprint(caller.service, new)
+    await blueprint.entries()
 
     async def apply(write: Write) -> Outcome[Session]:
         if write.created:
-            _set_lifetime(write, new.ttl_seconds)
-            await metadata.set_on_session(write, metadata.checked(new.metadata))
-            await changes.follow_auto_summary(write)
-            await changes.append(write, entries)
+            await blueprint.fill(write)
         elif new.if_exists == "error":
             raise SessionExistsError(
                 f'The session {session_id!r} exists. To use it, send `"if_exists": "return"`.',
@@ -66,7 +83,7 @@ async def create(caller: Caller, new: NewSession) -> Outcome[Session]:
             first.value.metadata = Raw(metadata.checked(new.metadata))
         return first
 
-    return (await write_session(caller, session_id, apply, replay, create=settings)).value
+    return (await write_session(caller, session_id, apply, replay, create=blueprint.settings)).value
 
 
 async def read(caller: Caller, session_id: str) -> Outcome[Session]:
@@ -74,14 +91,17 @@ async def read(caller: Caller, session_id: str) -> Outcome[Session]:
     return Outcome(view(session), ids.etag(session))
 
 
-async def recent(caller: Caller, paging: Paging, pairs: list[tuple[str, str]]) -> Page[Session]:
-    after = None if paging.after is None else _parse_cursor(paging.after)
+async def recent(
+    caller: Caller, paging: SessionPaging, pairs: list[tuple[str, str]]
+) -> Page[Session]:
+    order, limit = paging.order, paging.limit
+    after = None if paging.after is None else _parse_cursor(paging.after, order)
     filters = metadata.filters(caller.tenant, pairs)
     async with caller.service.database.connect() as connection:
-        rows = await sessions.recent(connection, caller.tenant, filters, after, paging.limit + 1)
-    shown, more = rows[: paging.limit], len(rows) > paging.limit
+        rows = await sessions.recent(connection, caller.tenant, filters, order, after, limit + 1)
+    shown, more = rows[:limit], len(rows) > limit
     caller.reserve(sum(len(row.metadata) for row in shown))
-    return Page([view(row) for row in shown], more, _cursor(shown[-1]) if more else None)
+    return Page([view(row) for row in shown], more, _cursor(shown[-1], order) if more else None)
 
 
 async def patch(caller: Caller, session_id: str, patch: SessionPatch) -> Outcome[Session]:
@@ -163,6 +183,8 @@ def view(session: SessionRow) -> Session:
         created_at=session.created_at,
         updated_at=session.updated_at,
         expires_at=session.expires_at,
+        last_message_at=session.last_message_at and session.last_message_at.astimezone(UTC),
+        forked_from=session.forked_from,
         stride_position=position if has_evicted else UNSET,
         summary_error=msgspec.json.decode(error, type=SummaryError) if error else UNSET,
     )
@@ -171,6 +193,7 @@ def view(session: SessionRow) -> Session:
 def answer(write: Write, *, already_there: bool = False) -> Outcome[Session]:
     """Answer with the session. Its receipt leaves out the metadata, which must go when it does."""
     session = view(write.session)
+    session.warnings = [*write.warnings] or UNSET
     write.details = [msgspec.structs.replace(session, metadata=Raw(b"{}")), already_there]
     return Outcome(session, ids.etag(write.session), already_there)
 
@@ -214,13 +237,14 @@ def _set_lifetime(write: Write, seconds: int | None) -> None:
     write.session.expires_at = write.now + timedelta(seconds=seconds) if seconds else None
 
 
-def _cursor(session: SessionRow) -> str:
-    return f"{ids.format_time(session.updated_at)}.{session.key.hex}"
+def _cursor(session: SessionRow, order: Order) -> str:
+    cursor = f"{ids.format_time(session.sorted_at(order))}.{session.key.hex}"
+    return cursor if order == "updated" else f"{cursor}.{order}"
 
 
-def _parse_cursor(cursor: str) -> tuple[datetime, UUID]:
-    try:
-        ticks, key = cursor.split(".")
-        return ids.parse_time(ticks), UUID(key)
-    except (ValueError, OverflowError):
-        raise InvalidRequestError("`after` must be the `next` of an earlier page.") from None
+def _parse_cursor(cursor: str, order: Order) -> tuple[datetime, UUID]:
+    with suppress(ValueError, OverflowError):
+        ticks, key, *its_order = cursor.split(".")
+        if (its_order or ["updated"]) == [order]:
+            return ids.parse_time(ticks), UUID(key)
+    raise InvalidRequestError("`after` must be the `next` of an earlier page in this order.")

@@ -30,13 +30,20 @@ async def session_in(connection: AsyncConnection, caller: Caller, session_id: st
     return found(await sessions.find(connection, caller.key_of(session_id)), session_id)
 
 
+async def seq_in(connection: AsyncConnection, session: SessionRow, ref: ids.Ref) -> int | None:
+    """The number that `ref` names. An id gives its number even if its message has gone."""
+    if (index := ids.index_of(ref)) is not None:
+        return await messages.seq_at(connection, session, index)
+    if (external_id := ids.external_id_of(ref)) is not None:
+        named = await messages.find_named(connection, session.key, [external_id])
+        return named[1] if named else None
+    return ids.seq_of(str(ref), session.epoch)
+
+
 async def message_in(
     connection: AsyncConnection, session: SessionRow, ref: ids.Ref, reserve: Reserve = no_reserve
 ) -> MessageRow:
-    if (index := ids.index_of(ref)) is not None:
-        seq = await messages.seq_at(connection, session, index)
-    else:
-        seq = ids.seq_of(str(ref), session.epoch)
+    seq = await seq_in(connection, session, ref)
     row = None if seq is None else await messages.find(connection, session.key, seq, reserve)
     if row is None:
         count = session.message_count

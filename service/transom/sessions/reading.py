@@ -1,13 +1,13 @@
 """Reading stored messages: one, a page, the system prompt, the transcript."""
 
 from collections.abc import AsyncIterator
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 
 from msgspec import UNSET, Raw
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from transom.compose.intake import CALLERS_STAMP
+from transom.compose.intake import CALLERS_STAMP, FullEntry
 from transom.errors import InvalidRequestError
 from transom.messages import FORMATS, jsontext
 from transom.messages.facts import SYSTEM
@@ -15,7 +15,7 @@ from transom.messages.plain import as_plain_text
 from transom.runtime.caller import Caller, Outcome
 from transom.runtime.threads import offload
 from transom.sessions import ids
-from transom.sessions.lookup import get_session, message_in, session_in
+from transom.sessions.lookup import get_session, message_in, seq_in, session_in
 from transom.sessions.shapes import MessagePaging, Page, Record, SystemPrompt
 from transom.store import messages, sessions
 from transom.store.messages import MessageRow
@@ -27,10 +27,18 @@ _PAGE_BYTES = 32 * 2**20
 _TRANSCRIPT_PAGE_BYTES = 512 * 2**10
 
 
-def record(entry: Entry, message_id: str, created_at: datetime) -> Record:
-    message, metadata = Raw(entry.body or b"null"), Raw(entry.metadata or b"{}")
-    given = entry.stamp == CALLERS_STAMP or UNSET
-    return Record(message_id, message, entry.tokens, entry.pinned, metadata, created_at, given)
+def record(entry: FullEntry, message_id: str, written_at: datetime) -> Record:
+    return Record(
+        id=message_id,
+        message=Raw(entry.body or b"null"),
+        tokens=entry.tokens,
+        pinned=entry.pinned,
+        metadata=Raw(entry.metadata or b"{}"),
+        created_at=entry.dated_at.astimezone(UTC) if entry.dated_at else written_at,
+        tokens_given=entry.stamp == CALLERS_STAMP or UNSET,
+        external_id=entry.external_id,
+        original=entry.original and Raw(entry.original),
+    )
 
 
 def record_of(row: MessageRow, epoch: int) -> Record:
@@ -47,15 +55,27 @@ async def read(caller: Caller, session_id: str, ref: ids.Ref) -> Outcome[Record]
 async def page(caller: Caller, session_id: str, paging: MessagePaging) -> Outcome[Page[Record]]:
     async with caller.service.database.snapshot() as connection:
         session = await session_in(connection, caller, session_id)
-        rows, more = await messages.page(
-            connection,
-            session.key,
-            *_bounds(session, paging),
-            descending=paging.order == "desc",
-            limit=paging.limit,
-            most_bytes=_PAGE_BYTES,
-            reserve=caller.reserve,
-        )
+        return await page_in(caller, connection, session, paging)
+
+
+async def page_in(
+    caller: Caller,
+    connection: AsyncConnection,
+    session: SessionRow,
+    paging: MessagePaging,
+    branch: int | None = None,
+) -> Outcome[Page[Record]]:
+    """A page of the history, or of a `branch`. The connection must hold a snapshot."""
+    rows, more = await messages.page(
+        connection,
+        session.key,
+        *await _bounds(connection, session, paging),
+        descending=paging.order == "desc",
+        limit=paging.limit,
+        most_bytes=_PAGE_BYTES,
+        reserve=caller.reserve,
+        branch=branch,
+    )
     records = [record_of(row, session.epoch) for row in rows]
     return Outcome(Page(records, more, records[-1].id if more else None), ids.etag(session))
 
@@ -86,11 +106,14 @@ def text_of(entry: Entry, session: SessionRow) -> str:
     return as_plain_text(FORMATS[session.format].read(jsontext.decode(entry.body or b"")))
 
 
-def _bounds(session: SessionRow, paging: MessagePaging) -> tuple[int, int]:
+async def _bounds(
+    connection: AsyncConnection, session: SessionRow, paging: MessagePaging
+) -> tuple[int, int]:
     """A cursor is a message's id, which keeps its place even when the message is gone."""
     if paging.after is None:
         return session.first_seq, session.last_seq
-    if (seq := ids.seq_of(paging.after, session.epoch)) is None:
+    is_index = ids.index_of(paging.after) is not None
+    if is_index or (seq := await seq_in(connection, session, paging.after)) is None:
         raise InvalidRequestError("`after` must be the `next` of an earlier page of this session.")
     return bounds_after(session, seq, paging.order)
 

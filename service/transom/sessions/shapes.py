@@ -3,12 +3,15 @@
 from datetime import datetime
 from typing import Annotated, Any, Generic, Literal, TypeAlias, TypeVar
 
+import msgspec
 from msgspec import UNSET, Meta, Raw, Struct, UnsetType, field
 from msgspec.structs import force_setattr
 
 from transom.compose.result import Notice
+from transom.errors import InvalidRequestError
 from transom.messages import FormatName
 from transom.sessions.ids import Ref
+from transom.store.sessions import Order
 from transom.window.policy import Natural, Policy
 
 T = TypeVar("T")
@@ -19,7 +22,8 @@ MessageIn: TypeAlias = Annotated[
     Raw,
     Meta(
         description="The provider's own object, or that in an envelope: "
-        "`message`, with any of `pinned`, `metadata` and `tokens`.",
+        "`message`, with any of `pinned`, `metadata`, `tokens`, `external_id`, `original` "
+        "and `created_at`.",
         examples=[_HELLO, {"message": _HELLO, "pinned": True, "metadata": {"source": "web"}}],
         title="Message",
     ),
@@ -38,6 +42,11 @@ ModelName: TypeAlias = Annotated[
 ]
 Lifetime: TypeAlias = Annotated[int, Meta(ge=1, le=100 * 365 * 86400)]
 Prompt: TypeAlias = str | list[dict[str, Any]]
+SyncMode: TypeAlias = Literal["all", "tail"]
+After: TypeAlias = Annotated[
+    str | UnsetType | None,
+    Meta(description="The write is 412 unless this is the last message. Null means none at all."),
+]
 
 
 class Request(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -62,8 +71,9 @@ class Editing(Request):
     keep_summary: bool = False
 
 
-class NewSession(Request):
-    id: str | None = None
+class SessionFields(Request):
+    """What a session is made with."""
+
     model: ModelName | None = None
     format: FormatName | None = None
     system_prompt: Prompt | None = None
@@ -72,6 +82,10 @@ class NewSession(Request):
     max_stored_messages: Natural | None = None
     ttl_seconds: Lifetime | None = None
     metadata: Metadata = field(default_factory=Raw)
+
+
+class NewSession(SessionFields, kw_only=True):
+    id: str | None = None
     if_exists: Literal["error", "return"] = "error"
 
 
@@ -118,14 +132,44 @@ class Session(Struct):
     created_at: datetime
     updated_at: datetime
     expires_at: datetime | None
+    last_message_at: datetime | None = None
+    forked_from: str | None = None
     stride_position: StridePosition | UnsetType = UNSET
     summary_error: SummaryError | UnsetType = UNSET
     warnings: list[Notice] | UnsetType = UNSET
 
 
-class Messages(Request):
-    messages: list[MessageIn] = []
+class AppendOptions(Request):
+    """How messages join a history. A window's request has the same fields."""
+
+    create: SessionFields | None = None
+    after: After = UNSET
     rewind_to: Ref | None = None
+    rewind_from: Ref | None = None
+    keep_branch: bool | None = None
+    sync: SyncMode | None = None
+
+    def __post_init__(self) -> None:
+        ways = [self.rewind_to, self.rewind_from, self.sync]
+        if ways.count(None) < 2:
+            raise InvalidRequestError("Give only one of `rewind_to`, `rewind_from` and `sync`.")
+
+    @property
+    def rewinds(self) -> bool:
+        return self.rewind_to is not None or self.rewind_from is not None
+
+
+def options_of(request: Struct) -> dict[str, Any]:
+    """The fields of `AppendOptions` that a request has set."""
+    values = ((f, getattr(request, f.name)) for f in _OPTIONS)
+    return {field.name: value for field, value in values if value is not field.default}
+
+
+_OPTIONS = msgspec.structs.fields(AppendOptions)
+
+
+class Messages(AppendOptions, kw_only=True):
+    messages: list[MessageIn] = []
 
 
 class MessagePatch(Request):
@@ -152,6 +196,8 @@ class Record(Struct):
     tokens_given: Annotated[
         bool | UnsetType, Meta(description="Present if `tokens` is the caller's own count.")
     ] = UNSET
+    external_id: str | None = None
+    original: Annotated[Any, Meta(description="As it was sent. A search leaves it out.")] = UNSET
     warnings: list[Notice] | UnsetType = UNSET
 
 
@@ -159,6 +205,16 @@ class Written(Struct):
     data: list[Record]
     version: int
     warnings: list[Notice]
+    created: bool = False
+
+
+class Branch(Struct):
+    """Messages that were set aside."""
+
+    id: str
+    after: Annotated[str | None, Meta(description="The message that they follow, if any.")]
+    message_count: int
+    created_at: datetime
 
 
 class SystemPrompt(Struct):
@@ -180,6 +236,12 @@ class Page(Struct, Generic[T]):
 class Paging(Request):
     limit: Annotated[int, Meta(ge=1, le=1000)] = 100
     after: str | None = None
+
+
+class SessionPaging(Paging):
+    order: Annotated[Order, Meta(description="The time by which to sort, newest first.")] = (
+        "updated"
+    )
 
 
 class MessagePaging(Paging):

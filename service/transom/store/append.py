@@ -29,6 +29,7 @@ _STATEMENT = f"""
             written_messages = written_messages + :count - :pinned_count,
             written_tokens = written_tokens + :unpinned_tokens,
             updated_at = greatest(updated_at, statement_timestamp()),
+            last_message_at = coalesce(:last_dated_at, greatest(updated_at, statement_timestamp())),
             -- In UTC, since Citus takes no arithmetic on a column that depends on the time zone.
             expires_at = timezone('UTC', timezone('UTC', statement_timestamp())
                                          + ttl_seconds * interval '1 second')
@@ -54,6 +55,7 @@ _RECEIPT = """,
         FROM session
     )
 """
+_UNIQUE_INDEXES = ("transom_receipts_pkey", "transom_messages_external")
 _PLAIN, _WITH_RECEIPT = text(_STATEMENT % ""), text(_STATEMENT % _RECEIPT)
 
 
@@ -89,7 +91,7 @@ async def try_append(
 
     That means a missing session, a model or format other than those that `entries` were counted
     for in `session`, a version other than the `expected` one, a need to evict, too many pins, or an
-    idempotency key that has been used.
+    idempotency key or external id that has been used.
     """
     if (
         idempotency_key
@@ -111,6 +113,7 @@ async def try_append(
         "pinned_count": tally.pinned,
         "unpinned_tokens": tally.unpinned_tokens,
         "most_pins": most_pins,
+        "last_dated_at": entries[-1].dated_at,
     }
     if idempotency_key is not None:
         parameters |= {
@@ -123,8 +126,8 @@ async def try_append(
             await connection.execute(_WITH_RECEIPT if idempotency_key else _PLAIN, parameters)
         ).first()
     except DBAPIError as error:
-        # The key has been used. Citus passes this error on without its code, so test the name.
-        if "transom_receipts_pkey" in str(error.orig):
+        # Citus passes such an error on without its code, so test the index's name.
+        if any(index in str(error.orig) for index in _UNIQUE_INDEXES):
             return None
         raise
     return Appended(*row) if row else None

@@ -8,7 +8,18 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Column, ColumnElement, Table, delete, func, literal, or_, select, tuple_
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Table,
+    and_,
+    delete,
+    func,
+    literal,
+    or_,
+    select,
+    tuple_,
+)
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from transom.store.tables import messages
@@ -20,22 +31,25 @@ _FEW_MESSAGES = 16
 
 
 async def message_ranges(
-    connection: AsyncConnection, key: UUID, low: int, high: int
+    connection: AsyncConnection, key: UUID, low: int, high: int, table: Table = messages
 ) -> list[tuple[int, int]]:
     """Split a range of a session's message numbers. Both ends of a range belong to it."""
     ranges = []
     while high - low >= _FEW_MESSAGES:
-        within = messages.c.session_key == key, messages.c.seq.between(low, high)
-        if (end := await _end_of_batch(connection, messages, within)) is None:
+        within = table.c.session_key == key, table.c.seq.between(low, high)
+        if (end := await _end_of_batch(connection, table, within)) is None:
             break
         ranges.append((low, end[0]))
         low = end[0] + 1
     return [*ranges, (low, high)]
 
 
-async def delete_all(connection: AsyncConnection, table: Table, key: UUID) -> None:
-    """Delete the rows whose primary key begins with `key`."""
-    owned, position = table.primary_key.columns[0] == key, tuple_(*_order(table))
+async def delete_all(
+    connection: AsyncConnection, table: Table, key: UUID, *conditions: ColumnElement[bool]
+) -> None:
+    """Delete the rows whose primary key begins with `key`, and that meet any `conditions`."""
+    owned = and_(table.primary_key.columns[0] == key, *conditions)
+    position = tuple_(*_order(table))
     left = [owned]
     while (end := await _end_of_batch(connection, table, left)) is not None:
         await connection.execute(delete(table).where(*left, position <= end))

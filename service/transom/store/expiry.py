@@ -11,7 +11,7 @@ from transom.store import batches, labels
 from transom.store.labels import Filter
 from transom.store.receipts import LIFETIME
 from transom.store.sessions import LIVE, erase_small
-from transom.store.tables import messages, receipts, sessions, words
+from transom.store.tables import branch_messages, messages, receipts, sessions, words
 
 MESSAGES_AT_ONCE = 5000
 SESSIONS_AT_ONCE = 50
@@ -23,7 +23,7 @@ _LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 
 _EXPIRED = sessions.c.expires_at <= func.statement_timestamp()
 _DUE = select(sessions.c.key).where(_EXPIRED).order_by(sessions.c.expires_at)
-_CLAIM = select(sessions.c.message_count, sessions.c.first_seq).where(
+_CLAIM = select(sessions.c.message_count, sessions.c.first_seq, sessions.c.branch_count).where(
     sessions.c.key == bindparam("session_key"), _EXPIRED
 )
 _WAITING, _SKIPPING = _CLAIM.with_for_update(), _CLAIM.with_for_update(skip_locked=True)
@@ -77,6 +77,8 @@ async def purge(
         claim = await connection.execute(_WAITING if wait else _SKIPPING, {"session_key": key})
         if (session := claim.first()) is None:
             continue
+        if session.branch_count:
+            await batches.delete_all(connection, branch_messages, key)
         if session.message_count > room:
             await _shorten(connection, key, session.first_seq, room)
             await erase_small(connection, *whole)

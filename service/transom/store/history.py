@@ -12,7 +12,7 @@ tidier, but cost three times as much to read, and Citus refuses them.
 from collections import defaultdict
 from collections.abc import Sequence
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from msgspec import Struct
@@ -308,3 +308,30 @@ async def read_bodies(
     ):
         raise SessionChangedError
     return {seq: {"metadata": metadata, "body": body} for seq, metadata, body in found}
+
+
+_ORIGINALS_SO_FAR = "sum(octet_length(original)) OVER (ORDER BY seq)"
+_LABELS = text(f"""
+    SELECT labels.* FROM transom_sessions s LEFT JOIN LATERAL (
+        SELECT seq, external_id, octet_length(original),
+            CASE WHEN {_ORIGINALS_SO_FAR} <= :original_bytes THEN original END
+        {_ROWS} AND seq = ANY(CAST(:seqs AS int8[]))
+            AND (external_id IS NOT NULL OR original IS NOT NULL)
+    ) AS labels ON true WHERE {UNCHANGED}
+""")
+
+
+class Labels(NamedTuple):
+    external_id: str | None
+    original_size: int | None
+    original: bytes | None
+
+
+async def read_labels(
+    connection: AsyncConnection, session: SessionState, seqs: Sequence[int], original_bytes: int
+) -> dict[int, Labels]:
+    """The external ids of these messages, by number, and `original_bytes` of their originals."""
+    parameters = unchanged_parameters(session) | {"seqs": seqs, "original_bytes": original_bytes}
+    if not (found := await _fetch(connection, _LABELS, parameters)):
+        raise SessionChangedError
+    return {seq: Labels(*labels) for seq, *labels in found if seq is not None}

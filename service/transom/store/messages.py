@@ -5,37 +5,73 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import accumulate, groupby
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, bindparam, case, delete, exists, func, select, text, update
+from sqlalchemy import (
+    ColumnElement,
+    Integer,
+    Table,
+    bindparam,
+    case,
+    delete,
+    func,
+    literal_column,
+    select,
+    text,
+    update,
+)
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from transom.compose.intake import NewEntry
+from transom.compose.intake import FullEntry, NewEntry
 from transom.messages.facts import FOLLOWER
 from transom.store import batches, words
 from transom.store.reserving import FIRST_READ_BYTES, Reserve, no_reserve
 from transom.store.sessions import SessionRow, Tally
-from transom.store.tables import messages
-from transom.window.rows import Entry
+from transom.store.tables import branch_messages, messages
 
 
-class MessageRow(Entry, frozen=True):
+class MessageRow(FullEntry, frozen=True):
     created_at: datetime
+    full_size: int
+    """`size`, and the bytes of `original`."""
 
 
-def _with_text_if(condition: ColumnElement[bool]) -> list[ColumnElement[Any]]:
-    return [case((condition, c)) if c.name in ("body", "metadata") else c for c in _COLUMNS]
+class Last(NamedTuple):
+    """The last message of a history, with the time that its record shows."""
+
+    seq: int
+    time: datetime
 
 
-_COLUMNS = [messages.c[name] for name in MessageRow.__struct_fields__]
+FULL_SIZE = "size + coalesce(octet_length(original), 0)"
+_FULL_SIZE = literal_column(FULL_SIZE, Integer)
+
+
+def _columns(table: Table, with_text: ColumnElement[bool] | None = None) -> list[Any]:
+    """The fields of a `MessageRow`. Its large ones are null unless `with_text` holds."""
+    stored: list[Any] = [table.c[name] for name in MessageRow.__struct_fields__[:-1]]
+    if with_text is not None:
+        large = ("body", "metadata", "original")
+        stored = [case((with_text, c)) if c.name in large else c for c in stored]
+    return [*stored, _FULL_SIZE]
+
+
 _SESSION = messages.c.session_key == bindparam("key")
 _ONE = (_SESSION, messages.c.seq == bindparam("number"))
 _RANGE = (_SESSION, messages.c.seq.between(bindparam("low"), bindparam("high")))
-_FIND = select(*_COLUMNS).where(*_ONE)
-_FIND_SMALL = select(*_with_text_if(messages.c.size <= FIRST_READ_BYTES)).where(*_ONE)
+_FIND = select(*_columns(messages)).where(*_ONE)
+_FIND_SMALL = select(*_columns(messages, _FULL_SIZE <= FIRST_READ_BYTES)).where(*_ONE)
 _REPLACE = update(messages).where(*_ONE)
-_ANY = select(exists().where(*_RANGE))
+_TIME = func.coalesce(messages.c.dated_at, messages.c.created_at)
+_LAST = select(messages.c.seq, _TIME).where(*_RANGE).order_by(messages.c.seq.desc()).limit(1)
+# The look-ups are spelled out, so that a plan made while the table was tiny still uses the index.
+_FIRST_NAMED = text("""
+    SELECT given.id, found.seq FROM unnest(CAST(:ids AS text[])) AS given(id), LATERAL (
+        SELECT seq FROM transom_messages WHERE session_key = :key AND external_id = given.id LIMIT 1
+    ) AS found LIMIT 1
+""")
+_LABELS = ("external_id", "original", "metadata", "size", "cleared_body")
 
 # The columns that an entry gives its row, and the type of the array in which each is sent.
 _SENT = {
@@ -51,6 +87,9 @@ _SENT = {
     "metadata": "bytea",
     "body": "bytea",
     "cleared_body": "bytea",
+    "external_id": "text",
+    "original": "bytea",
+    "dated_at": "timestamptz",
 }
 _SENT_VALUES = attrgetter(*_SENT)
 
@@ -105,10 +144,18 @@ async def find(
 ) -> MessageRow | None:
     where = {"key": key, "number": seq}
     if (row := (await connection.execute(_FIND_SMALL, where)).first()) is not None:
-        reserve(row.size)
-        if row.size > FIRST_READ_BYTES:
+        reserve(size := row[-1])
+        if size > FIRST_READ_BYTES:
             row = (await connection.execute(_FIND, where)).first()
     return MessageRow(*row) if row else None
+
+
+async def find_named(
+    connection: AsyncConnection, key: UUID, external_ids: Sequence[str]
+) -> tuple[str, int] | None:
+    """One of these external ids that a message has, with that message's number."""
+    row = (await connection.execute(_FIRST_NAMED, {"key": key, "ids": external_ids})).first()
+    return (row.id, row.seq) if row else None
 
 
 async def seq_at(connection: AsyncConnection, session: SessionRow, index: int) -> int | None:
@@ -140,22 +187,29 @@ async def page(
     limit: int,
     most_bytes: int,
     reserve: Reserve,
+    branch: int | None = None,
 ) -> tuple[list[MessageRow], bool]:
-    """Up to `limit` rows, ending once they pass `most_bytes`, and whether more follow.
+    """Up to `limit` rows of the history or of a `branch`, and whether more follow.
 
-    This may take two statements, so it needs a snapshot or the session's lock.
+    The page ends once it passes `most_bytes`. This may take two statements, so it needs a snapshot
+    or the session's lock.
     """
-    order = messages.c.seq.desc() if descending else messages.c.seq
-    small = func.sum(messages.c.size).over(order_by=order, rows=(None, 0)) <= FIRST_READ_BYTES
-    statement = select(*_with_text_if(small)).where(*_RANGE).order_by(order).limit(limit + 1)
-    rows = [MessageRow(*row) for row in await connection.execute(statement, _range(key, low, high))]
-    ends = list(accumulate([row.size for row in rows[:limit]], initial=0))
+    table = messages if branch is None else branch_messages
+    order = table.c.seq.desc() if descending else table.c.seq
+
+    async def read(low: int, high: int, with_text: ColumnElement[bool] | None) -> list[MessageRow]:
+        where = [table.c.session_key == key, table.c.seq.between(low, high)]
+        where += [] if branch is None else [table.c.branch == branch]
+        statement = select(*_columns(table, with_text)).where(*where).order_by(order)
+        return [MessageRow(*row) for row in await connection.execute(statement.limit(limit + 1))]
+
+    so_far = func.sum(_FULL_SIZE).over(order_by=order, rows=(None, 0))
+    rows = await read(low, high, so_far <= FIRST_READ_BYTES)
+    ends = list(accumulate([row.full_size for row in rows[:limit]], initial=0))
     taken = rows[: min(bisect_right(ends, most_bytes), limit)]
     reserve(ends[len(taken)])
     if unread := [row.seq for row in taken if row.body is None]:
-        rest = select(*_COLUMNS).where(*_RANGE).order_by(order)
-        found = await connection.execute(rest, _range(key, min(unread), max(unread)))
-        taken[-len(unread) :] = [MessageRow(*row) for row in found]
+        taken[-len(unread) :] = await read(min(unread), max(unread), None)
     return taken, len(taken) < len(rows)
 
 
@@ -171,8 +225,10 @@ async def newest_mentioning(
     return (row.seq, row.body) if row else None
 
 
-async def any_between(connection: AsyncConnection, key: UUID, low: int, high: int) -> bool:
-    return bool(await connection.scalar(_ANY, _range(key, low, high)))
+async def last(connection: AsyncConnection, session: SessionRow, through: int) -> Last | None:
+    """The last message whose number is at most `through`."""
+    row = (await connection.execute(_LAST, _range(session.key, session.first_seq, through))).first()
+    return Last(*row) if row else None
 
 
 async def tally(connection: AsyncConnection, key: UUID, low: int, high: int) -> Tally:
@@ -180,11 +236,25 @@ async def tally(connection: AsyncConnection, key: UUID, low: int, high: int) -> 
     return Tally(*(await connection.execute(statement, _range(key, low, high))).one())
 
 
-async def replace(connection: AsyncConnection, key: UUID, entry: Entry) -> None:
+async def replace(connection: AsyncConnection, key: UUID, entry: FullEntry) -> None:
     values = {name: getattr(entry, name) for name in _SENT}
     await connection.execute(_REPLACE, values | {"key": key, "number": entry.seq})
     if isinstance(entry, NewEntry):  # Otherwise only its pin or metadata is new.
         await words.refresh(connection, key, entry.seq, entry.seq)
+
+
+async def relabel(connection: AsyncConnection, key: UUID, entries: Sequence[FullEntry]) -> None:
+    """Store the external ids, originals and metadata of these messages."""
+    labels = [
+        {"key": key, "number": entry.seq, **{name: getattr(entry, name) for name in _LABELS}}
+        for entry in entries
+    ]
+    await connection.execute(_REPLACE, labels)
+
+
+async def free_external_ids(connection: AsyncConnection, key: UUID, seqs: Sequence[int]) -> None:
+    chosen = update(messages).where(_SESSION, messages.c.seq == func.any(bindparam("seqs")))
+    await connection.execute(chosen.values(external_id=None), {"key": key, "seqs": seqs})
 
 
 async def remove(connection: AsyncConnection, key: UUID, seqs: Sequence[int]) -> None:

@@ -95,10 +95,12 @@ _IN_SESSION = _statements(
 _NO_SCANS = text("SET LOCAL enable_seqscan = off")
 # Until a table is analysed, the planner would sort all of a tenant's blocks at each step of a walk.
 _NO_BITMAPS = text("SET LOCAL enable_bitmapscan = off")
+# A hit comes without its `original`, whose size the index does not know.
+_ROW = {"original": "NULL", "full_size": "m.size"}
 # The inner ORDER BY keeps the planner to one look-up for each block, in a way that Citus accepts.
 _MESSAGES = text(f"""
     SELECT s.key, s.id, s.epoch, s.format,
-        {", ".join(f"m.{name}" for name in MessageRow.__struct_fields__)}
+        {", ".join(_ROW.get(name, f"m.{name}") for name in MessageRow.__struct_fields__)}
     FROM unnest(CAST(:keys AS uuid[]), CAST(:lows AS int8[]), CAST(:highs AS int8[]))
             WITH ORDINALITY AS block(key, low, high, n)
         JOIN transom_sessions s ON s.key = block.key,

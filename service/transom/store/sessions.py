@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal, TypeAlias
 from uuid import UUID
 
 import msgspec
@@ -30,13 +30,15 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from transom.messages import FormatName
 from transom.store import batches, labels
 from transom.store.labels import Filter
-from transom.store.tables import messages, sessions, words
+from transom.store.tables import branch_messages, messages, sessions, words
 from transom.window.history import Totals
 from transom.window.policy import Policy, least
 from transom.window.rows import Entry
 
 PAST_REVISIONS = 16
 """How many writes a cached copy of a session may be behind, and still be brought up to date."""
+
+Order: TypeAlias = Literal["updated", "created", "last_message"]
 
 
 class SessionSettings(Struct, frozen=True):
@@ -97,6 +99,12 @@ class SessionState(Struct, frozen=True):
     last_evicted: int | None
 
     @property
+    def summary_covers_evicted(self) -> bool:
+        """Whether the summary is the last copy of some messages."""
+        first, through = self.first_evicted, self.summary_through
+        return first is not None and through is not None and first <= through
+
+    @property
     def totals(self) -> Totals:
         return Totals(
             first_seq=self.first_seq,
@@ -141,6 +149,9 @@ class SessionRow(Struct):
     summary_seen: int | None
     summary_wanted: int | None
     summary_error: str | None
+    branch_count: int
+    forked_from: str | None
+    last_message_at: datetime | None
     created_at: datetime
     updated_at: datetime
     expires_at: datetime | None
@@ -152,6 +163,12 @@ class SessionRow(Struct):
     @property
     def settings(self) -> SessionSettings:
         return SessionSettings(self.model, self.format, self.policy, self.max_stored_messages)
+
+    def sorted_at(self, order: Order) -> datetime:
+        """The time by which a list in this order sorts it. `_SORTED_AT` is the same in SQL."""
+        if order == "updated":
+            return self.updated_at
+        return (order == "last_message" and self.last_message_at) or self.created_at
 
     def count(self, tally: Tally, sign: int, *, evicted: bool = False) -> None:
         """Add messages to the totals, or with a `sign` of -1, take them off."""
@@ -179,6 +196,12 @@ class SessionRow(Struct):
 _COLUMNS = [sessions.c[name] for name in SessionRow.__struct_fields__]
 _KEY = sessions.c.key == bindparam("session_key")
 LIVE = or_(sessions.c.expires_at.is_(None), sessions.c.expires_at > func.statement_timestamp())
+
+_SORTED_AT: dict[Order, ColumnElement[datetime]] = {
+    "updated": sessions.c.updated_at,
+    "created": sessions.c.created_at,
+    "last_message": func.coalesce(sessions.c.last_message_at, sessions.c.created_at),
+}
 
 _FIND = select(*_COLUMNS).where(_KEY, LIVE)
 _LOCK = select(*_COLUMNS, func.clock_timestamp()).where(_KEY).with_for_update(key_share=True)
@@ -231,7 +254,7 @@ async def save(connection: AsyncConnection, session: SessionRow) -> None:
 
 async def erase(connection: AsyncConnection, key: UUID) -> None:
     """Delete a locked session of any size, with all that belongs to it."""
-    for table in (words, messages):
+    for table in (words, messages, branch_messages):
         await batches.delete_all(connection, table, key)
     await connection.execute(delete(sessions).where(sessions.c.key == key))
 
@@ -247,18 +270,20 @@ async def recent(
     connection: AsyncConnection,
     tenant: str,
     filters: Sequence[Filter],
+    order: Order,
     after: tuple[datetime, UUID] | None,
     limit: int,
 ) -> list[SessionRow]:
-    """A tenant's sessions that match every filter, last written first.
+    """A tenant's sessions that match every filter, newest first.
 
     Sorting all that match a filter suits a rare value. Walking the sessions in order and testing
     each suits a common one. The two are tried in turn with a growing limit on the rows that they
     read, so a page costs about as much as the cheaper of them.
     """
-    ordered = select(*_COLUMNS).order_by(*_newest_first(sessions))
+    time = _SORTED_AT[order]
+    ordered = select(*_COLUMNS, time.label("time")).order_by(time.desc(), sessions.c.key.desc())
     if after:
-        ordered = ordered.where(tuple_(sessions.c.updated_at, sessions.c.key) < after)
+        ordered = ordered.where(tuple_(time, sessions.c.key) < after)
     in_tenant = ordered.where(sessions.c.tenant == tenant)
     if not filters:
         return await _rows(connection, in_tenant.where(LIVE).limit(limit))
@@ -281,13 +306,13 @@ async def _walk(
     # The last session that may be read comes back too, to show that the walk was cut short.
     kept = select(numbered).where(numbered.c.hit | (numbered.c.n == most))
     rows = (await connection.execute(kept.order_by(*_newest_first(numbered)).limit(limit))).all()
-    page = [SessionRow(*row[:-2]) for row in rows if row.hit]
+    page = [SessionRow(*row[: len(_COLUMNS)]) for row in rows if row.hit]
     return None if len(page) < limit and rows and rows[-1].n == most else page
 
 
 def _newest_first(table: Any) -> tuple[Any, Any]:
-    return table.c.updated_at.desc(), table.c.key.desc()
+    return table.c.time.desc(), table.c.key.desc()
 
 
 async def _rows(connection: AsyncConnection, statement: Any) -> list[SessionRow]:
-    return [SessionRow(*row) for row in await connection.execute(statement)]
+    return [SessionRow(*row[: len(_COLUMNS)]) for row in await connection.execute(statement)]

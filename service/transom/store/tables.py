@@ -20,6 +20,7 @@ from sqlalchemy import (
     SmallInteger,
     Table,
     Text,
+    TextClause,
     Uuid,
     text,
 )
@@ -28,7 +29,7 @@ from sqlalchemy.dialects.postgresql import TSVECTOR
 metadata = MetaData()
 
 
-def _by_tenant(name: str, *columns: str) -> Index:
+def _by_tenant(name: str, *columns: str | TextClause) -> Index:
     """An index for listing a tenant's rows.
 
     Its condition is always true. The condition hides the index from look-ups by key, where a plan
@@ -93,6 +94,11 @@ sessions = Table(
     # How far the summary must reach for the requests that brought limits or tools of their own.
     Column("summary_wanted", BigInteger),
     Column("summary_error", Text),
+    # While it is zero, a write that removes messages need not look for branches that follow them.
+    Column("branch_count", Integer, nullable=False, server_default="0"),
+    Column("forked_from", Text),
+    # The time that the record of the last message shows.
+    Column("last_message_at", DateTime(timezone=True)),
     _required("created_at", DateTime(timezone=True)),
     _required("updated_at", DateTime(timezone=True)),
     Column("expires_at", DateTime(timezone=True)),
@@ -102,6 +108,8 @@ sessions = Table(
         postgresql_where=text("summary_seen < version"),
     ),
     _by_tenant("transom_sessions_recent", "updated_at", "key"),
+    _by_tenant("transom_sessions_created", "created_at", "key"),
+    _by_tenant("transom_sessions_spoken", text("coalesce(last_message_at, created_at)"), "key"),
     Index("transom_sessions_expiry", "expires_at", postgresql_where=text("expires_at IS NOT NULL")),
 )
 
@@ -115,29 +123,81 @@ labels = Table(
     Index("transom_labels_label", "label"),
 )
 
-# `window.rows.Entry` explains the columns. There is no foreign key, which would cost a look-up for
-# each row. Writers hold the session's lock instead.
+
+def _message_columns() -> list[Column[Any]]:
+    """`window.rows.Entry` and `compose.intake.FullEntry` explain these."""
+    return [
+        Column("seq", BigInteger, primary_key=True),
+        _required("created_at", DateTime(timezone=True)),
+        _required("tokens", Integer),
+        _required("reasoning_tokens", Integer),
+        _required("stamp", Integer),
+        _required("size", Integer),
+        _required("kind", SmallInteger),
+        _required("traits", SmallInteger),
+        _required("pinned", Boolean),
+        Column("links", ARRAY(BigInteger)),
+        Column("facts_version", SmallInteger, nullable=False, server_default="1"),
+        Column("metadata", LargeBinary),
+        # The JSON as it was sent. jsonb would reorder keys, rewrite numbers and refuse NUL.
+        _required("body", LargeBinary),
+        Column("cleared_body", LargeBinary),
+        Column("external_id", Text),
+        Column("original", LargeBinary),
+        Column("dated_at", DateTime(timezone=True)),
+    ]
+
+
+def _by_external_id(name: str, *, unique: bool) -> Index:
+    given = text("external_id IS NOT NULL")
+    return Index(name, "session_key", "external_id", unique=unique, postgresql_where=given)
+
+
+# There is no foreign key, which would cost a look-up for each row. Writers hold the session's lock
+# instead.
 messages = Table(
     "transom_messages",
     metadata,
     Column("session_key", Uuid, primary_key=True),
-    Column("seq", BigInteger, primary_key=True),
-    _required("created_at", DateTime(timezone=True)),
-    _required("tokens", Integer),
-    _required("reasoning_tokens", Integer),
-    _required("stamp", Integer),
-    _required("size", Integer),
-    _required("kind", SmallInteger),
-    _required("traits", SmallInteger),
-    _required("pinned", Boolean),
-    Column("links", ARRAY(BigInteger)),
-    Column("facts_version", SmallInteger, nullable=False, server_default="1"),
-    Column("metadata", LargeBinary),
-    # The JSON as it was sent. jsonb would reorder keys, rewrite numbers and refuse NUL.
-    _required("body", LargeBinary),
-    Column("cleared_body", LargeBinary),
+    *_message_columns(),
+    _by_external_id("transom_messages_external", unique=True),
     Index("transom_messages_pins", "session_key", "seq", postgresql_where=text("pinned")),
     Index("transom_messages_openers", "session_key", "seq", postgresql_where=text("kind = 1")),
+)
+
+# Messages that were set aside, and the message that they follow. A branch is numbered with the
+# session's version at the write that made it.
+branches = Table(
+    "transom_branches",
+    metadata,
+    _session_key(),
+    Column("number", BigInteger, primary_key=True),
+    Column("after_seq", BigInteger),
+    _required("message_count", BigInteger),
+    _required("created_at", DateTime(timezone=True)),
+)
+
+# These have a table of their own, so that no window, search or total has to leave them out.
+branch_messages = Table(
+    "transom_branch_messages",
+    metadata,
+    _session_key(),
+    *_message_columns(),
+    _required("branch", BigInteger),
+    Index("transom_branch_messages_branch", "session_key", "branch", "seq"),
+)
+
+# What is remembered of the messages that the cap has evicted, so that a sync does not store them
+# again. It holds no text.
+evicted = Table(
+    "transom_evicted",
+    metadata,
+    _session_key(),
+    Column("seq", BigInteger, primary_key=True),
+    _required("kind", SmallInteger),
+    Column("external_id", Text),
+    _required("fingerprint", LargeBinary),
+    _by_external_id("transom_evicted_external", unique=False),
 )
 
 # The search index, which `store.words` explains. In the messages' rows it would slow every window.

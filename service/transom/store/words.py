@@ -109,7 +109,13 @@ async def refresh(connection: AsyncConnection, key: UUID, low: int, high: int) -
     every append pays for a block once.
     """
     low, high = (await connection.execute(_DROP, {"key": key, "low": low, "high": high})).one()
-    while low is not None and low <= high:
+    if low is not None:
+        await add(connection, key, low, high)
+
+
+async def add(connection: AsyncConnection, key: UUID, low: int, high: int) -> None:
+    """Index the stored messages between `low` and `high`, of which none is in a block."""
+    while low <= high:
         rows = (await connection.execute(_SURVIVORS, {"key": key, "low": low, "high": high})).all()
         if not rows:
             return

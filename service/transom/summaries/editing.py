@@ -13,7 +13,6 @@ from transom.store.receipts import Receipt
 from transom.store.sessions import SessionRow
 from transom.store.summaries import SummaryRow
 from transom.summaries.shapes import NewSummary, Summary
-from transom.summaries.supplement import covers_evicted
 
 MAX_BYTES = 2**20
 
@@ -63,7 +62,7 @@ async def remove(caller: Caller, session_id: str) -> Outcome[None]:
 
 def _view(session: SessionRow, row: SummaryRow) -> Summary:
     through = ids.message_ids(session.epoch)(row.through)
-    return Summary(row.text.decode(), through, covers_evicted(session.state) or UNSET)
+    return Summary(row.text.decode(), through, session.state.summary_covers_evicted or UNSET)
 
 
 async def _seq_of(write: Write, ref: ids.Ref | None) -> int:

@@ -19,15 +19,10 @@ def load(session: SessionState | None, summary: SummaryRow | None) -> list[Suppl
     loaded = LoadedSummary(
         summary.text.decode(),
         summary.through,
-        covers_evicted=covers_evicted(session),
+        covers_evicted=session.summary_covers_evicted,
         last_evicted=session.last_evicted and min(session.last_evicted, session.last_seq),
     )
     return [loaded]
-
-
-def covers_evicted(session: SessionState) -> bool:
-    first, through = session.first_evicted, session.summary_through
-    return first is not None and through is not None and first <= through
 
 
 def max_summary_tokens(rules: Rules) -> int:

@@ -1,6 +1,6 @@
 """Makes a stored session's window: reads its rows, loads what goes beside them, and composes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from functools import partial
 
@@ -9,6 +9,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from transom.compose.composer import Composer, Extras
 from transom.compose.inserts import NeedData, Supplement
+from transom.compose.intake import FullEntry
 from transom.compose.result import Window
 from transom.compose.target import Target
 from transom.errors import ContextLimitError, InvalidRequestError
@@ -26,7 +27,7 @@ from transom.store.sessions import SessionRow, SessionSettings, SessionState, de
 from transom.store.supplements import StoredSupplements
 from transom.summaries import supplement as summary
 from transom.summaries.summariser import Needs
-from transom.turns import cache
+from transom.turns import cache, labels
 from transom.turns.shapes import WindowRequest
 from transom.window.rows import Entry
 from transom.window.sizes import MAX_MESSAGES, UNBOUNDED, Size
@@ -43,10 +44,12 @@ async def fit(
     connections: Connections,
     snapshot: Snapshot,
     request: WindowRequest,
-    appended: Sequence[Entry] = (),
+    appended: Sequence[FullEntry] = (),
+    substitutes: Mapping[int, Entry] | None = None,
 ) -> FittedWindow:
     """Make the window of `snapshot`, as if the messages `appended` had been stored after it.
 
+    For this window alone, `substitutes` stand in for the stored messages with their numbers.
     Raises `SessionChangedError` if more has to be read, and the session has changed meanwhile.
     """
     session = snapshot.session
@@ -56,9 +59,10 @@ async def fit(
         async with connections.connect() as connection:
             rows = await history.read_ends(connection, session, reach)
     composer.supplements = await load_supplements(caller, connections, session, request, composer)
-    reader = HistoryReader(connections, session, rows, appended, caller.reserve)
+    reader = HistoryReader(connections, session, rows, appended, caller.reserve, substitutes)
     window = await _compose(composer, reader, session, reach)
     window.version = session.version
+    await labels.add_to_records(caller, connections, session, window, appended, request)
     if request.until is None:
         cache.keep_rows(caller.service, snapshot, reader.rows)
     cut, covered = composer.cut, session.summary_through
@@ -68,7 +72,11 @@ async def fit(
 
 
 async def fit_held(
-    caller: Caller, connection: AsyncConnection, session: SessionRow, request: WindowRequest
+    caller: Caller,
+    connection: AsyncConnection,
+    session: SessionRow,
+    request: WindowRequest,
+    substitutes: Mapping[int, Entry] | None = None,
 ) -> FittedWindow:
     """Like `fit`, on a connection that holds the session's lock or a snapshot of the database.
 
@@ -81,7 +89,7 @@ async def fit_held(
     else:
         current = await cache.current(caller.service, connection, session.key)
         snapshot = current or Snapshot(session.state)  # It may have expired this instant.
-    return await fit(caller, Held(connection), snapshot, request)
+    return await fit(caller, Held(connection), snapshot, request, (), substitutes)
 
 
 async def summary_needs(

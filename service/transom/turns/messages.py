@@ -1,11 +1,13 @@
 """Appending messages to a session, or replacing all of them, with no window."""
 
+import msgspec
+
 from transom.errors import InvalidRequestError
 from transom.runtime.caller import Caller, Outcome
 from transom.sessions import ids
 from transom.sessions.batch import Batch
 from transom.sessions.reading import record
-from transom.sessions.shapes import Messages, Written
+from transom.sessions.shapes import Messages, Written, options_of
 from transom.turns.shapes import Creation
 from transom.turns.turn import Turn, take_turn
 
@@ -13,17 +15,14 @@ from transom.turns.turn import Turn, take_turn
 async def append(
     caller: Caller, session_id: str, sent: Messages, creation: Creation
 ) -> Outcome[Written]:
-    turn = Turn(
-        append=Batch(caller.service, sent.messages),
-        rewind_to=sent.rewind_to,
-        creation=creation,
-    )
+    options = msgspec.structs.replace(sent, create=creation.over(sent.create))
+    turn = Turn(append=Batch(caller.service, sent.messages), options=options)
     return await _write(caller, session_id, turn)
 
 
 async def replace_all(caller: Caller, session_id: str, sent: Messages) -> Outcome[Written]:
-    if sent.rewind_to is not None:
-        raise InvalidRequestError("`rewind_to` goes with an append, not with a whole replace.")
+    if name := next(iter(options_of(sent)), None):
+        raise InvalidRequestError(f"`{name}` goes with an append, not with a whole replace.")
     turn = Turn(append=Batch(caller.service, sent.messages), replaces_all=True)
     return await _write(caller, session_id, turn)
 
@@ -36,4 +35,5 @@ async def _write(caller: Caller, session_id: str, turn: Turn) -> Outcome[Written
     records = [
         record(entry, id_of(seq), appended.created_at) for seq, entry in enumerate(entries, first)
     ]
-    return Outcome(Written(records, appended.version, [*outcome.value.warnings]), outcome.etag)
+    written = Written(records, appended.version, [*outcome.value.warnings], outcome.value.created)
+    return Outcome(written, outcome.etag)

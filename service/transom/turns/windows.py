@@ -1,16 +1,15 @@
 """Asking for a window: of a session, of a session after an append, or of a bare list."""
 
-import msgspec
 from msgspec import Raw
 
 from transom.compose.result import Window
-from transom.errors import MessageNotFoundError
+from transom.errors import InvalidRequestError, MessageNotFoundError
 from transom.runtime.caller import Caller, Outcome
 from transom.runtime.threads import offload
 from transom.sessions.batch import Batch, unpack
 from transom.sessions.ids import Ref, index_of
 from transom.sessions.lifecycle import new_settings
-from transom.sessions.shapes import Messages
+from transom.sessions.shapes import AppendOptions, Messages, options_of
 from transom.turns.fitting import composer_for, load_supplements
 from transom.turns.shapes import (
     Creation,
@@ -29,14 +28,13 @@ async def read(caller: Caller, session_id: str, request: WindowRequest) -> Outco
 async def append_and_read(
     caller: Caller, session_id: str, request: SessionWindowRequest, creation: Creation
 ) -> Outcome[Window]:
+    if request.sync and not request.appends:
+        raise InvalidRequestError("`sync` needs the messages in `append`.")
     sent = unpack(request.append) if request.appends else Messages()
-    creation = msgspec.structs.replace(creation, model=creation.model or request.model)
-    turn = Turn(
-        append=Batch(caller.service, sent.messages),
-        window=request,
-        rewind_to=sent.rewind_to if request.rewind_to is None else request.rewind_to,
-        creation=creation,
-    )
+    options = options_of(sent) | options_of(request)
+    options["create"] = creation.over(options.get("create"), request.model)
+    batch = Batch(caller.service, sent.messages)
+    turn = Turn(append=batch, window=request, options=AppendOptions(**options))
     return await _window(caller, session_id, turn)
 
 
@@ -59,6 +57,8 @@ async def _window(caller: Caller, session_id: str, turn: Turn) -> Outcome[Window
     outcome = await take_turn(caller, session_id, turn)
     assert outcome.value.window is not None
     outcome.value.window.warnings += outcome.value.warnings
+    if turn.append is not None:
+        outcome.value.window.created = outcome.value.created
     return Outcome(outcome.value.window, outcome.etag)
 
 

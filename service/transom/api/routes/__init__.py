@@ -2,6 +2,7 @@
 
 from transom.api.routes import (
     access,
+    branches,
     conversations,
     graphs,
     health,
@@ -18,6 +19,7 @@ from transom.api.routes import (
 TABLES = [
     sessions.routes,
     messages.routes,
+    branches.routes,
     windows.routes,
     search.routes,
     sections.routes,

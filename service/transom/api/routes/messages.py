@@ -37,7 +37,8 @@ async def append_messages(
 ) -> Outcome[Written]:
     """Append messages, all or none.
 
-    With `rewind_to` beside `messages`, all that follows that message is removed first.
+    Beside `messages`, `rewind_to` or `rewind_from` removes the end of the history first, and `sync`
+    makes the history match the messages.
     """
     caller = request.writer(keep_summary=query.keep_summary)
     return await messages.append(caller, id, unpack(body), query)
@@ -71,7 +72,8 @@ async def clear_messages(request: ApiRequest, id: str, query: Clearing) -> Outco
 async def read_message(request: ApiRequest, id: str, ref: str) -> Outcome[Record]:
     """Read one message.
 
-    `ref` is its id, or an index as in Python: 0 is the first and -1 the last.
+    `ref` is its id, `ext:` and its external id, or an index as in Python: 0 is the first and -1
+    the last.
     """
     return await reading.read(request.reader, id, ref)
 

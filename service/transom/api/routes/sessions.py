@@ -2,7 +2,15 @@ from transom.api.endpoint import Routes
 from transom.api.request import ApiRequest
 from transom.runtime.caller import Outcome
 from transom.sessions import forks, lifecycle, retention
-from transom.sessions.shapes import Erased, Fork, NewSession, Page, Paging, Session, SessionPatch
+from transom.sessions.shapes import (
+    Erased,
+    Fork,
+    NewSession,
+    Page,
+    Session,
+    SessionPaging,
+    SessionPatch,
+)
 
 routes = Routes("Sessions")
 
@@ -19,8 +27,8 @@ async def create_session(request: ApiRequest, body: NewSession) -> Outcome[Sessi
 
 
 @routes("GET", "/v1/sessions", filters=True)
-async def list_sessions(request: ApiRequest, query: Paging) -> Page[Session]:
-    """List sessions, last written first."""
+async def list_sessions(request: ApiRequest, query: SessionPaging) -> Page[Session]:
+    """List sessions, by default last written first."""
     return await lifecycle.recent(request.reader, query, request.filters)
 
 

@@ -5,6 +5,7 @@ from transom.api.request import ApiRequest
 from transom.compose.result import Window
 from transom.errors import InvalidRequestError
 from transom.runtime.caller import Outcome
+from transom.sessions.shapes import options_of
 from transom.turns import windows
 from transom.turns.shapes import (
     Creation,
@@ -38,10 +39,9 @@ async def request_window(
             "In the query, `model` and `format` go with `create=true`. For this window alone, "
             "give `model` or `output_format` in the body."
         )
-    if not (body.appends or query.create or body.rewind_to is not None):
+    if not (body.appends or query.create or options_of(body)):
         return await windows.read(request.reader, id, body)
-    identity = bytes(body.append), repr(body.rewind_to)
-    caller = request.writer(identity, keep_summary=query.keep_summary)
+    caller = request.writer(body.identity, keep_summary=query.keep_summary)
     return await windows.append_and_read(caller, id, body, query)
 
 

@@ -8,6 +8,7 @@ from typing import Any, Unpack
 
 from transom.client.answers import Access, Health, Model
 from transom.client.binding import operation
+from transom.client.operations.branches import BranchOperations
 from transom.client.operations.context import ContextOperations
 from transom.client.operations.graphs import GraphOperations
 from transom.client.operations.messages import MessageOperations
@@ -19,7 +20,12 @@ from transom.errors import InvalidRequestError
 
 
 class Operations(
-    SessionOperations, MessageOperations, WindowOperations, ContextOperations, GraphOperations
+    SessionOperations,
+    MessageOperations,
+    BranchOperations,
+    WindowOperations,
+    ContextOperations,
+    GraphOperations,
 ):
     @operation
     def health(self) -> Request[Health]:

@@ -2,12 +2,30 @@
 
 from collections.abc import Iterable
 from types import NoneType
-from typing import Any, Literal, Unpack
+from typing import Literal, Unpack
 
 from transom.client.answers import Hit, Page, Record, SystemPrompt, Written
 from transom.client.binding import listing, operation
-from transom.client.options import Format, Guards, Message, MessagePatch, Prompt, Ref
-from transom.client.wire import Request, as_list, encoded_body, path_segment, session_path, write
+from transom.client.options import (
+    AppendOptions,
+    Format,
+    Guards,
+    Message,
+    MessagePatch,
+    Prompt,
+    Ref,
+    SessionFields,
+)
+from transom.client.wire import (
+    Request,
+    as_list,
+    creation,
+    encoded_body,
+    keeping,
+    path_segment,
+    session_path,
+    write,
+)
 
 
 class MessageOperations:
@@ -18,20 +36,21 @@ class MessageOperations:
         messages: Message | Iterable[Message],
         *,
         rewind_to: Ref | None = None,
-        create: bool = False,
+        create: bool | SessionFields = False,
         format: Format | None = None,
         model: str | None = None,
         keep_summary: bool = False,
-        **guards: Unpack[Guards],
+        **options: Unpack[AppendOptions],
     ) -> Request[Written]:
-        """Append one message or many, all or none, after removing all that follows `rewind_to`.
+        """Append one message or many, all or none, after any rewind or sync.
 
-        With `create`, a missing session is made, with this `format` and `model`.
+        With `create`, a missing session is made, with this `format` and `model` and any fields that
+        `create` gives.
         """
-        body = {"messages": as_list(messages), "rewind_to": rewind_to}
-        query = {"create": create or None, "format": format, "model": model}
-        query |= _keeping(keep_summary)
-        return write("POST", session_path(session_id, "/messages"), Written, guards, body, query)
+        body = {"messages": as_list(messages), "rewind_to": rewind_to, **creation(create)}
+        query = {"create": bool(create) or None, "format": format, "model": model}
+        query |= keeping(keep_summary)
+        return write("POST", session_path(session_id, "/messages"), Written, options, body, query)
 
     @listing
     def list_messages(
@@ -57,7 +76,7 @@ class MessageOperations:
     ) -> Request[Written]:
         """Replace the whole history."""
         path, body = session_path(session_id, "/messages"), {"messages": as_list(messages)}
-        return write("PUT", path, Written, guards, body, _keeping(keep_summary))
+        return write("PUT", path, Written, guards, body, keeping(keep_summary))
 
     @operation
     def clear_messages(
@@ -70,7 +89,7 @@ class MessageOperations:
     ) -> Request[None]:
         """Clear the history, and keep the session."""
         path = session_path(session_id, "/messages")
-        query = {"keep_pinned": keep_pinned, **_keeping(keep_summary)}
+        query = {"keep_pinned": keep_pinned, **keeping(keep_summary)}
         return write("DELETE", path, NoneType, guards, query=query)
 
     @operation
@@ -90,7 +109,7 @@ class MessageOperations:
     ) -> Request[Record]:
         """Replace one message in place. Its id stays."""
         path = _message_path(session_id, ref)
-        return write("PUT", path, Record, guards, encoded_body(message), _keeping(keep_summary))
+        return write("PUT", path, Record, guards, encoded_body(message), keeping(keep_summary))
 
     @operation
     def update_message(
@@ -105,7 +124,7 @@ class MessageOperations:
     ) -> Request[Record]:
         """Remove one message, and return its record."""
         path = _message_path(session_id, ref)
-        return write("DELETE", path, Record, guards, query=_keeping(keep_summary))
+        return write("DELETE", path, Record, guards, query=keeping(keep_summary))
 
     @operation
     def get_system_prompt(self, session_id: str) -> Request[SystemPrompt]:
@@ -123,9 +142,7 @@ class MessageOperations:
     ) -> Request[SystemPrompt]:
         """Update the system prompt, or insert one in front."""
         path = session_path(session_id, "/system-prompt")
-        return write(
-            "PUT", path, SystemPrompt, guards, {"content": content}, _keeping(keep_summary)
-        )
+        return write("PUT", path, SystemPrompt, guards, {"content": content}, keeping(keep_summary))
 
     @operation
     def transcript(self, session_id: str) -> Request[str]:
@@ -141,11 +158,6 @@ class MessageOperations:
             path_segment("A session's id", session_id)
         query = {"q": text, "session_id": session_id, "limit": page_size}
         return Request("GET", "/v1/search", Page[Hit], query=query)
-
-
-def _keeping(keep_summary: bool) -> dict[str, Any]:
-    """The parameter is sent only when it is true, since an older server would refuse it."""
-    return {"keep_summary": keep_summary or None}
 
 
 def _message_path(session_id: str, ref: Ref) -> str:

@@ -1,7 +1,7 @@
 """The client's methods for sessions and their summaries."""
 
 from types import NoneType
-from typing import Unpack
+from typing import Literal, Unpack
 
 from transom.client.answers import Erased, Page, Session, Summary
 from transom.client.binding import listing, operation
@@ -20,10 +20,14 @@ class SessionOperations:
 
     @listing
     def list_sessions(
-        self, *, metadata: Json | None = None, page_size: int | None = None
+        self,
+        *,
+        metadata: Json | None = None,
+        order: Literal["updated", "created", "last_message"] | None = None,
+        page_size: int | None = None,
     ) -> Request[Page[Session]]:
-        """The sessions whose metadata has these values, last written first."""
-        query = {"limit": page_size, **_filters(metadata or {})}
+        """The sessions whose metadata has these values, newest first. By default, last written."""
+        query = {"order": order, "limit": page_size, **_filters(metadata or {})}
         return Request("GET", "/v1/sessions", Page[Session], query=query)
 
     @operation
