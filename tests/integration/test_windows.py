@@ -3,9 +3,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support import media, media_rules
 from tests.support.api import Session, assistant, call, chat, ok, problem, result, system, user
 from tests.support.data import with_chats, with_requests
 from tests.support.server import Server
+from transom import trim_messages
 
 
 def test_a_window_says_what_it_holds_and_what_it_cost(http):
@@ -248,3 +250,15 @@ def test_a_window_that_is_sent_in_pieces_arrives_whole(http, format):
     assert answer.json()["messages"][-90:] == [envelope["message"] for envelope in history]
     head = session.request("HEAD", "/window")
     assert (head.headers["content-length"], head.content) == (answer.headers["content-length"], b"")
+
+
+def test_stored_screenshots_give_way_as_they_do_in_a_list(http):
+    shots = [media.png(number, (2880, 1800), 140_000) for number in range(45)]
+    history, settings = media.agent_run("anthropic", shots), {"model": "claude-sonnet-4-5"}
+    session = Session(http, format="anthropic", system_prompt="Be brief.", **settings)
+    session.append(*history)
+    made = session.window()
+    assert made["dropped"]["messages"] == 0
+    assert 10 <= len(media_rules.files_in(made["messages"])) <= 20
+    assert made["messages"] == trim_messages(history, format="anthropic", **settings)
+    assert session.window() == made

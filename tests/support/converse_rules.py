@@ -4,6 +4,7 @@ The rules are those for one message and for its calls. botocore judges the types
 """
 
 import re
+from collections import Counter
 from functools import cache
 from itertools import pairwise
 
@@ -18,6 +19,7 @@ DOCUMENT_NAME = re.compile(r"(?!.*\s\s)[a-zA-Z0-9\s()\[\]-]{1,200}", re.DOTALL)
 def violations(messages, system=None):
     """Each broken rule, as a text that starts with the rule's short name."""
     found = [f"blank: {block}" for block in system or () if _is_blank(block)]
+    found += [f"repeat: the document {name!r}" for name in _repeated_names(messages)]
     waiting, seen = [], set()
     for at, message in enumerate(messages):
         role, blocks = message["role"], message["content"]
@@ -32,6 +34,13 @@ def violations(messages, system=None):
                 found.append(f"id: {call_id!r} is reused or illegal")
             seen.add(call_id)
     return found + [f"pairing: {waiting} at the end"] * bool(waiting)
+
+
+def _repeated_names(messages):
+    blocks = [block for message in messages for block in message["content"]]
+    blocks += [block for result in _each("toolResult", blocks) for block in result["content"]]
+    names = Counter(document["name"] for document in _each("document", blocks))
+    return [name for name, times in names.items() if times > 1]
 
 
 def _of_one_message(at, role, blocks):

@@ -17,7 +17,7 @@ from mistral_common.protocol.instruct.request import ChatCompletionRequest
 from PIL import Image
 from pydantic import ValidationError
 
-from tests.support import ai_sdk_rules, converse_rules, gemini_rules, provider_rules
+from tests.support import ai_sdk_rules, converse_rules, gemini_rules, media_rules, provider_rules
 
 ITEM_PREFIXES = {"message": "msg", "reasoning": "rs", "function_call": "fc"}
 GROQ_FIELDS = {"role", "content", "name", "tool_calls", "tool_call_id", "function_call"}
@@ -54,13 +54,16 @@ class Request:
 
 def violations(model, format, messages, *, system=None):
     """Each rule of one of `MODELS` that a request breaks, as in `provider_rules.violations`."""
-    marks = list(_cache_marks(model, messages, system))
+    excess = [
+        *_cache_marks(model, messages, system),
+        *media_rules.violations(model, messages, system),
+    ]
     if format == "gemini":
-        return gemini_rules.violations(messages, system, signed="gemini-3" in model)
+        return gemini_rules.violations(messages, system, signed="gemini-3" in model) + excess
     if format == "ai_sdk":
         turns = list(map(_turn_of_ai_sdk, messages))
         found = [text for rule in MODELS[model] for text in rule(Request(format, messages, turns))]
-        return ai_sdk_rules.violations(messages) + marks + found
+        return ai_sdk_rules.violations(messages) + excess + found
     if format == "bedrock_converse":
         found = converse_rules.violations(messages, system)
         format, messages = "anthropic", list(map(_from_converse, messages))
@@ -73,7 +76,7 @@ def violations(model, format, messages, *, system=None):
     if "claude" not in model:
         found = [text for text in found if not text.startswith("system: in the list")]
     request = Request(format, messages, list(_turns(format, messages)))
-    return found + marks + [text for rule in (*_ALL, *MODELS[model]) for text in rule(request)]
+    return found + excess + [text for rule in (*_ALL, *MODELS[model]) for text in rule(request)]
 
 
 def check(model, format, messages, *, system=None):

@@ -10,6 +10,7 @@ import msgspec
 
 from transom.compose import repair
 from transom.compose.drafts import Draft, DraftNotice
+from transom.compose.media import Measure, is_too_large_for_some, leave_out
 from transom.compose.target import Target
 from transom.messages import jsontext
 from transom.messages.content import Body, Call, Media, Message, Reasoning
@@ -36,6 +37,7 @@ def traits_of(message: Message) -> int:
         not all(map(PLAIN_NAME.fullmatch, [*ids, *(call.name for call in calls)]))
         or any(map(_has_bad_arguments, calls))
         or any(map(_true_type, media))
+        or any(map(is_too_large_for_some, media))
     )
     return (
         (HAS_MEDIA if media else 0)
@@ -55,6 +57,8 @@ def mend_parts(drafts: list[Draft], target: Target, notices: list[DraftNotice]) 
             _mend_call(call, target.dialect, draft)
         for media in message.media:
             _mend_media(media, target, draft, notices)
+        if "part_left_out" in draft.changes:
+            draft.replace_body(target.source.tidy(draft.body), "repaired")
 
 
 def repeated_item_ids(steps: list[Step], target: Target) -> dict[int, set[str]]:
@@ -188,13 +192,13 @@ def _is_json_object(text: str) -> bool:
 def _mend_media(media: Media, target: Target, draft: Draft, notices: list[DraftNotice]) -> None:
     if media.block is None:
         return
-    is_document = media.kind == "file" and not (media.media_type or "").startswith("video/")
-    if not (target.takes_media or (is_document and target.dialect.extracts_documents)):
-        media.block.clear()
-        media.block.update(target.source.text_block(f"[{media.kind} left out]"))
+    measure = Measure.of(media)
+    reads = target.reads(measure.is_document)
+    if not reads or measure.exceeds(target.dialect.media):
+        leave_out(media, target.source)
         draft.mark("part_left_out")
-        detail = "Media were left out, as the model takes only text."
-        notices.append(DraftNotice("part_refused", detail, draft.seq))
+        reason = "they are too large for the provider" if reads else "the model takes only text"
+        notices.append(DraftNotice("part_refused", f"Media were left out, as {reason}.", draft.seq))
     elif (true_type := _true_type(media)) and _relabel(media.block, media, true_type):
         draft.mark("repaired")
 

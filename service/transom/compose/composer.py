@@ -9,9 +9,11 @@ from msgspec import Struct
 from transom.compose import omissions, report
 from transom.compose.inserts import Block, Insert, Room, Supplement, fit_supplements
 from transom.compose.layout import Layout
+from transom.compose.media_cut import MediaCut
 from transom.compose.render import Renderer
 from transom.compose.result import DroppedRange, IdOf, Window
 from transom.compose.target import Target
+from transom.errors import ContextLimitError
 from transom.messages.facts import SYSTEM, THINKING
 from transom.tokens.counter import Count
 from transom.window.history import History
@@ -20,6 +22,9 @@ from transom.window.policy import Policy, Rules
 from transom.window.registry import strategy_named
 from transom.window.rows import Entry
 from transom.window.sizes import UNBOUNDED, Size, total
+
+# `trim_messages` takes an SDK's own objects as tools.
+_ROUGH_JSON = msgspec.json.Encoder(enc_hook=repr)
 
 
 class Extras(Struct, frozen=True):
@@ -34,7 +39,7 @@ class Extras(Struct, frozen=True):
     def size(self) -> int:
         """Roughly how many bytes there are to count."""
         definitions = (self.tools, self.tool_choice, self.response_format)
-        length = len(msgspec.json.encode(definitions)) if any(definitions) else 0
+        length = len(_ROUGH_JSON.encode(definitions)) if any(definitions) else 0
         return length + len(self.instructions or "")
 
 
@@ -72,7 +77,7 @@ class Composer:
         strip = self.rules.thinking == "strip"
         keeps_old = self.target.counter.model.keeps_old_reasoning
         stale_before = None if keeps_old else history.last_opener()
-        escape, held = False, Size()
+        escape, held, media = False, Size(), MediaCut(self.target, self._extras.size)
         while True:
             renderer = Renderer(
                 self.target,
@@ -80,8 +85,10 @@ class Composer:
                 stale_before=stale_before,
                 last_seq=history.totals.last_seq,
                 escape_tags=escape,
+                media=media,
             )
-            layout = self._lay_out(history, renderer, held)
+            if (layout := self._lay_out(history, renderer, held, media)) is None:
+                continue
             if not escape and layout.history_imitates_a_block():
                 escape = True
             elif not strip and self._breaks_thinking(layout, edited_through):
@@ -94,16 +101,29 @@ class Composer:
             else:
                 window = self._window(layout, id_of)
                 if self._records:
-                    window.dropped.ranges = self._dropped_ranges(history, layout, renderer, id_of)
+                    window.dropped.ranges = self._dropped_ranges(
+                        history, layout, renderer, id_of, media.max_bytes
+                    )
                 return window
 
-    def _lay_out(self, history: History, renderer: Renderer, held: Size) -> Layout:
+    def _lay_out(
+        self, history: History, renderer: Renderer, held: Size, media: MediaCut
+    ) -> Layout | None:
+        """None if the plan had too many media or bytes, so that `media` now leaves out more."""
         text = self._extras.instructions
         inserts = Insert.of("instructions", "system", text, self.target) if text else []
         request = self._count_request(history, has_instructions=bool(inserts))
         overhead = request.tokens + sum(insert.tokens for insert in inserts)
-        planner = Planner(history, self.rules, renderer.price, overhead, held)
-        plan, blocks = self._plan(planner)
+        try:
+            planner = Planner(history, self.rules, renderer.price, overhead, held, media.max_bytes)
+            plan, blocks = self._plan(planner)
+        except ContextLimitError:
+            if media.tighten_essentials():
+                return None
+            raise
+        beside = sum(block.size.bytes for block in blocks)
+        if media.tighten(plan, renderer.bytes_sent, history.totals.written_messages, beside):
+            return None
         self.cut = planner.cut(plan) if self.rules.auto_summary else None
         return Layout(history, plan, renderer, self.target, self.rules, inserts, blocks, request)
 
@@ -144,12 +164,12 @@ class Composer:
         )
 
     def _dropped_ranges(
-        self, history: History, layout: Layout, renderer: Renderer, id_of: IdOf
+        self, history: History, layout: Layout, renderer: Renderer, id_of: IdOf, max_bytes: int
     ) -> list[DroppedRange]:
         plan = layout.plan
         if plan.drops and self.rules.stride_length:
             rules = msgspec.structs.replace(self.rules, stride=0)
-            planner = Planner(history, rules, renderer.price, layout.overhead)
+            planner = Planner(history, rules, renderer.price, layout.overhead, max_bytes=max_bytes)
             plan = planner.plan(self.strategy, total(block.size for block in layout.blocks))
         return omissions.dropped_ranges(history, self.rules, layout.fates(), plan, id_of)
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Final, TypeVar
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from transom.compose import adapt, delimiters
+from transom.compose import adapt, delimiters, media
 from transom.compose.shorten import clear
 from transom.errors import InvalidRequestError
 from transom.messages import jsontext
@@ -124,7 +124,7 @@ def read_one(
         original=_original(envelope),
         dated_at=dated_at,
         search_text=searchable_text(message),
-        cleared_body=_cleared_body(text, body, message, metadata),  # Last, as it changes `body`.
+        cleared_body=_short_form(text, body, message, format, metadata),  # Last: it changes `body`.
     )
 
 
@@ -154,7 +154,7 @@ def reclassify(entry: Entry, format: Format) -> Entry:
         traits=facts.traits,
         links=facts.links,
         facts_version=FACTS_VERSION,
-        cleared_body=_cleared_body(text, body, message, entry.metadata),
+        cleared_body=_short_form(text, body, message, format, entry.metadata),
     )
 
 
@@ -222,14 +222,25 @@ def _classify(text: bytes, body: Body, message: Message, format: Format, *, exac
     return facts_of(message, traits)
 
 
-def _cleared_body(
-    text: bytes, body: Body, message: Message, metadata: bytes | None
+def _short_form(
+    text: bytes, body: Body, message: Message, format: Format, metadata: bytes | None
 ) -> bytes | None:
-    """The JSON of a long message of results once they are cleared. This clears them in `body`."""
-    if len(text) < _SHORTEST_TO_CLEAR or not sum(map(clear, message.results)):
+    """A long message's JSON with markers for its media, or else with its results cleared.
+
+    A window that clears results starts from either form, so the first is made only if clearing
+    would remove those media too. This changes `body`.
+    """
+    if len(text) < _SHORTEST_TO_CLEAR:
         return None
-    cleared = jsontext.encode(body)
-    return cleared if _is_small(cleared, metadata) else None
+    placed = media.replaceable(body, message, format)
+    if placed and (not message.results or all(clears for clears, _ in placed)):
+        for medium in placed.values():
+            media.leave_out(medium, format)
+        if _is_small(short := jsontext.encode(body), metadata):
+            return short
+    if not sum(map(clear, message.results)):
+        return None
+    return short if _is_small(short := jsontext.encode(body), metadata) else None
 
 
 def _is_small(cleared_body: bytes, metadata: bytes | None) -> bool:

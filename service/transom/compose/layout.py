@@ -8,7 +8,15 @@ from typing import Any
 
 from msgspec import UNSET, Raw
 
-from transom.compose import adapt, cache_marks, call_ids, omissions, ordering, report
+from transom.compose import (
+    adapt,
+    cache_marks,
+    call_ids,
+    document_names,
+    omissions,
+    ordering,
+    report,
+)
 from transom.compose.drafts import DraftNotice
 from transom.compose.inserts import Block, Insert, Place
 from transom.compose.render import NO_IDS, Rendered, Renderer, with_body
@@ -77,8 +85,9 @@ class Layout:
         early = instructions + self._inserts_at(Place.AFTER_PROMPT)
         self.messages = self._arranged([*older, *late, *newer], early)
         self._sent = ordering.in_accepted_order(self.messages, target)
+        self._sent = document_names.made_unique(self._sent, target)
         self.added = Size() if self._sent is self.messages else self._added_by_ordering()
-        """What the dialect's order of roles takes beyond the plan."""
+        """What the dialect's order of roles, and new names of documents, take beyond the plan."""
 
     def overruns(self) -> bool:
         """Whether what was `added` takes the window past one of its limits."""

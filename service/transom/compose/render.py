@@ -14,6 +14,7 @@ from transom.compose import adapt, call_ids, repair, shorten
 from transom.compose.convert import as_output
 from transom.compose.drafts import Change, Draft, DraftNotice, Exchange
 from transom.compose.intake import CALLERS_STAMP
+from transom.compose.media_cut import MediaCut, cleared
 from transom.compose.target import Target
 from transom.messages import jsontext
 from transom.messages.content import Body
@@ -70,10 +71,12 @@ class Renderer:
         stale_before: int | None,
         last_seq: int,
         escape_tags: bool = False,
+        media: MediaCut | None = None,
     ) -> None:
         self.rewrites: dict[int, Rewrite] = {}
         """The latest rewrite of each step that needed one."""
         self._target = target
+        self._media = media or MediaCut(target, 0)
         self._strip_thinking = strip_thinking
         self._escape_tags = escape_tags
         self._stale_before = stale_before
@@ -83,21 +86,28 @@ class Renderer:
         self._traits_to_rewrite |= IMITATES_TAG if escape_tags else 0
         self._traits_to_rewrite |= target.dialect.suspect_traits
         self._traits_to_rewrite |= 0 if target.takes_media else HAS_MEDIA
+        self._traits_to_check = self._traits_to_rewrite | HAS_MEDIA
         self._limits_calls = target.dialect.limits_calls
         batches = target.output.itemises_replies or target.output.one_result_message
         self._calls_in_sequence = not (target.dialect.parallel_calls or batches)
 
     def price(self, step: Step, edit: Edit) -> Size:
         """The size of `step` in the output. Only this decides whether stored figures will do."""
-        tokens = length = 0
+        tokens = length = traits = 0
         as_stored = edit is AS_IS and not (step.unanswered or step.flawed)
         for entry in step.entries:
             tokens += entry.tokens
             length += entry.size
-            if entry.traits & self._traits_to_rewrite or entry.stamp not in self._usable_stamps:
+            traits |= entry.traits
+            if entry.stamp not in self._usable_stamps:
                 as_stored = False
             if entry.reasoning_tokens:
                 tokens -= self.discount(entry)
+        if traits & self._traits_to_check:
+            if traits & HAS_MEDIA:
+                self._media.priced[step.seq] = step
+            if traits & self._traits_to_rewrite or self._media.edits(step):
+                as_stored = False
         if self._limits_calls and step.calls and as_stored:
             as_stored = not self._target.dialect.suspects_calls(step.calls, step.entries[0].traits)
         if step.calls > 1 and as_stored:
@@ -109,6 +119,7 @@ class Renderer:
         tokens = sum(message.tokens - self.discount(message) for message in messages)
         sources = {entry.seq for message in messages for entry in message.sources}
         # Bytes that had to be read count too, so that the ceiling bounds a window's memory.
+        length -= self._media.unread_bytes(step) if traits & HAS_MEDIA else 0
         read = 0 if edit.clear_results else length
         return Size(
             tokens + self._batch_tokens(messages),
@@ -123,6 +134,13 @@ class Renderer:
             last = self.rewrites[step.seq] = self._rewrite(step, edit, taken)
         return last
 
+    def bytes_sent(self, step: Step, edit: Edit) -> int:
+        """The bytes that a step which has been priced takes in the output."""
+        if step.seq in self.rewrites:
+            return sum(message.size for message in self.rewrite(step, edit).messages)
+        require_bodies(step.entries)
+        return sum(len(entry.body or b"") for entry in step.entries)
+
     def discount(self, entry: Entry) -> int:
         """The part of a message's tokens that is reasoning which the model no longer sees."""
         stale = self._stale_before is not None and entry.seq < self._stale_before
@@ -130,13 +148,15 @@ class Renderer:
 
     def _rewrite(self, step: Step, edit: Edit, taken: frozenset[int | str]) -> Rewrite:
         if edit.clear_results:
-            step = replace(step, entries=[_cleared(entry) for entry in step.entries])
+            step = replace(step, entries=[cleared(entry) for entry in step.entries])
+        step, marked = self._media.apply(step, edit)
         require_bodies(step.entries)
         target, thinks = self._target, any(entry.traits & THINKING for entry in step.entries)
         strip = thinks and self._strip_thinking
         exchanges, notices = self._edited(step, edit, taken, strip_thinking=strip)
         if thinks and not strip and self._changes_a_follower(exchanges):
             exchanges, notices = self._edited(step, edit, taken, strip_thinking=True)
+        _note_markers(exchanges, marked, notices)
         call_ids.rename(exchanges, target, taken)
         drafts = [draft for each in exchanges for draft in as_output(each, target, notices)]
         charged: set[int] = set()
@@ -247,6 +267,9 @@ def _has_one_answer(step: Step) -> bool:
     return len(step.entries) == 2 and len(set(step.entries[0].links or ())) == step.calls
 
 
-def _cleared(entry: Entry) -> Entry:
-    """A long result is cleared when it is stored too, so that a window need not read it."""
-    return replace(entry, body=entry.cleared_body) if entry.cleared_body else entry
+def _note_markers(exchanges: list[Exchange], marked: set[int], notices: list[DraftNotice]) -> None:
+    detail = "Media were left out, as the provider limits their number or size."
+    for draft in (draft for each in exchanges for draft in each.drafts) if marked else ():
+        if draft.seq in marked:
+            draft.mark("part_left_out")
+            notices.append(DraftNotice("part_refused", detail, draft.seq))

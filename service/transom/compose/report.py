@@ -19,6 +19,7 @@ _PLAN_WARNINGS = {
     "no_user_message": "The window must start on a user message and the history has none.",
     "over_message_limit": "The newest step alone has more messages than the limit, and was kept.",
     "size_limit": f"A window stops at {MAX_MESSAGES} messages or {MAX_BYTES // 2**20} MiB.",
+    "provider_limit": "The window stops at the most bytes that the provider takes in a request.",
 }
 _NO_VOCABULARY = DraftNotice(
     "no_vocabulary", "No vocabulary is loaded, so tokens are a high estimate."

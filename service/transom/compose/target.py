@@ -39,6 +39,10 @@ class Target(Struct, frozen=True):
     def takes_media(self) -> bool:
         return self.counter.model.takes_media or not self.dialect.repairs
 
+    def reads(self, is_document: bool) -> bool:
+        """Whether the model takes a document, or else any other medium."""
+        return self.takes_media or (is_document and self.dialect.extracts_documents)
+
     def count(self, body: bytes) -> Count:
         """Count a message of the output that has no usable stored count."""
         return self.remembered(

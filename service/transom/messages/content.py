@@ -54,6 +54,8 @@ class Media(Struct):
     detail: str | None = None
     block: Body | None = None
     """The JSON that it was read from, if a block of text could stand in its place."""
+    marker_slot: Slot | None = None
+    """Where no text may stand beside `block`, setting this removes it and leaves a text nearby."""
 
 
 class Reasoning(Struct):

@@ -13,6 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from transom.messages.facts import EXTRAS, FREE_FORM_ID, IRREGULAR, MIXED, THINKING
+from transom.messages.media_limits import MB, NO_LIMITS, MediaLimits
 
 SKIP_SIGNATURE = "skip_thought_signature_validator"
 """What Google takes in place of a thought signature, for a call that Gemini did not make."""
@@ -77,6 +78,7 @@ class Dialect(Struct, frozen=True, kw_only=True):
     """The messages that are known to take a cache mark. `no_tools` rules out calls and results."""
     cache_points: bool = False
     """A format that can spell a cache mark in several ways must use Bedrock's."""
+    media: MediaLimits = NO_LIMITS
 
     @property
     def suspect_traits(self) -> int:
@@ -129,6 +131,24 @@ _ANTHROPIC = Dialect(
     unique_ids="window",
     max_cache_marks=4,
     caches_at="any",
+    media=MediaLimits(
+        image_bytes=7.5 * MB,
+        side=8000,
+        images=100,
+        long_context_images=600,
+        many_images=20,
+        side_among_many=2000,
+        request_bytes=32 * MB,
+    ),
+)
+# Bedrock's manual gives the counts for one message, but its errors count the whole request.
+_BEDROCK_MEDIA = MediaLimits(
+    image_bytes=3.75 * MB,
+    document_bytes=4.5 * MB,
+    side=8000,
+    images=20,
+    documents=5,
+    request_bytes=20 * MB,
 )
 _BEDROCK_CLAUDE = replace(
     _ANTHROPIC,
@@ -137,8 +157,10 @@ _BEDROCK_CLAUDE = replace(
     tool_name=PLAIN_NAME,
     call_id=PLAIN_NAME,
     cache_points=True,
+    media=replace(_BEDROCK_MEDIA, images_and_documents=20),
 )
 _BEDROCK = Dialect(
+    media=_BEDROCK_MEDIA,
     extracts_documents=True,
     opens_on="user",
     alternates=True,
@@ -163,8 +185,10 @@ _MISTRAL = Dialect(
     call_id=SHORT_ID,
     unique_ids="step",
     max_cache_marks=0,
+    media=MediaLimits(image_bytes=10 * MB, side=10_000, images=8),
 )
 _GROQ = Dialect(
+    media=MediaLimits(pixels=33_177_600, images=5, request_bytes=4 * MB),
     fields=_fields(
         system="name",
         developer="name",
@@ -174,14 +198,22 @@ _GROQ = Dialect(
     ),
 )
 _GEMINI = Dialect(
-    opens_on="user", call_after_reply=False, tool_name=re.compile(r"[a-zA-Z0-9_.:-]{1,128}")
+    opens_on="user",
+    call_after_reply=False,
+    tool_name=re.compile(r"[a-zA-Z0-9_.:-]{1,128}"),
+    media=MediaLimits(images=3600, request_bytes=20 * MB),
 )
 _GEMMA = Dialect(system="first", opens_on="user", alternates=True, developer_role=False)
 
 DIALECTS: dict[str, Dialect] = {
     "none": Dialect(repairs=False, json_arguments=False),
     "generic": Dialect(),
-    "openai": Dialect(json_arguments=False, tool_name=PLAIN_NAME, checks_item_ids=True),
+    "openai": Dialect(
+        json_arguments=False,
+        tool_name=PLAIN_NAME,
+        checks_item_ids=True,
+        media=MediaLimits(images=1500),
+    ),
     "anthropic": _ANTHROPIC,
     "gemini": _GEMINI,
     "gemini_3": replace(_GEMINI, signed_calls=True),

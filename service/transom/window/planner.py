@@ -39,7 +39,7 @@ _ABOUT_PINS = (
     '`"pinned": false`, or send text that is for one turn as `instructions`.'
 )
 
-Limit: TypeAlias = Literal["budget", "message_limit", "size_limit"]
+Limit: TypeAlias = Literal["budget", "message_limit", "size_limit", "provider_limit"]
 
 
 class Plan(Struct):
@@ -62,17 +62,27 @@ class Plan(Struct):
     """The limit that kept steps out, if one did."""
     passed_over: Sequence[Step] = ()
     """The steps that the strategy left out before it reached that limit."""
+    bytes: int = 0
+    """The most that the steps take."""
 
 
 class Planner:
     """Plans windows of one history. `overhead` is the request's tokens outside the history.
 
     `held` is left free under every limit, for the placeholders that a dialect puts between steps.
+    `max_bytes` lowers the ceiling, where the provider would refuse more.
     """
 
     def __init__(
-        self, history: History, rules: Rules, price: Price, overhead: int, held: Size = _NOTHING
+        self,
+        history: History,
+        rules: Rules,
+        price: Price,
+        overhead: int,
+        held: Size = _NOTHING,
+        max_bytes: int = UNBOUNDED,
     ) -> None:
+        self._max_bytes = min(max_bytes, MAX_BYTES)
         self._held = held
         overhead += held.tokens
         self._rules = rules
@@ -83,7 +93,7 @@ class Planner:
         )
         pins = self._candidates.pinned.values()
         length = sum(entry.size for step in pins for entry in step.entries)
-        if length > MAX_BYTES:
+        if length > self._max_bytes:
             tokens = sum(entry.tokens for step in pins for entry in step.entries)
             self._refuse("The pinned messages", "size", overhead + tokens)
         self._fixed = total(price(step, AS_IS) for step in pins) + Size(tokens=overhead)
@@ -108,7 +118,7 @@ class Planner:
     def plan(self, strategy: ContextStrategy, reserve: Size = _NOTHING) -> Plan:
         """Choose the steps, leaving `reserve` free for messages from outside the history."""
         if self._rules.pinned_only:
-            plan, budget = self._assemble({}, {}, 0, []), self._rules.max_tokens
+            plan, budget = self._assemble({}, {}, _NOTHING, []), self._rules.max_tokens
             plan.limit = "budget" if budget is not None and budget <= 0 else "message_limit"
             return plan
         self._reserved = reserve
@@ -127,9 +137,9 @@ class Planner:
         else:
             selection.fill(chosen)
         ceiling = any(self._over_ceiling(s.refused) for s in trace.selections if s.refused)
-        warnings = ["size_limit"] if ceiling else []
+        warnings: list[str] = [self._ceiling] if ceiling else []
         warnings += ["no_user_message"] if self._candidates.lacks_opener else []
-        plan = self._assemble(selection.steps, costs.edits, selection.size.tokens, warnings, trace)
+        plan = self._assemble(selection.steps, costs.edits, selection.size, warnings, trace)
         plan.openers = selection.steps.keys() - chosen_seqs
         if full := next((s for s in (selection, theirs) if s.refused_step), None):
             self._note_limit(plan, full, trace)
@@ -156,9 +166,13 @@ class Planner:
 
     def _limit_passed(self, size: Size, room: Size) -> Limit:
         if size.tokens <= room.tokens and self._over_ceiling(size):
-            return "size_limit"
+            return self._ceiling
         in_messages = size.tokens <= room.tokens and size.messages > room.messages
         return "message_limit" if in_messages else "budget"
+
+    @property
+    def _ceiling(self) -> Limit:
+        return "size_limit" if self._max_bytes == MAX_BYTES else "provider_limit"
 
     @property
     def _message_limit(self) -> int | None:
@@ -170,7 +184,7 @@ class Planner:
         messages = least(self._message_limit, MAX_MESSAGES - taken.messages)
         window = self._rules.window_tokens and max(0, self._rules.window_tokens - self._held.tokens)
         tokens = least(window, self.free_tokens - reserve.tokens)
-        return Size(tokens or 0, messages or 0, MAX_BYTES - taken.bytes)
+        return Size(tokens or 0, messages or 0, self._max_bytes - taken.bytes)
 
     def _context(self, room: Size, trace: Trace) -> tuple[ContextWindow, StepCosts]:
         costs = StepCosts(self._candidates, self._rules, self._price, room)
@@ -182,7 +196,7 @@ class Planner:
 
     def _over_ceiling(self, size: Size) -> bool:
         whole = size + self._fixed + self._reserved
-        return not whole.within(Size(4 * UNBOUNDED, MAX_MESSAGES, MAX_BYTES))
+        return not whole.within(Size(4 * UNBOUNDED, MAX_MESSAGES, self._max_bytes))
 
     @staticmethod
     def _run(strategy: ContextStrategy, context: ContextWindow, trace: Trace) -> list[Step]:
@@ -197,17 +211,17 @@ class Planner:
         """Follow `on_overflow`: the newest step and its opener do not fit by themselves."""
         size, rules = selection.size, self._rules
         if rules.on_overflow == "drop":
-            return self._assemble({}, {}, 0, ["newest_dropped"])
+            return self._assemble({}, {}, _NOTHING, ["newest_dropped"])
         if rules.on_overflow == "error":
             self._refuse_newest(size, room)
-        warnings = ["size_limit"] if self._over_ceiling(size) else []
+        warnings: list[str] = [self._ceiling] if self._over_ceiling(size) else []
         if self._message_limit is not None and size.messages > self._message_limit:
             warnings.append("over_message_limit")
         edits = costs.edits
         if size.tokens > room.tokens:
             edits = self._shorten(list(selection.steps.values()), edits, room)
             size = total(self._price(step, edits[seq]) for seq, step in selection.steps.items())
-        plan = self._assemble(selection.steps, edits, size.tokens, warnings)
+        plan = self._assemble(selection.steps, edits, size, warnings)
         plan.openers = selection.steps.keys() - self._newest_seq()
         return plan
 
@@ -232,7 +246,7 @@ class Planner:
         self,
         kept: dict[int, Step],
         edits: dict[int, Edit],
-        tokens: int,
+        size: Size,
         warnings: list[str],
         trace: Trace | None = None,
     ) -> Plan:
@@ -247,9 +261,12 @@ class Planner:
             sum([len(step.entries) for step in ordered if not step.unsendable])
             < history.totals.messages
         )
-        tokens += self._fixed.tokens - self._held.tokens
+        size += self._fixed
+        tokens = size.tokens - self._held.tokens
         last = self._last_dropped(kept) if drops and not self._rules.pinned_only else None
-        return Plan(ordered, edits, set(pinned), set(), warnings, tokens, drops, last)
+        return Plan(
+            ordered, edits, set(pinned), set(), warnings, tokens, drops, last, bytes=size.bytes
+        )
 
     def _last_dropped(self, kept: dict[int, Step]) -> int | None:
         dropped = (step for step in self._candidates.newest_first() if step.seq not in kept)
@@ -278,7 +295,7 @@ class Planner:
 
     def _refuse(self, what: str, limit: str, required_tokens: int, remedy: str = "") -> NoReturn:
         bound = (
-            f"a window's ceiling of {MAX_MESSAGES} messages or {MAX_BYTES // 2**20} MiB"
+            f"a window's ceiling of {MAX_MESSAGES} messages or {self._max_bytes // 2**20} MiB"
             if limit == "size"
             else f"`{limit}` of {getattr(self._rules, limit)}"
         )

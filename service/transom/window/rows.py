@@ -44,7 +44,7 @@ class Entry(Struct, frozen=True, gc=False):
     body: bytes | None
     """The message's JSON. It is None, like `metadata`, until a large row has been read in full."""
     cleared_body: bytes | None
-    """For a long result, the JSON with the result cleared. It and `metadata` are always read."""
+    """A long message's JSON without its media or its results. It and `metadata` are always read."""
 
 
 class Stretch(Struct, frozen=True):

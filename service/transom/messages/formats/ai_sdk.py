@@ -283,7 +283,9 @@ def _read_media(kind: str, part: Body) -> Media:
     if kind.startswith("image") or family == "image":
         media.kind = "image"
         known = (name for start, name in _IMAGE_TYPES.items() if address.startswith(start))
-        if name := next(known, None):
+        # The SDK finds the true type of an `image` part. Any other's label goes to the provider.
+        is_labelled = kind != "image" and family == "image" and media.media_type != "image/*"
+        if not is_labelled and (name := next(known, None)):
             media.media_type = f"image/{name}"
     elif family == "audio":
         media.kind = "audio"

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, TypeAlias
 
 from msgspec import Struct
 
-from transom.messages.content import Body, Call, Message, Tool
+from transom.messages.content import Body, Call, Message, Slot, Tool
 from transom.messages.dialects import Dialect
 from transom.messages.formats import unsupported
 
@@ -58,6 +58,8 @@ class Format(ABC):
     """Whether a reply's reasoning, text and calls are separate messages."""
     signs_thinking: ClassVar[bool] = False
     """Whether thinking has a signature, by which a model can tie it to what came before it."""
+    names_documents: ClassVar[bool] = False
+    """Whether no two documents of a request may have one name. See `named_documents`."""
 
     @abstractmethod
     def read(self, body: Body) -> Message:
@@ -120,6 +122,10 @@ class Format(ABC):
     def text_block(self, text: str) -> Body:
         """A block of text, to stand in place of a `Media.block`."""
         return {"type": "text", "text": text}
+
+    def named_documents(self, body: Body) -> list[tuple[Body, Slot]]:
+        """With `names_documents`, each document's block and the slot of its name, in order."""
+        return []
 
     def item_id(self, body: bytes) -> str | None:
         """The id that the provider gave to a message with the trait `FOLLOWER`."""

@@ -28,7 +28,7 @@ from transom.messages.content import (
     Tool,
 )
 from transom.messages.dialects import Dialect
-from transom.messages.facts import IRREGULAR
+from transom.messages.facts import HAS_MEDIA, IRREGULAR
 from transom.messages.formats import common, foreign
 from transom.messages.formats.base import Format, Lose, MalformedError
 from transom.messages.formats.common import mapping, optional, string
@@ -64,7 +64,7 @@ _KINDS: dict[str, Literal["image", "file", "audio"]] = {
     "audio": "audio",
 }
 _NOT_IN_A_TOOLS_NAME = re.compile(r"[^a-zA-Z0-9_-]")
-_NOT_IN_A_DOCUMENTS_NAME = re.compile(r"[^\w\s()\[\]-]|_")
+_NOT_IN_A_DOCUMENTS_NAME = re.compile(r"[^a-zA-Z0-9\s()\[\]-]", re.ASCII)
 _EMPTY = "[empty message]"
 _BESIDE_A_DOCUMENT = "[see the attached document]"
 
@@ -88,6 +88,7 @@ class BedrockConverse(Format):
     has_system_field = True
     system_in_messages = False
     signs_thinking = True
+    names_documents = True
     host = "bedrock"
 
     def check_new(self, body: Body) -> None:
@@ -148,7 +149,14 @@ class BedrockConverse(Format):
 
     def traits(self, body: Body) -> int:
         blocks = _as_blocks(body["content"])
-        return IRREGULAR if any(map(_is_unsigned, blocks)) else 0
+        irregular = IRREGULAR if any(map(_is_unsigned, blocks)) else 0
+        return irregular | (HAS_MEDIA if self.named_documents(body) else 0)
+
+    def named_documents(self, body: Body) -> list[tuple[Body, Slot]]:
+        blocks = _as_blocks(body["content"])
+        if body["role"] == "user":  # The results in a reply are those of built-in tools.
+            blocks = [b for one in blocks for b in one.get("toolResult", {}).get("content", [one])]
+        return [(block, Slot(block["document"], "name")) for block in blocks if "document" in block]
 
     def adapt(self, body: Body, dialect: Dialect) -> list[Body]:
         if not dialect.signed_thinking:
@@ -315,7 +323,8 @@ def _read_content(block: Body) -> list[Text | Media | Opaque]:
             inner = mapping(guarded, "text", "a guardContent block")
             return [common.text_at(inner, "text", "a guardContent block")]
         if "image" in guarded:
-            return _read_media("image", mapping(guarded, "image", "a guardContent block"))
+            parts = _read_media("image", mapping(guarded, "image", "a guardContent block"))
+            return [common.read_from(block, part) for part in parts]
     if kind in _KINDS:
         parts = _read_media(kind, mapping(block, kind, "a block"))
         return [common.read_from(block, part) for part in parts]

@@ -51,6 +51,22 @@ class GeminiContent(Struct):
     role: Literal["system", "user", "model"] = "user"
 
 
+class _Attached(Slot):
+    """A medium among a response's `parts`. Those take no text, so its marker joins the response."""
+
+    part: Body
+
+    def set(self, value: Any) -> None:
+        if rest := [part for part in self.holder[self.key] if part is not self.part]:
+            self.holder[self.key] = rest
+        else:
+            del self.holder[self.key]
+        response = self.holder["response"] = self.holder.get("response") or {}
+        texts = (key for key in response if key in _TEXT_KEYS and isinstance(response[key], str))
+        key = next(texts, "left_out" if response else "output")
+        response[key] = f"{response[key]}\n{value}" if response.get(key) else value
+
+
 class Gemini(Format):
     name = "gemini"
     vendor = "Gemini"
@@ -302,13 +318,19 @@ def _read_response(holder: Body) -> Result:
         text = Text(jsontext.as_text(response), _Response(holder, key))
     return Result(
         own_id or name,
-        [text, *map(_read_content, _checked(holder.get("parts")))],
+        [text, *(_read_attached(part, holder) for part in _checked(holder.get("parts")))],
         is_error=failed,
         id_slot=Slot(holder, "id") if own_id else None,
         content_slot=_Response(holder, key, drops_media=True),
         name=name,
         by_name=True,
     )
+
+
+def _read_attached(part: Body, holder: Body) -> Text | Media | Opaque:
+    if isinstance(attached := _read_content(part), Media):
+        attached.block, attached.marker_slot = part, _Attached(holder, "parts", part)
+    return attached
 
 
 def _is_blank(part: Body) -> bool:
