@@ -13,6 +13,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from transom.messages.content import Body, Call, Media, Opaque, Part, Reasoning, Result, Text
+from transom.messages.dialects import Dialect
 from transom.messages.formats.base import Format
 
 # A system message's other fields can change what the model is told, as an expiry does.
@@ -47,14 +48,21 @@ def fingerprint(text: bytes | Raw, format: Format) -> Fingerprint:
     # Some formats turn an object into text as they read it, so the keys are sorted first.
     body = _DECODER.decode(_SORTED.encode(_DECODER.decode(text)))
     format.read(body)
-    has_marks = remove_cache_marks(body, format)
+    has_marks = _remove_cache_marks(body, format)
     tidy = format.tidy(body)
     whole, bare = _hash(tidy or body, format), tidy and format.without_thinking(tidy)
     content = _hash(bare, format) if bare and bare is not tidy else whole
     return Fingerprint(content, whole, has_marks)
 
 
-def remove_cache_marks(body: Body, format: Format) -> bool:
+def mark_like(body: Body, example: Body, format: Format) -> None:
+    """Leave `body` with one cache mark if `example` has any, spelled alike, and else with none."""
+    _remove_cache_marks(body, format)
+    if keys := [key for _, key in format.cache_marks(example)]:
+        format.add_cache_mark(body, Dialect(cache_points="cachePoint" in keys))
+
+
+def _remove_cache_marks(body: Body, format: Format) -> bool:
     """Remove them in place. Returns whether there were any."""
     marks = format.cache_marks(body)
     for container, key in reversed(marks):

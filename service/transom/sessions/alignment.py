@@ -18,7 +18,7 @@ from msgspec import Raw, Struct
 from transom.compose import intake
 from transom.compose.intake import Envelope
 from transom.messages import jsontext
-from transom.messages.comparison import Fingerprint, fingerprint, remove_cache_marks
+from transom.messages.comparison import Fingerprint, fingerprint, mark_like
 from transom.messages.facts import REASONING
 from transom.messages.formats.base import Format, MalformedError
 from transom.store.evicted import EvictedRow
@@ -151,9 +151,8 @@ class Alignment:
         """The caller's own JSON will not do if it lacks the stored message's reasoning."""
         if is_whole and sent.has_cache_marks:
             return bytes(envelope.message)
-        remove_cache_marks(body := jsontext.decode(row.body or b""), self._format)
-        if sent.has_cache_marks:
-            self._format.add_cache_mark(body)
+        body = jsontext.decode(row.body or b"")
+        mark_like(body, jsontext.decode(bytes(envelope.message)), self._format)
         return jsontext.encode(body)
 
     def _fingerprint(self, position: int) -> Fingerprint:
