@@ -83,7 +83,7 @@ def secret():
 
 
 def telling(secret):
-    return {"message": user(f"It is {secret}."), "metadata": {"note": secret}}
+    return {"message": user(f"It is {secret}."), "metadata": {"note": secret}, "original": secret}
 
 
 def erase(session):
@@ -94,6 +94,9 @@ REMOVALS = {
     "message deleted": lambda s: s.request("DELETE", "/messages/1"),
     "message replaced": lambda s: s.request("PUT", "/messages/1", telling("nothing")),
     "rewound": lambda s: s.request("POST", "/messages", {"rewind_to": 0}),
+    "synced away": lambda s: s.request(
+        "POST", "/messages", {"messages": [user()], "sync": "all", "keep_branch": False}
+    ),
     "history replaced": lambda s: s.request("PUT", "/messages", chat(3)),
     "cleared": lambda s: s.request("DELETE", "/messages"),
     "cleared but for pins": lambda s: s.request("DELETE", "/messages", keep_pinned=True),
@@ -111,6 +114,27 @@ def test_a_removed_message_is_in_no_table(http, url, secret, removal):
         ok(session.request("PATCH", "/messages/1", {"metadata": {"again": secret}}))
     wait_until(lambda: tables_holding(url, secret) == {MESSAGES, WORDS, SUMMARIES})
     assert REMOVALS[removal](session).is_success
+    assert tables_holding(url, secret) == set()
+
+
+BRANCH_REMOVALS = {
+    **{name: each for name, each in REMOVALS.items() if name != "message replaced"},
+    "branch deleted": lambda s: s.request("DELETE", f"/branches/{s.branches()[-1]['id']}"),
+    "evicted": lambda s: s.request("POST", "/messages", chat(9)),
+}
+
+
+@pytest.mark.parametrize("removal", BRANCH_REMOVALS)
+def test_a_branch_and_those_that_follow_it_go_with_the_message_that_it_follows(
+    http, url, secret, removal
+):
+    session = Session(http, messages=[user(), *[telling(secret)] * 3], max_stored_messages=8)
+    ok(session.request("PUT", "/messages/1", {"message": user("Followed"), "metadata": {}}))
+    ok(session.request("PATCH", "", {"metadata": {"owner": session.id}}))
+    for last_kept in (2, 1):
+        session.post(rewind_to=last_kept, keep_branch=True)
+    assert tables_holding(url, secret) == {"transom_branch_messages"}
+    assert BRANCH_REMOVALS[removal](session).is_success
     assert tables_holding(url, secret) == set()
 
 
@@ -138,17 +162,20 @@ def test_an_ended_session_is_in_no_table_though_its_summary_was_failing(http, ur
     session = Session(
         http,
         system_prompt=secret,
-        messages=[telling(f"{secret}, in an outage"), *chat(5), telling(secret)],
+        messages=[telling(f"{secret}, in an outage"), *chat(5), *[telling(secret)] * 2],
         max_stored_messages=4,
         policy={"auto_summary": True, "max_messages": 3},
         metadata={"note": secret},
     )
     ok(session.request("PATCH", "", {"metadata": {"owner": session.id}}))
     ok(session.request("PUT", "/context/notes", {"content": secret}))
+    session.post(rewind_from=-1, keep_branch=True)
     jobs = """SELECT FROM transom_summary_jobs JOIN transom_sessions ON key = session_key
               WHERE id = $1 AND summary_error IS NOT NULL"""
     wait_until(lambda: sql(url, jobs, session.id))
-    others = {"transom_sessions", "transom_sections", "transom_summary_backlog"}
+    others = {
+        f"transom_{name}" for name in ("sessions", "sections", "summary_backlog", "branch_messages")
+    }
     assert tables_holding(url, secret) == {MESSAGES, WORDS, *others}
     if end == "expired":
         ok(session.request("PATCH", "", {"ttl_seconds": 1}))

@@ -21,6 +21,8 @@ def test_a_new_session_needs_no_field_and_no_body(http):
         "token_count": 0,
         "version": 1,
         "expires_at": None,
+        "last_message_at": None,
+        "forked_from": None,
     }
 
 
@@ -144,3 +146,31 @@ def test_a_cap_spares_the_newest_step_and_the_opener_of_a_tool_step(http):
     assert session.messages() == [user("task"), call("b"), result("b")]
     session.append(user("next"))
     assert session.messages() == [user("next")]
+
+
+def listed(http, tag, order, between_pages=lambda: None):
+    query = {"metadata.tag": tag, "order": order, "limit": 2}
+    while True:
+        page = ok(http.get("/v1/sessions", params=query))
+        yield from (session["id"] for session in page["data"])
+        if not page["has_more"]:
+            return
+        between_pages()
+        query["after"] = page["next"]
+
+
+def test_pages_in_order_of_creation_skip_no_session_that_is_written_meanwhile(http, name):
+    sessions = [Session(http, metadata={"tag": name}) for _ in range(5)]
+    ids = listed(http, name, "created", lambda: sessions[0].append(user()))
+    assert list(ids) == [session.id for session in reversed(sessions)]
+
+
+def test_the_order_by_last_message_follows_messages_times_and_ignores_other_writes(http, name):
+    spoke, renamed, imported = (
+        Session(http, metadata={"tag": name}, messages=[user()]) for _ in range(3)
+    )
+    spoke.append(user())
+    imported.append({"message": user(), "created_at": "2020-01-01T00:00:00Z"})
+    ok(renamed.request("PATCH", "", {"metadata": {"title": "New"}}))
+    assert list(listed(http, name, "last_message")) == [spoke.id, renamed.id, imported.id]
+    assert list(listed(http, name, "updated")) == [renamed.id, imported.id, spoke.id]

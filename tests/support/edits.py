@@ -25,7 +25,8 @@ def edits(format):
     return st.one_of(
         st.tuples(st.just("append"), st.none(), batch),
         st.tuples(st.just("append_in_window"), st.none(), batch),
-        st.tuples(st.just("rewind"), place, batch),
+        st.tuples(st.sampled_from(["rewind", "branch", "sync", "sync_in_window"]), place, batch),
+        st.tuples(st.just("activate"), st.none(), st.integers(0, 3)),
         st.tuples(st.just("replace"), place, one),
         st.tuples(st.just("remove"), place, st.none()),
         st.tuples(st.just("pin"), place, st.booleans()),
@@ -38,10 +39,22 @@ def apply(session, edit, count):
     if place is not None and not count:
         return
     at = None if place is None else place % count
+    if name == "activate":
+        _activate(session, value)
+        return
+    if name.startswith("sync"):  # The caller's copy differs from the message at `at` on.
+        value = [*session.messages()[:at], *value]
     request = {
         "append": ("POST", "/messages", {"messages": value}),
         "append_in_window": ("POST", "/window", {"append": value, "max_messages": 0}),
         "rewind": ("POST", "/messages", {"messages": value, "rewind_to": at}),
+        "branch": (
+            "POST",
+            "/messages",
+            {"messages": value, "rewind_from": at, "keep_branch": True},
+        ),
+        "sync": ("POST", "/messages", {"messages": value, "sync": "all"}),
+        "sync_in_window": ("POST", "/window", {"append": value, "sync": "all", "max_messages": 0}),
         "replace": ("PUT", f"/messages/{at}", value),
         "remove": ("DELETE", f"/messages/{at}", None),
         "pin": ("PATCH", f"/messages/{at}", {"pinned": value}),
@@ -51,3 +64,10 @@ def apply(session, edit, count):
     query = {"keep_pinned": value} if name == "clear" else {}
     answer = session.request(*request, **query)
     assert answer.is_success, answer.text
+
+
+def _activate(session, choice):
+    if branches := session.branches():
+        path = f"/branches/{branches[choice % len(branches)]['id']}/activate"
+        answer = session.request("POST", path)
+        assert answer.is_success or answer.json()["code"] == "branch_unreachable", answer.text
