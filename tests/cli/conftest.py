@@ -5,6 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from transom.cli import main
+from transom.cli.transfer import upload
 
 
 @pytest.fixture
@@ -38,6 +39,26 @@ def load(run):
         return json.loads(run("import", "-", "--json", *options, input=content).stdout)
 
     return load
+
+
+@pytest.fixture
+def interrupted(run, monkeypatch):
+    """Imports a row, with Ctrl-C just after the server has taken so many writes."""
+
+    def interrupted(row, writes):
+        write, done = upload.Upload._write, []
+
+        def counted(self, step):
+            done.append(write(self, step))
+            if len(done) == writes:
+                raise KeyboardInterrupt
+
+        with monkeypatch.context() as patch:
+            patch.setattr(upload.Upload, "_write", counted)
+            run("import", "-", input=json.dumps(row), status=1)
+
+    monkeypatch.setattr("transom.cli.transfer.batches._BATCH_MESSAGES", 2)
+    return interrupted
 
 
 @pytest.fixture

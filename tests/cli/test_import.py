@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from datetime import UTC, datetime
 from typing import get_args
 
 import pytest
@@ -16,7 +17,7 @@ from openai.types.responses import ResponseInputItem
 
 from tests.support.api import assistant, call, chat, result, system, user
 from tests.support.data import with_chats
-from transom.cli.transfer import app_fields, upload
+from transom.cli.transfer import app_fields
 from transom.cli.transfer.envelopes import EnvelopeReader
 from transom.client.langchain import TransomChatMessageHistory
 
@@ -43,26 +44,6 @@ LAYOUTS = {
 
 def totals(imported=0, messages=0, unchanged=0, differing=0):
     return locals()
-
-
-@pytest.fixture
-def interrupted(run, monkeypatch):
-    """Imports a row, with Ctrl-C just after the server has taken so many writes."""
-
-    def interrupted(row, writes):
-        write, done = upload.Upload._write, []
-
-        def counted(self, step):
-            done.append(write(self, step))
-            if len(done) == writes:
-                raise KeyboardInterrupt
-
-        with monkeypatch.context() as patch:
-            patch.setattr(upload.Upload, "_write", counted)
-            run("import", "-", input=json.dumps(row), status=1)
-
-    monkeypatch.setattr("transom.cli.transfer.batches._BATCH_MESSAGES", 2)
-    return interrupted
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -218,6 +199,63 @@ def test_an_apps_ids_and_times_go_to_the_metadata(load, client, name):
     assert load(file, "--id", name) == totals(unchanged=1)
 
 
+NOON = datetime(2024, 3, 5, 12, tzinfo=UTC)
+TIMES = [
+    {"timestamp": "2024-03-05T12:00:00Z"},
+    {"timestamp": "2024-03-05T13:30:00+01:30"},
+    {"createdAt": "2024-03-05 12:00:00.000 UTC"},
+    {"create_time": 1709640000.0},
+    {"timestamp": 1709640000},
+    {"timestamp": 1709640000_000},
+    {"timestamp": 1709640000_000_000_000},
+    {"ts": "1709640000.000000"},
+    {"time": 2.5, "updatedAt": 1809640000, "date": "2020-01-01", "created": 1709640000},
+]
+
+
+@pytest.mark.parametrize(
+    "dated",
+    [
+        lambda time: user() | time,
+        lambda time: {"type": "user", "message": user(), **time},
+        lambda time: {"from": "human", "value": user()["content"], **time},
+    ],
+)
+def test_an_apps_time_becomes_the_messages(run, client, name, dated):
+    done = run("import", "-", "--id", name, input=json.dumps(list(map(dated, TIMES))))
+    assert done.stderr == ""
+    for record, time in zip(client.list_messages(name), TIMES, strict=True):
+        assert (record.message, record.created_at) == (user(), NOON)
+        assert record.metadata.items() >= time.items()
+    assert client.get_session(name).last_message_at == NOON
+
+
+def test_a_time_with_no_zone_is_read_as_utc_with_one_warning(run, client, name):
+    file = json.dumps([user() | {"timestamp": "2024-03-05 12:00"}] * 2)
+    warnings = run("import", "-", "--id", name, input=file).stderr
+    assert warnings.count("`timestamp` has no time zone, and is read as UTC") == 1
+    assert [record.created_at for record in client.list_messages(name)] == [NOON, NOON]
+
+
+def test_a_time_that_cannot_be_read_stays_in_the_metadata(run, client, name):
+    unclear = ["03/05/2024", "0001-01-01T00:00:00Z", 0, 42, -1, 20240305120000, 1e300, True, {}]
+    file = json.dumps([{"message": user(), "created_at": time} for time in unclear])
+    warnings = run("import", "-", "--id", name, input=file).stderr
+    assert "`created_at` is not an ISO 8601 or Unix time" in warnings
+    assert records(client, name) == [(user(), {"created_at": time}) for time in unclear]
+    made = client.get_session(name).created_at
+    assert {record.created_at for record in client.list_messages(name)} == {made}
+
+
+def test_envelopes_and_records_keep_their_ids_originals_and_times(load, run, client, name):
+    labels = {"external_id": "a", "original": [1], "created_at": "2024-03-05T12:00:00Z"}
+    load([{"message": user(), "tokens": 812, **labels}], "--id", name)
+    load(run("sessions", "show", name, "--json").stdout, "--id", copy := f"{name}-copy")
+    for id in (name, copy):
+        kept = client.get_message(id, "ext:a")
+        assert (kept.original, kept.created_at, kept.tokens, kept.metadata) == ([1], NOON, 812, {})
+
+
 def test_a_wrapped_reply_loses_none_of_its_fields_unless_with_a_warning(run, client, name):
     own = {"id": "msg_1", "type": "message", "stop_reason": "end_turn", "usage": {"n": 1}}
     line = {"type": "assistant", "id": "7", "log": "x" * 2**18, "message": assistant() | own}
@@ -296,6 +334,18 @@ def test_so_does_one_that_sends_a_message_alone(interrupted, load, client, name,
     assert records(client, name) == [(deep, {"a": 1}), (assistant(), {})]
 
 
+@pytest.mark.parametrize("writes", range(2, 5))
+def test_and_one_that_sends_a_stand_in_for_its_id_and_time(interrupted, load, client, name, writes):
+    deep = user() | {"z": json.loads("[" * 40 + "]" * 40)}
+    labels = {"external_id": "a", "created_at": NOON.isoformat(), "metadata": {"a": 1}}
+    row = {"id": name, "messages": [{"message": deep, **labels}, assistant()]}
+    interrupted(row, writes)
+    assert load([row])["imported"] == 1
+    assert records(client, name) == [(deep, {"a": 1}), (assistant(), {})]
+    first = client.get_message(name, "ext:a")
+    assert (first.created_at, first.pinned) == (NOON, False)
+
+
 def test_an_interrupted_session_that_was_used_is_left_alone(interrupted, load, client, name):
     row = {"id": name, "messages": chat(6)}
     interrupted(row, 1)
@@ -331,6 +381,7 @@ def test_a_refusal_late_in_a_session_leaves_no_part_of_it(run, http, name):
         (b'{"messages": [], "messages": []}', "second list"),
         (b"7", "JSON object"),
         (b'{"transom_export": 1.0, "messages": []}', "`transom_export` is 1.0, not 1"),
+        (b'{"transom_export": 1, "messages": [{"message": {}, "created_at": "1/2"}]}', '"1/2"'),
         (b'{"type": "summary", "summary": "Hm"}', "type 'summary' is not a message"),
         (b'{"type": "tool_call", "name": "f"}', "--format openai_responses"),
         (b'{"type": "user", "message": "Hi"}', "type 'user' is not a message"),

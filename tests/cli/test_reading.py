@@ -24,6 +24,16 @@ def test_sessions_are_listed_by_metadata_last_written_first(run, client, name):
     assert "KEY=VALUE" in run("sessions", "list", "--metadata", "batch", status=2).stderr
 
 
+def test_sessions_are_listed_in_any_order(run, client, name):
+    for n, year in enumerate((2021, 2022, 2020)):
+        dated = {"message": user(), "created_at": f"{year}-01-01T00:00:00Z"}
+        client.create_session(f"{name}-{n}", metadata={"batch": name}, messages=[dated])
+    client.update_session(f"{name}-0", ttl_seconds=900)
+    for order, expected in {"updated": "021", "created": "210", "last_message": "102"}.items():
+        listing = run("sessions", "list", "--metadata", f"batch={name}", "--order", order, "--json")
+        assert "".join(session["id"][-1] for session in json.loads(listing.stdout)) == expected
+
+
 def test_a_session_is_shown_with_its_messages(run, client, name):
     messages = [system(), user("Two\nlines"), call(), result()]
     client.create_session(name, messages=messages)

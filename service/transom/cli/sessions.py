@@ -41,14 +41,21 @@ def sessions_command() -> None:
 @sessions_command.command("list")
 @metadata_option
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="At most this many.")
+@click.option(
+    "--order",
+    type=click.Choice(["updated", "created", "last_message"]),
+    help="The time by which to sort. By default, that of the last write.",
+)
 @json_option
 @with_client
 def list_sessions(
-    client: "Client", filters: dict[str, str], limit: int | None, as_json: bool
+    client: "Client", filters: dict[str, str], limit: int | None, order: str | None, as_json: bool
 ) -> None:
-    """List sessions, last written first."""
+    """List sessions, newest first."""
     page_size = min(limit or 1000, 1000)
-    found = islice(raw_items(client, "/v1/sessions", limit=page_size, **filters), limit)
+    found = islice(
+        raw_items(client, "/v1/sessions", limit=page_size, order=order, **filters), limit
+    )
     if as_json:
         print_json_array(found)
     else:

@@ -3,9 +3,11 @@
 For the import, start with `importing.py`, which takes each file through these modules:
 
 - `scanner.py` reads JSON of any size, one value at a time.
-- `layouts.py` finds the conversations in it, and collects each in a `Conversation`.
-- `envelopes.py` converts each message to what the API takes, with `app_fields.py`.
-- `plan.py` lists the writes that make a conversation into a session, with `batches.py`.
+- `layouts.py` finds the conversations in it, and collects each in a `Conversation`, whose
+  messages wait on disk in `strands.py`.
+- `envelopes.py` converts each message to what the API takes, with `app_fields.py` and `times.py`.
+- `plan.py` lists the writes that make a conversation into a session. Those for its messages and
+  branches come from `rebuild.py` and `batches.py`.
 - `upload.py` sends them, or resumes an import that was interrupted.
 """
 

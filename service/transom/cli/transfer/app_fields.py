@@ -45,8 +45,8 @@ def separate(message: Json, format: str | None) -> tuple[Json, Json]:
     )
 
 
-def with_metadata(envelope: Json, fields: Json, left_out: set[str]) -> Json:
-    """Add `fields` to an envelope's metadata. The names of any that do not fit join `left_out`."""
+def with_metadata(envelope: Json, fields: Json, notes: set[str]) -> Json:
+    """Add `fields` to an envelope's metadata. For any that do not fit, `notes` gets a warning."""
     metadata = envelope.get("metadata") or {}
     if not fields or not isinstance(metadata, dict):
         return envelope
@@ -55,7 +55,7 @@ def with_metadata(envelope: Json, fields: Json, left_out: set[str]) -> Json:
         name = f"message.{key}" if key in metadata else key
         size = len(jsontext.encode({name: value}))
         if size > room or name in metadata:
-            left_out.add(key)
+            notes.add(f"`{key:.80}` does not fit in a message's metadata, and is left out.")
         else:
             metadata[name], room = value, room - size
     return envelope | {"metadata": metadata}

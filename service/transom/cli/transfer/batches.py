@@ -7,10 +7,11 @@ sent as it could have been stored in the first place: alone, and with as little 
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from transom.cli.transfer.conversation import FileMessage
 from transom.cli.transfer.envelopes import Json
+from transom.cli.transfer.strands import FileMessage
 from transom.messages import jsontext
 
+STAND_IN = {"message": {"role": "system", "content": "This message is being imported."}}
 _BATCH_MESSAGES = 1000
 _BATCH_BYTES = 2**20
 _BATCH_DEPTH = 30
@@ -20,7 +21,7 @@ _BATCH_DEPTH = 30
 class Batch(NamedTuple):
     messages: tuple[FileMessage, ...]
     alone: bool = False
-    """It is one message, which must be sent as `unwrapped` says."""
+    """It is one message, which must be sent as `in_parts` says."""
 
 
 def batches(messages: Iterable[FileMessage]) -> Iterator[Batch]:
@@ -41,19 +42,26 @@ def batches(messages: Iterable[FileMessage]) -> Iterator[Batch]:
         yield Batch(tuple(batch))
 
 
-def unwrapped(message: FileMessage) -> tuple[Json, Json]:
-    """The least that must be appended, and a patch for the rest, which may be empty.
+def in_parts(message: FileMessage) -> tuple[Json, Json, Json]:
+    """A stand-in to append first, the least that must be sent, and a patch for the rest.
 
-    Only an envelope can give `tokens`, or metadata with a null in it, so those must have fitted.
+    No patch can set a time or an external id, but a message inherits them from one that it
+    replaces. That is what the stand-in is for. It and the patch are empty if they are not needed.
+
+    Only an envelope can give `tokens`, `original`, or metadata with a null in it, so those must
+    have fitted.
     """
     envelope, patch = jsontext.decode(message.envelope), {}
     by_default = envelope["message"].get("role") in ("system", "developer")
-    if (pinned := envelope.pop("pinned", by_default)) != by_default:
+    pinned = envelope.pop("pinned", by_default)
+    labels = {key: envelope.pop(key) for key in ("external_id", "created_at") if key in envelope}
+    stand_in = {**STAND_IN, **labels, "pinned": pinned} if labels else {}
+    if not stand_in and pinned != by_default:
         patch["pinned"] = pinned
     if metadata := envelope.pop("metadata", None):
         fits_a_patch = jsontext.merge_patch({}, metadata) == metadata
         (patch if fits_a_patch else envelope)["metadata"] = metadata
-    return envelope if len(envelope) > 1 else envelope["message"], patch
+    return stand_in, envelope if len(envelope) > 1 else envelope["message"], patch
 
 
 def _is_deep(envelope: bytes) -> bool:

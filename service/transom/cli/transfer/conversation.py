@@ -1,15 +1,17 @@
 """One conversation from a file."""
 
 import hashlib
-from collections.abc import Iterator
+from contextlib import suppress
 from tempfile import SpooledTemporaryFile
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
-from transom.cli.transfer import app_fields
+from transom.cli.transfer import app_fields, times
 from transom.cli.transfer.envelopes import EnvelopeReader, Json
 from transom.cli.transfer.scanner import FileError
+from transom.cli.transfer.strands import Strand
+from transom.messages import jsontext
 from transom.messages.formats import FORMATS, guess_format
 
 EXPORT_MARK = "transom_export"
@@ -20,11 +22,11 @@ SPOOL_BYTES = 4 * 2**20
 _SORTED = msgspec.json.Encoder(order="sorted")
 
 
-class FileMessage(NamedTuple):
-    """A message's envelope as JSON, and the line of the file on which the message starts."""
+class _Place(msgspec.Struct, forbid_unknown_fields=True):
+    """A message in an export: its index in the history, or in a branch."""
 
-    line: int
-    envelope: bytes
+    index: int
+    branch: int | None = None
 
 
 class Conversation:
@@ -38,25 +40,57 @@ class Conversation:
         self.line = line
         self.fields: Json = {}
         """The fields of the conversation's JSON object, other than its messages."""
-        self.length = 0
         self.format: str | None = None
         """The format that its messages show, if any of them does."""
-        self.left_out: set[str] = set()
-        """The fields that did not fit in their message's metadata."""
+        self.notes: set[str] = set()
+        """Warnings about how its messages were read."""
         self._default_format = default_format
         self._reader = EnvelopeReader()
         self._digest = hashlib.sha256()
         self._spool = SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115
+        self.history = Strand(self._spool)
+        self.branches: list[Strand] = []
+        """Those of an exported session, from the newest."""
 
-    def add(self, line: int, value: Any) -> None:
+    def add(self, line: int, value: Any, branch: Strand | None = None) -> None:
         try:
             encoded = msgspec.json.encode(self._convert(value))
         except ValueError as error:
             raise FileError(line, str(error)) from None
         except RecursionError:
             raise FileError(line, "This message is nested too deeply.") from None
-        self._spool.write(b"%d %b\n" % (line, encoded))
-        self.length += 1
+        strand = branch or self.history
+        strand.insert(strand.length, line, encoded)
+
+    def add_prompt(self, content: Any) -> None:
+        system = {"message": {"role": "system", "content": content}}
+        self.history.insert(0, self.line, msgspec.json.encode(system))
+        for branch in self.branches:
+            branch.fork += branch.parent is self.history
+
+    def add_branch(self) -> Strand:
+        self.branches.append(Strand(self._spool, len(self.branches)))
+        return self.branches[-1]
+
+    def attach(self, number: int, line: int, after: Any) -> None:
+        """Make the branch `number` follow the message that its `after` names."""
+        branch = self.branches[number]
+        self._digest.update(_SORTED.encode([after, branch.length]))
+        if after is None:
+            branch.parent = self.history
+            return
+        earlier = dict(enumerate(self.branches[:number]))
+        with suppress(msgspec.ValidationError):
+            place = msgspec.convert(after, _Place)
+            parent = self.history if place.branch is None else earlier.get(place.branch)
+            if parent and 0 <= place.index < parent.length:
+                branch.parent, branch.fork = parent, place.index + 1
+                return
+        raise FileError(
+            line,
+            f"Branch {number} follows {jsontext.encode(after).decode():.80}, which is no message "
+            "of the history or of an earlier branch.",
+        )
 
     def _convert(self, value: Any) -> Json:
         named = self.fields.get("format")
@@ -67,16 +101,20 @@ class Conversation:
         self._digest.update(_SORTED.encode(envelope["message"]))
         self.format = self.format or guess_format(envelope["message"])
         if wrapper is None:
-            return envelope
+            return self._dated(envelope, {})
         envelope["message"], own = app_fields.separate(envelope["message"], named or self.format)
-        envelope = app_fields.with_metadata(envelope, wrapper, self.left_out)
-        return app_fields.with_metadata(envelope, own, self.left_out)
+        envelope = app_fields.with_metadata(envelope, wrapper, self.notes)
+        envelope = app_fields.with_metadata(envelope, own, self.notes)
+        return self._dated(envelope, envelope.get("metadata"))
 
-    def messages(self) -> Iterator[FileMessage]:
-        self._spool.seek(0)
-        for entry in self._spool:
-            line, _, envelope = entry.partition(b" ")
-            yield FileMessage(int(line), envelope[:-1])
+    def _dated(self, envelope: Json, apps_fields: Any) -> Json:
+        """Give an envelope its time as the API takes it: its own, or else an application's."""
+        if (given := envelope.get("created_at")) is None:
+            time = isinstance(apps_fields, dict) and times.created_at(apps_fields, self.notes)
+        elif not (time := times.created_at({"created_at": given}, self.notes)):
+            found = jsontext.encode(given).decode()
+            raise ValueError(f"`created_at` is {found:.60}. Write it as in 2026-01-31T09:30:00Z.")
+        return envelope | {"created_at": time} if time else envelope
 
     def fingerprint(self) -> str:
         """A hash of the content, which ignores the file's encoding, spacing and key order."""

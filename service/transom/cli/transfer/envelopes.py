@@ -1,15 +1,15 @@
 """Converts a file's messages to envelopes, the form in which the API takes them.
 
-An envelope is a provider's message with its `pinned`, `metadata` and `tokens`. A file may hold
-envelopes, providers' own messages, ShareGPT's or LangChain's, or the lines of an agent's log, each
-of which wraps a message in fields of its own.
+An envelope is a provider's message with its `pinned`, `metadata`, `external_id` and so on. A file
+may hold envelopes, providers' own messages, ShareGPT's or LangChain's, or the lines of an agent's
+log, each of which wraps a message in fields of its own.
 """
 
 import re
 from collections import deque
 from typing import Any, NamedTuple, TypeAlias
 
-from transom.cli.transfer import langchain
+from transom.cli.transfer import langchain, times
 from transom.messages import jsontext
 
 Json: TypeAlias = dict[str, Any]
@@ -21,7 +21,9 @@ _ROLES = {
     **{role: role for role in ("system", "developer", "tool", "function")},
 }
 _SHAREGPT_RESULTS = ("observation", "tool", "function", "function_response")
-_ENVELOPE_KEYS = {"message", "pinned", "metadata", "tokens"}
+_ENVELOPE_FIELDS = ("pinned", "metadata", "tokens", "external_id", "original", "created_at")
+_WRAPPER_FIELDS = ("pinned", "metadata", "tokens")
+"""Those that mean the same in a line of another program's. Its other fields become metadata."""
 _RECORD_KEYS = {"id", "message", "pinned", "tokens", "created_at"}
 _RESPONSES_TYPE = re.compile(
     r"(?!tool_call$)\w+_call(_output)?|mcp_\w+|program(_output)?|compaction(_trigger)?|message"
@@ -63,18 +65,22 @@ class EnvelopeReader:
             if self._is_log and "role" not in value:
                 raise _not_understood(value)
             return Converted(self._bare(value, any_item=any_item), {})
-        if value.keys() <= _ENVELOPE_KEYS or value.keys() >= _RECORD_KEYS:
+        if _is_envelope(value, exported=exported):
             envelope = {"message": inner} if exported else self._bare(inner, any_item=True)
-            return Converted(envelope | _envelope_fields(value), None)
-        return self._unwrap(value, key, any_item=any_item)
+            return Converted(envelope | _envelope_fields(value, _ENVELOPE_FIELDS), None)
+        names = _ENVELOPE_FIELDS if exported else _WRAPPER_FIELDS
+        return self._unwrap(value, key, names, any_item=any_item)
 
-    def _unwrap(self, line: Json, key: str, *, any_item: bool) -> Converted:
-        """Take the message from a line such as `{"type": "user", "uuid": "...", "message": {}}`."""
+    def _unwrap(self, line: Json, key: str, names: tuple[str, ...], *, any_item: bool) -> Converted:
+        """Take the message from a line such as `{"type": "user", "uuid": "...", "message": {}}`.
+
+        Fields with these `names` join the envelope, unless the line has a `role` or a `type`.
+        """
         inner, speaker = line[key], line.get("role", line.get("type"))
         if "content" in inner and "role" not in inner and str(speaker).lower() in _ROLES:
             inner = {"role": speaker, **inner}
         self._is_log = self._is_log or "type" in line
-        given = _envelope_fields(line) if line.keys().isdisjoint(("role", "type")) else {}
+        given = _envelope_fields(line, names) if line.keys().isdisjoint(("role", "type")) else {}
         rest = {name: line[name] for name in line if name != key and name not in given}
         return Converted(self._bare(inner, any_item=any_item) | given, rest)
 
@@ -147,14 +153,23 @@ def _parse_calls(text: Any) -> list[Json]:
     return calls
 
 
-def _envelope_fields(value: Json) -> Json:
+def _is_envelope(value: Json, *, exported: bool) -> bool:
+    """Whether it is an envelope or a record, and not another program's line with like names."""
+    if value.keys() >= _RECORD_KEYS:
+        return True
+    time = value.get("created_at")
+    is_readable = time is None or (isinstance(time, str) and times.parse(time) is not None)
+    return (exported or is_readable) and value.keys() <= {"message", *_ENVELOPE_FIELDS}
+
+
+def _envelope_fields(value: Json, names: tuple[str, ...]) -> Json:
     """The fields beside `message` that are imported.
 
     In a record from the API, `tokens` is usually Transom's own count. That is dropped, since
     sending it would store it as the caller's.
     """
-    is_callers = "created_at" not in value or value.get("tokens_given") is True
-    names = ("pinned", "metadata", "tokens") if is_callers else ("pinned", "metadata")
+    if value.keys() >= {"id", "created_at"} and value.get("tokens_given") is not True:
+        names = tuple(name for name in names if name != "tokens")
     return {name: value[name] for name in names if value.get(name) is not None}
 
 

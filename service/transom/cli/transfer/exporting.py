@@ -3,7 +3,7 @@
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
 from tempfile import SpooledTemporaryFile, TemporaryDirectory
@@ -16,14 +16,20 @@ from transom.cli.remote import path_of, raw_items
 from transom.cli.terminal import json_line, one_line, progress_bar, warn
 from transom.cli.transfer.conversation import EXPORT_MARK, SPOOL_BYTES
 from transom.client import Client
-from transom.errors import SessionNotFoundError, SummaryNotFoundError
+from transom.errors import BranchNotFoundError, SessionNotFoundError, SummaryNotFoundError
 
 _SETTINGS = ("id", "model", "format", "policy", "max_stored_messages", "ttl_seconds", "metadata")
+_NULL = Raw(b"null")
 
 
 class _Listed(Struct):
     id: str
     version: int
+
+
+class _Branch(Struct):
+    id: str
+    after: str | None
 
 
 class _Record(Struct):
@@ -32,15 +38,28 @@ class _Record(Struct):
     pinned: bool
     metadata: Raw
     tokens: int
+    created_at: str
     tokens_given: bool = False
+    external_id: str | None = None
+    original: Raw = _NULL
 
     def envelope(self) -> dict[str, Any]:
         """The message as an import takes it, with `tokens` only if the caller gave that count.
 
         Transom's own count would be imported as the caller's, and so be marked inexact.
         """
-        envelope = {"message": self.message, "pinned": self.pinned, "metadata": self.metadata}
-        return envelope | {"tokens": self.tokens} if self.tokens_given else envelope
+        optional = {
+            "tokens": self.tokens if self.tokens_given else None,
+            "external_id": self.external_id,
+            "original": None if self.original == _NULL else self.original,
+        }
+        return {
+            "message": self.message,
+            "pinned": self.pinned,
+            "metadata": self.metadata,
+            "created_at": self.created_at,
+            **{name: value for name, value in optional.items() if value is not None},
+        }
 
 
 def export(
@@ -119,14 +138,66 @@ def _write_row(client: Client, session_id: str, row: IO[bytes]) -> None:
     sections = client.request("GET", path_of(session_id, "/context"), answer=dict[str, Raw])
     head = {EXPORT_MARK: 1, **{name: session[name] for name in _SETTINGS}}
     head |= {name: session[name] for name in ("stride_position",) if name in session}
-    row.write(json_line(head | {"context": sections["data"]})[:-1] + b',"messages":[')
+    row.write(json_line(head | {"context": sections["data"]})[:-1] + b',"messages":')
     summary, last_covered = _summary(client, session_id)
-    through = None
-    for index, raw in enumerate(raw_items(client, path_of(session_id, "/messages"))):
+    # A server of version 0.1 has neither this field nor the route for branches.
+    branches = _branches(client, session_id) if "last_message_at" in session else []
+    wanted = {last_covered, *(branch.after for branch in branches)}
+    indexes = _write_messages(client, path_of(session_id, "/messages"), row, wanted)
+    if branches:
+        _write_branches(client, session_id, branches, indexes, row)
+    through = indexes.get(last_covered)
+    row.write(b',"summary":%b}' % json_line(summary and summary | {"through": through}))
+
+
+def _write_messages(
+    client: Client, path: str, row: IO[bytes], wanted: set[str | None]
+) -> dict[str | None, int]:
+    """Write a list of messages, and return the indexes of those whose ids are `wanted`."""
+    indexes: dict[str | None, int] = {}
+    row.write(b"[")
+    for index, raw in enumerate(raw_items(client, path)):
         record = json.decode(raw, type=_Record)
         row.write((b"," if index else b"") + json_line(record.envelope()))
-        through = index if record.id == last_covered else through
-    row.write(b'],"summary":%b}' % json_line(summary and summary | {"through": through}))
+        if record.id in wanted:
+            indexes[record.id] = index
+    row.write(b"]")
+    return indexes
+
+
+def _branches(client: Client, session_id: str) -> list[_Branch]:
+    """A session's branches from the newest, so that each comes after the one that it follows."""
+    listed = raw_items(client, path_of(session_id, "/branches"))
+    return [json.decode(raw, type=_Branch) for raw in listed][::-1]
+
+
+def _write_branches(
+    client: Client,
+    session_id: str,
+    branches: list[_Branch],
+    in_history: dict[str | None, int],
+    row: IO[bytes],
+) -> None:
+    """Write the branches, each with the place in this line of the message that it follows."""
+    places = {None: None} | {key: {"index": index} for key, index in in_history.items()}
+    wanted, written = {branch.after for branch in branches}, 0
+    row.write(b',"branches":[')
+    for branch in branches:
+        start, indexes = row.tell(), None
+        if branch.after in places:
+            after = json_line(places[branch.after])
+            row.write((b"," if written else b"") + b'{"after":%b,"messages":' % after)
+            with suppress(BranchNotFoundError):
+                path = path_of(session_id, f"/branches/{branch.id}/messages")
+                indexes = _write_messages(client, path, row, wanted)
+        if indexes is None:
+            row.truncate(row.seek(start))
+            warn(f"A branch of the session {session_id!r} changed meanwhile, and is left out.")
+            continue
+        row.write(b"}")
+        places |= {key: {"branch": written, "index": index} for key, index in indexes.items()}
+        written += 1
+    row.write(b"]")
 
 
 def _summary(client: Client, session_id: str) -> tuple[dict[str, Any] | None, str | None]:

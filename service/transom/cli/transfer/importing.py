@@ -64,7 +64,7 @@ class Importer:
         self._session_id = session_id
         self._defaults = defaults
         self._encoding = encoding
-        self._left_out: set[tuple[str, str]] = set()
+        self._notes: set[str] = set()
 
     def read(self, path: str) -> None:
         name = "standard input" if path == "-" else path
@@ -96,12 +96,9 @@ class Importer:
         self.totals.messages += upload.messages_sent
         if result == "differing":
             warn(f"{place}: The session {session_id!r} has other messages, and was left alone.")
-        for owner, fields in (("session", plan.left_out), ("message", conversation.left_out)):
-            for field in sorted(field for field in fields if (owner, field) not in self._left_out):
-                self._left_out.add((owner, field))
-                warn(
-                    f"{place}: `{field:.80}` does not fit in a {owner}'s metadata, and is left out."
-                )
+        for note in sorted(conversation.notes - self._notes):  # Each is given once in a run.
+            warn(f"{place}: {note}")
+        self._notes |= conversation.notes
 
     def _choose_id(self, conversation: Conversation, given: str | None, seen: NameCounts) -> str:
         """The session's id: the given one, or else one made from the conversation's content.

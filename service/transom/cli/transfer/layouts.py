@@ -6,10 +6,14 @@ messages. Both may stand at the top level of the file or inside arrays.
 
 from collections.abc import Generator, Iterator
 from contextlib import closing
+from io import BytesIO
+from typing import Any
 
-from transom.cli.transfer.conversation import SESSION_KEYS, Conversation
+from transom.cli.transfer.conversation import EXPORT_MARK, SESSION_KEYS, Conversation
 from transom.cli.transfer.envelopes import Json, is_message, keys_of
 from transom.cli.transfer.scanner import FileError, Scanner
+from transom.cli.transfer.strands import Strand
+from transom.messages import jsontext
 
 _MESSAGE_LIST_KEYS = ("messages", "conversations", "conversation", "contents")
 _DEEPEST_LIST = 2
@@ -59,7 +63,7 @@ def _conversations_in(
                 # run, or half a conversation would be stored.
                 with closing(Conversation(line, format)) as trial:
                     trial.add(line, message)
-            if not run.length or session != run.fields:
+            if not run.history.length or session != run.fields:
                 yield from _unless_empty(run)
                 run.close()
                 run = Conversation(line, format)
@@ -71,7 +75,7 @@ def _conversations_in(
 
 
 def _unless_empty(run: Conversation) -> list[Conversation]:
-    return [run] if run.length else []
+    return [run] if run.history.length else []
 
 
 def _read_object(scanner: Scanner, row: Conversation) -> Json | None:
@@ -96,15 +100,49 @@ def _read_object(scanner: Scanner, row: Conversation) -> Json | None:
 
 def _read_fields(scanner: Scanner, row: Conversation) -> bool:
     """Read an object's fields into `row`, and return whether one was a list of messages."""
-    is_row = False
+    is_row, afters = False, []
     for key in scanner.keys():  # noqa: SIM118
-        if key.lower() not in _MESSAGE_LIST_KEYS or scanner.peek() != "[":
+        if key == "branches" and EXPORT_MARK in row.fields:
+            afters += _read_branches(scanner, row)
+        elif key.lower() not in _MESSAGE_LIST_KEYS or scanner.peek() != "[":
             row.fields[key] = scanner.value()
         elif is_row:
             raise FileError(scanner.line, f"`{key}` is a second list of messages. Keep only one.")
         else:
             is_row = True
-            for _ in scanner.elements():
-                scanner.peek()
-                row.add(scanner.line, scanner.value())
+            _read_messages(scanner, row, row.history)
+    if row.fields.keys() >= {EXPORT_MARK, "branches"}:
+        # The keys have been reordered, so the branches came before the mark that explains them.
+        text = BytesIO(jsontext.encode(row.fields.pop("branches")))
+        afters += _read_branches(Scanner(text.read, "utf-8", row.line), row)
+    for number, (line, after) in enumerate(afters):
+        row.attach(number, line, after)
     return is_row
+
+
+def _read_messages(scanner: Scanner, row: Conversation, strand: Strand) -> None:
+    for _ in scanner.elements():
+        scanner.peek()
+        row.add(scanner.line, scanner.value(), strand)
+
+
+def _read_branches(scanner: Scanner, row: Conversation) -> list[tuple[int, Any]]:
+    """Read an export's branches into `row`, and return the line and the `after` of each."""
+    if scanner.peek() != "[":
+        if scanner.value() is not None:
+            raise FileError(scanner.line, "An export's `branches` must be a list.")
+        return []
+    return [_read_branch(scanner, row) for _ in scanner.elements()]
+
+
+def _read_branch(scanner: Scanner, row: Conversation) -> tuple[int, Any]:
+    is_object = scanner.peek() == "{"
+    line, branch, fields = scanner.line, row.add_branch(), {}
+    for key in scanner.keys() if is_object else ():
+        if key == "messages" and scanner.peek() == "[":
+            _read_messages(scanner, row, branch)
+        else:
+            fields[key] = scanner.value()
+    if not branch.length or fields.keys() - {"after"}:
+        raise FileError(line, "A branch is an object with `after` and a list of `messages`.")
+    return line, fields.get("after")

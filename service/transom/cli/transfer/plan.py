@@ -6,14 +6,13 @@ far an interrupted import got, with no mark left on it and no state kept here.
 
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
-from msgspec import Raw, json
+from msgspec import json
 
-from transom.cli.remote import path_of
-from transom.cli.transfer.batches import Batch, batches, unwrapped
-from transom.cli.transfer.conversation import EXPORT_MARK, SESSION_KEYS, Conversation, FileMessage
+from transom.cli.transfer.conversation import EXPORT_MARK, SESSION_KEYS, Conversation
 from transom.cli.transfer.envelopes import Json
+from transom.cli.transfer.rebuild import Progress, Rebuild, Write
 from transom.cli.transfer.scanner import FileError
 from transom.client.wire import path_segment
 from transom.messages import DEFAULT_FORMAT, FORMATS, jsontext
@@ -26,15 +25,6 @@ _OPTIONAL = (*_IDS, *_PROMPTS, *_INSTRUCTIONS, *_SETTINGS)
 """Fields for which null is the same as absence. Any other null is the user's data."""
 _EXPORTED_STATE = ("context", "summary", "stride_position")
 _MOST_METADATA_BYTES = 16 * 2**10
-
-
-class Write(NamedTuple):
-    """One request of an import, and the messages that it carries."""
-
-    method: str
-    path: str
-    body: Any
-    messages: tuple[FileMessage, ...] = ()
 
 
 class ImportPlan:
@@ -54,32 +44,34 @@ class ImportPlan:
         self.given_id = self._take_id()
         self._exported_state = self._take_exported_state()
         prompt = _take(rest, _PROMPTS, str | list) or _take(rest, _INSTRUCTIONS, str | dict)
-        system = json.encode({"message": {"role": "system", "content": prompt}})
-        self._prompt = [FileMessage(self.line, system)] if prompt else []
+        if prompt:
+            conversation.add_prompt(prompt)
         self._settings = self._take_settings(defaults)
         self._late_settings = self._defer_settings()
-        self.left_out = self._keep_rest_as_metadata()
+        self._keep_rest_as_metadata()
 
-    def messages(self) -> Iterator[FileMessage]:
-        return chain(self._prompt, self._conversation.messages())
+    def envelopes(self) -> Iterator[bytes]:
+        """The history that the session is to have."""
+        return (message.envelope for message in self._conversation.history.messages())
 
     def writes(self, session_id: str) -> Iterator[Write]:
-        later, path = batches(self.messages()), path_of(session_id)
-        if (first := next(later, Batch(()))).alone:
-            first, later = Batch(()), chain([first], later)
-        new = {"id": session_id, **self._settings, "messages": _raw(first)}
-        yield Write("POST", "/v1/sessions", new, first.messages)
-        for batch in later:
-            body, patch = unwrapped(batch.messages[0]) if batch.alone else (_raw(batch), None)
-            yield Write("POST", f"{path}/messages", body, batch.messages)
-            if patch:
-                yield Write("PATCH", f"{path}/messages/-1", patch)
+        rebuild = Rebuild(self._conversation.history, self._conversation.branches)
+        yield from self._creating(session_id, rebuild.writes())
+        progress = rebuild.progress()
         for name, section in self._exported_state.get("context", {}).items():
-            yield Write("PUT", f"{path}/context/{path_segment('A section name', name)}", section)
+            path = f"/context/{path_segment('A section name', name)}"
+            yield Write("PUT", path, section, progress)
         if "summary" in self._exported_state:
-            yield Write("PUT", f"{path}/summary", self._exported_state["summary"])
+            yield Write("PUT", "/summary", self._exported_state["summary"], progress)
         if self._late_settings:
-            yield Write("PATCH", path, self._late_settings)
+            yield Write("PATCH", "", self._late_settings, progress)
+
+    def _creating(self, session_id: str, writes: Iterator[Write]) -> Iterator[Write]:
+        """Begin with the write that makes the session. It takes over a first batch of messages."""
+        new, first = {"id": session_id, **self._settings}, next(writes, None)
+        if first and isinstance(first.body, list):
+            return chain([first._replace(path=None, body=new | {"messages": first.body})], writes)
+        return chain([Write("POST", None, new, Progress())], [first] if first else [], writes)
 
     def _take_id(self) -> str | None:
         given = _take(self._unused_fields, _IDS, object)
@@ -123,7 +115,8 @@ class ImportPlan:
         The stride's position counts the messages themselves.
         """
         late, settings = {}, self._settings
-        cap, length = settings["max_stored_messages"], len(self._prompt) + self._conversation.length
+        strands = self._conversation.history, *self._conversation.branches
+        cap, length = settings["max_stored_messages"], sum(strand.length for strand in strands)
         if isinstance(cap, int) and 0 < cap < length:
             late["max_stored_messages"] = settings.pop("max_stored_messages")
         if (policy := settings["policy"] or {}).get("auto_summary"):
@@ -133,25 +126,20 @@ class ImportPlan:
             late["stride_position"] = self._exported_state["stride_position"]
         return late
 
-    def _keep_rest_as_metadata(self) -> list[str]:
-        """Move the unused fields into the metadata, and return the names of any left out."""
-        metadata, left_out = self._settings["metadata"] or {}, []
+    def _keep_rest_as_metadata(self) -> None:
+        """Move the unused fields into the metadata, with a warning for any that do not fit."""
+        metadata, notes = self._settings["metadata"] or {}, self._conversation.notes
         for name, value in self._unused_fields.items():
             more = metadata | {name: value}
             encoded = json.encode(more)
             if name in metadata or len(encoded) > _MOST_METADATA_BYTES or b"\\u0000" in encoded:
-                left_out.append(name)
+                notes.add(f"`{name:.80}` does not fit in a session's metadata, and is left out.")
             else:
                 metadata = more
         self._settings["metadata"] = metadata
-        return left_out
 
 
 def _take(fields: Json, names: tuple[str, ...], kind: Any) -> Any:
     """Remove and return the first of these fields that is of the right kind."""
     name = next((n for n in names if n in fields and isinstance(fields[n], kind)), None)
     return None if name is None else fields.pop(name)
-
-
-def _raw(batch: Batch) -> list[Raw]:
-    return [Raw(message.envelope) for message in batch.messages]

@@ -60,7 +60,9 @@ _DECODER = json.JSONDecoder(
 class Scanner:
     """A cursor in a stream of JSON text. `line` is the line that it has reached."""
 
-    def __init__(self, read: Callable[[int], bytes], encoding: str | None = None) -> None:
+    def __init__(
+        self, read: Callable[[int], bytes], encoding: str | None = None, line: int = 1
+    ) -> None:
         self._read = read
         self._unread = read(4)
         self._encoding = encoding or json.detect_encoding(self._unread)
@@ -68,7 +70,7 @@ class Scanner:
         self._decoder = codecs.getincrementaldecoder(self._encoding.removesuffix("-sig"))()
         self._newlines = io.IncrementalNewlineDecoder(None, translate=True)
         self._text, self._at, self._ended = "", 0, False
-        self._line, self._counted = 1, 0
+        self._line, self._counted = line, 0
 
     @property
     def line(self) -> int:

@@ -1,22 +1,24 @@
 """Sends the writes of an `ImportPlan`, or those that an interrupted import did not get to."""
 
 import re
+from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from typing import Literal, TypeAlias
 
-from msgspec import Raw, json
+from msgspec import Raw, Struct, json
 
 from transom.cli.remote import path_of, raw_items
 from transom.cli.terminal import warn
-from transom.cli.transfer.conversation import FileMessage
-from transom.cli.transfer.plan import ImportPlan, Write
+from transom.cli.transfer.plan import ImportPlan
+from transom.cli.transfer.rebuild import Progress, Write
 from transom.cli.transfer.scanner import FileError
 from transom.client import Client
 from transom.client.answers import Tagged
 from transom.errors import (
+    DuplicateExternalIdError,
     GraphNotFoundError,
     InvalidJSONError,
     InvalidRequestError,
@@ -30,6 +32,12 @@ from transom.messages import jsontext
 Result: TypeAlias = Literal["imported", "unchanged", "differing"]
 
 _POSITION = re.compile(r"^The message at position \d+")
+_REFUSALS = InvalidRequestError, InvalidJSONError, TooLargeError, DuplicateExternalIdError
+
+
+class _Branch(Struct):
+    id: str
+    message_count: int
 
 
 class Upload:
@@ -42,6 +50,7 @@ class Upload:
         self._id = session_id
         self._etag: str | None = None
         """The ETag of this import's last write. If anyone else writes, the import stops."""
+        self._progress = Progress()
 
     def run(self) -> Result:
         try:
@@ -52,44 +61,77 @@ class Upload:
     def _resume(self) -> Result:
         """Finish an existing session, if it holds exactly what this plan's first writes sent."""
         session = self._client.get_session(self._id)
-        matched, complete = self._compare()
         writes = self._plan.writes(self._id)
-        sent = sum(len(write.messages) for write in islice(writes, session.version))
-        if (following := next(writes, None)) and sent == matched == session.message_count:
-            self._etag = session.etag
+        [last] = deque(islice(writes, session.version), maxlen=1)
+        if (following := next(writes, None)) and self._is_at(last.progress, session.message_count):
+            self._etag, self._progress = session.etag, last.progress
             return self._send(chain([following], writes))
-        return "unchanged" if complete else "differing"
+        return "differing" if self._matched(self._plan.envelopes()) is None else "unchanged"
 
-    def _compare(self) -> tuple[int, bool]:
-        """How many of the file's messages the session begins with, and whether that is all."""
+    def _is_at(self, progress: Progress, message_count: int) -> bool:
+        lengths = tuple(branch.message_count for branch in self._branches())
+        return (
+            lengths == progress.branch_lengths
+            and self._matched(progress.envelopes()) == message_count
+        )
+
+    def _matched(self, envelopes: Iterable[bytes]) -> int | None:
+        """How many `envelopes` there are, or None if the session does not begin with them all."""
         stored, matched = raw_items(self._client, path_of(self._id, "/messages")), 0
-        for message in self._plan.messages():
-            if not _same(message, next(stored, None)):
-                return matched, False
+        for envelope in envelopes:
+            if not _same(envelope, next(stored, None)):
+                return None
             matched += 1
-        return matched, True
+        return matched
+
+    def _branches(self) -> list[_Branch]:
+        listed = raw_items(self._client, path_of(self._id, "/branches"))
+        return [json.decode(raw, type=_Branch) for raw in listed]
 
     def _send(self, writes: Iterable[Write]) -> Result:
-        for write in writes:
-            try:
-                self._write(write)
-            except VersionConflictError:
-                return "differing"
-            except (InvalidRequestError, InvalidJSONError, TooLargeError) as error:
-                self._delete_partial_session()
-                raise self._file_error(write, error) from None
+        try:
+            for write in writes:
+                self._write_or_undo(write)
+            if self._progress.branch_lengths:
+                self._kept_branches()
+        except VersionConflictError:
+            return "differing"
         return "imported"
 
+    def _write_or_undo(self, write: Write) -> None:
+        try:
+            self._write(write)
+        except _REFUSALS as error:
+            self._delete_partial_session()
+            raise self._file_error(write, error) from None
+
     def _write(self, write: Write) -> None:
-        request = write.method, write.path, write.body
+        request = write.method, self._path(write), write.body
         send = partial(self._client.request, *request, answer=Tagged, if_match=self._etag)
         try:
             answer = send()
         except GraphNotFoundError:
             self._make_graph(write.body["graph"])
             answer = send()
-        self._etag = answer.etag
+        self._etag, self._progress = answer.etag, write.progress
         self.messages_sent += len(write.messages)
+
+    def _path(self, write: Write) -> str:
+        if write.path is None:
+            return "/v1/sessions"
+        if write.branch is None:
+            return path_of(self._id, write.path)
+        return path_of(self._id, write.path.format(self._kept_branches()[write.branch].id))
+
+    def _kept_branches(self) -> list[_Branch]:
+        """The session's branches. A server with a lower limit drops the oldest without a word."""
+        if len(branches := self._branches()) < len(self._progress.branch_lengths):
+            self._client.delete_session(self._id, if_match=self._etag)
+            raise FileError(
+                self._plan.line,
+                "This session has more branches than the server keeps. Raise TRANSOM_MAX_BRANCHES.",
+            )
+        return branches
 
     def _make_graph(self, name: str) -> None:
         """Make an empty graph for a section to name, since an export does not include graphs."""
@@ -108,14 +150,15 @@ class Upload:
     def _file_error(self, write: Write, error: TransomError) -> FileError:
         """Restate the server's error with the file's line and the message's number in the file."""
         position = error.extra.get("position", 0 if len(write.messages) == 1 else None)
-        line = self._plan.line if position is None else write.messages[position].line
-        number = self.messages_sent + (position or 0) + 1
-        return FileError(line, _POSITION.sub(f"Message {number}", error.detail))
+        if position is None or not write.messages:
+            return FileError(self._plan.line, error.detail)
+        message = write.messages[position]
+        return FileError(message.line, _POSITION.sub(message.name, error.detail))
 
 
-def _same(message: FileMessage, record: Raw | None) -> bool:
+def _same(envelope: bytes, record: Raw | None) -> bool:
     if record is None:
         return False
-    ours = json.decode(message.envelope, type=dict[str, Raw])["message"]
+    ours = json.decode(envelope, type=dict[str, Raw])["message"]
     theirs = json.decode(record, type=dict[str, Raw])["message"]
     return ours == theirs or bool(jsontext.decode(ours) == jsontext.decode(theirs))
