@@ -51,6 +51,17 @@ def use_messages(client, name):
     assert client.fit(chat(5), max_messages=1).dropped.messages == 4
 
 
+def use_branches(client, name):
+    client.replace_messages(name, chat(4))
+    client.append(name, [*chat(2), user("Instead")], sync="all")
+    [branch] = client.list_branches(name)
+    assert [record.message for record in client.list_branch_messages(name, branch.id)] == chat(2, 2)
+    assert client.activate_branch(name, branch.id).message_count == 4
+    [other] = client.list_branches(name)
+    client.delete_branch(name, other.id)
+    assert (list(client.list_branches(name)), client.window(name).messages) == ([], chat(4))
+
+
 def use_context(client, name):
     assert client.count_tokens("Two words", budget=1).fits is False
     assert client.truncate_text("one two three four five", 3).text == "one two..."
@@ -86,7 +97,7 @@ def use_server(client, name):
 def test_every_documented_operation_has_a_method_that_works(connect, http, name):
     transport = relay(http)
     client = connect(transport=transport)
-    for use in (use_sessions, use_messages, use_context, use_server):
+    for use in (use_sessions, use_messages, use_branches, use_context, use_server):
         use(client, name)
     sent = [f"{each.method} {each.url.raw_path.decode().split('?')[0]}" for each in transport.seen]
     documented = [

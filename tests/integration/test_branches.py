@@ -81,14 +81,3 @@ def test_the_branch_of_another_session_is_not_found(http, method, path):
     for id in (foreign["id"], "br_nonsense"):
         problem(session.request(method, f"/branches/{id}{path}"), 404, "branch_not_found")
     assert len(session.branches()) == 1
-
-
-def test_the_python_client_lists_activates_and_deletes_branches(client, name):
-    client.append(name, chat(4), create={"metadata": {"user": "ada"}})
-    client.append(name, [*chat(2), user("Instead")], sync="all")
-    [branch] = client.list_branches(name)
-    assert [record.message for record in client.list_branch_messages(name, branch.id)] == chat(2, 2)
-    assert client.activate_branch(name, branch.id).metadata == {"user": "ada"}
-    [other] = client.list_branches(name)
-    client.delete_branch(name, other.id)
-    assert (list(client.list_branches(name)), client.window(name).messages) == ([], chat(4))

@@ -92,9 +92,11 @@ async def test_a_common_value_is_not_read_through(crowd, database_url, analysed)
 
     try:
         for work in (
-            lambda connection: sessions.recent(connection, "default", [common], None, 5),
-            lambda connection: sessions.recent(connection, "default", [rare], None, 5),
-            lambda connection: sessions.recent(connection, "default", [common, rare], None, 5),
+            lambda connection: sessions.recent(connection, "default", [common], "updated", None, 5),
+            lambda connection: sessions.recent(connection, "default", [rare], "updated", None, 5),
+            lambda connection: sessions.recent(
+                connection, "default", [common, rare], "updated", None, 5
+            ),
             lambda connection: expiry.expire_matching(connection, [common, rare]),
         ):
             assert 0 < await rows_read(work) < 2 * labels.FEW < CROWD

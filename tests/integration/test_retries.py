@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.api import Session, chat, ok, problem, user
+from tests.support.api import Session, chat, ok, problem, user, without
 from tests.support.postgres import sql
 from tests.support.writes import NOTED, SECRET, WRITES, Write, filled
 from transom.api.routes import TABLES
@@ -26,7 +26,8 @@ def etag(session):
 
 
 def state(session):
-    return [session.request("GET", path).text for path in ("", "/messages", "/summary", "/context")]
+    paths = ("", "/messages", "/summary", "/context", "/branches")
+    return [session.request("GET", path).text for path in paths]
 
 
 def outline(answer):
@@ -67,7 +68,7 @@ def test_a_repeat_changes_nothing_and_gets_the_first_answer_despite_if_match(ses
     after = state(session)
     for repeat in (write.send(session, "k", stale), write.send(session, "k")):
         if write is WRITES["remove"]:  # Its text is gone for good.
-            assert ok(repeat) == ok(first) | {"message": None, "metadata": {}}
+            assert ok(repeat) == without(ok(first), "original") | {"message": None, "metadata": {}}
             assert repeat.headers["etag"] == first.headers["etag"]
         else:
             assert outline(repeat) == outline(first)
@@ -212,7 +213,7 @@ def test_a_create_that_found_the_session_repeats_its_200(session):
 
 
 def test_every_read_of_a_session_has_its_etag(session):
-    names = {"id": session.id, "ref": 0, "name": "facts"}
+    names = {"id": session.id, "ref": 0, "name": "facts", "branch": session.branch_id}
     endpoints = [e for routes in TABLES for e in routes if e.path.startswith("/v1/sessions/{id}")]
     answers = [session.http.get(e.path.format(**names)) for e in endpoints if e.method == "GET"]
     answers.append(session.request("POST", "/window", {}))

@@ -34,6 +34,10 @@ def chat(count, start=0):
     return [(assistant if n % 2 else user)(f"m{n}") for n in range(start, start + count)]
 
 
+def without(answer, *names):
+    return {name: value for name, value in answer.items() if name not in names}
+
+
 def ok(response, status=200):
     assert response.status_code == status, response.text
     return response.json() if response.content else None

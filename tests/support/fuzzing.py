@@ -110,7 +110,7 @@ class Fuzzer:
     def _name_real_things(self, fields, names):
         index = self._random.randint(-2, 2)
         real = {
-            **dict.fromkeys(["until", "rewind_to", "through"], index),
+            **dict.fromkeys(["until", "rewind_to", "rewind_from", "through"], index),
             "session_id": names.get("sessions"),
             "entity_ids": [names.get("entities", "")],
             "document_ids": [names.get("documents", "")],

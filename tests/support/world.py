@@ -7,7 +7,9 @@ from uuid import uuid4
 
 import msgspec
 
-from tests.support.api import assistant, call, ok, result, user
+from tests.support.api import call, ok, result, user
+from transom.messages import FORMATS
+from transom.messages.content import Message, Text
 
 SECRET = "xylophonequartz"
 """In every text that the world stores."""
@@ -51,16 +53,20 @@ class World:
 
     def _add_session(self, format):
         tools = [call(), result(text=SECRET)] if format == "openai_chat" else []
+        question, answer = (
+            FORMATS[format].write(Message(role, [Text(SECRET)]), None)[0]
+            for role in ("user", "assistant")
+        )
         fields = {
             "format": format,
-            "model": "claude-sonnet-4-5" if format == "anthropic" else "gpt-4o",
+            "model": "claude-sonnet-4-5" if FORMATS[format].needs_model else "gpt-4o",
             "system_prompt": SECRET,
-            "messages": [user(SECRET), *tools, assistant(SECRET), user(SECRET)],
+            "messages": [question, *tools, answer, question],
             "metadata": {"owner": SECRET},
         }
         session = ok(self._http.post("/v1/sessions", json=fields), 201)["id"]
         path = f"/v1/sessions/{session}"
-        aside = {"message": user(SECRET), "external_id": SECRET, "original": SECRET}
+        aside = {"message": question, "external_id": SECRET, "original": SECRET}
         ok(self._http.post(f"{path}/messages", json=aside), 201)
         ok(self._http.post(f"{path}/messages", json={"rewind_from": -1, "keep_branch": True}), 201)
         self.names["branches"] = ok(self._http.get(f"{path}/branches"))["data"][0]["id"]

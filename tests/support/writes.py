@@ -17,7 +17,7 @@ class Write(NamedTuple):
         headers = {"Idempotency-Key": key, "If-Match": etag}
         return session.http.request(
             self.method,
-            session.path + self.path,
+            session.path + self.path.format_map(vars(session)),
             json=self.body,
             headers={name: value for name, value in headers.items() if value is not None},
         )
@@ -35,6 +35,8 @@ WRITES = {
         "POST", "/messages", {"messages": [NOTED | {"external_id": "a"}], "sync": "tail"}
     ),
     "window and sync": Write("POST", "/window", {"append": [*chat(2), NOTED], "sync": "all"}),
+    "activate": Write("POST", "/branches/{branch_id}/activate"),
+    "remove branch": Write("DELETE", "/branches/{branch_id}"),
     "replace all": Write("PUT", "/messages", [NOTED]),
     "clear": Write("DELETE", "/messages"),
     "replace": Write("PUT", "/messages/1", NOTED),
@@ -54,7 +56,9 @@ WRITES = {
 
 def filled(http, **fields):
     """A session that each of the writes would change."""
-    session = Session(http, messages=[*chat(3), NOTED], **fields)
+    session = Session(http, messages=[*chat(3), NOTED, user("Set aside")], **fields)
+    session.post(rewind_from=-1, keep_branch=True)
+    session.branch_id = session.branches()[0]["id"]
     ok(session.request("PUT", "/summary", {"text": "So far.", "through": 0}))
     ok(session.request("PUT", "/context/facts", {"content": "A fact."}))
     return session

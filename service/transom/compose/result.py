@@ -127,7 +127,7 @@ class Window(Struct, kw_only=True):
     """Only if the window carries it."""
     version: int | None = None
     created: bool | UnsetType = UNSET
-    """If the request could write, whether it made the session."""
+    """With `create`, whether the request made the session."""
     records: list[WindowRecord] | UnsetType = UNSET
     usage: TokenBreakdown | UnsetType = UNSET
     """Comes with `records`."""

@@ -37,7 +37,7 @@ def record(entry: FullEntry, message_id: str, written_at: datetime) -> Record:
         created_at=entry.dated_at.astimezone(UTC) if entry.dated_at else written_at,
         tokens_given=entry.stamp == CALLERS_STAMP or UNSET,
         external_id=entry.external_id,
-        original=entry.original and Raw(entry.original),
+        original=Raw(entry.original) if entry.original else UNSET,
     )
 
 

@@ -205,7 +205,9 @@ class Written(Struct):
     data: list[Record]
     version: int
     warnings: list[Notice]
-    created: bool = False
+    created: Annotated[
+        bool | UnsetType, Meta(description="With `create`, whether this write made the session.")
+    ] = UNSET
 
 
 class Branch(Struct):

@@ -35,5 +35,7 @@ async def _write(caller: Caller, session_id: str, turn: Turn) -> Outcome[Written
     records = [
         record(entry, id_of(seq), appended.created_at) for seq, entry in enumerate(entries, first)
     ]
-    written = Written(records, appended.version, [*outcome.value.warnings], outcome.value.created)
+    written = Written(records, appended.version, [*outcome.value.warnings])
+    if turn.options.create is not None:
+        written.created = outcome.value.created
     return Outcome(written, outcome.etag)

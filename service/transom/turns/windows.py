@@ -57,7 +57,7 @@ async def _window(caller: Caller, session_id: str, turn: Turn) -> Outcome[Window
     outcome = await take_turn(caller, session_id, turn)
     assert outcome.value.window is not None
     outcome.value.window.warnings += outcome.value.warnings
-    if turn.append is not None:
+    if turn.options.create is not None:
         outcome.value.window.created = outcome.value.created
     return Outcome(outcome.value.window, outcome.etag)
 

@@ -99,7 +99,6 @@ def test_one_result_of_200_000_tokens_does_not_wall_off_the_run_before_it():
         text = "word " * 200_000 if n == 250 else f"result {n}"
         history += tool_step("openai_chat", f"call_{n}", text=text)
     entries = stored(history)
-    assert window_of(entries[:504], max_tokens=32_000).kept == [0, 1, 502, 503]
-    for end in (506, 700, 1002):
+    for end in (504, 506, 700, 1002):
         made = window_of(entries[:end], max_tokens=32_000)
         assert (made.kept, made.codes) == (list(range(end)), ["truncated"])

@@ -56,9 +56,16 @@ export class Json {
     return text + this.source.slice(done, this.end);
   }
 
+  // The text of an object without some members. "a.b" names a member of a member.
   without(...omitted) {
-    const kept = this.entries().filter(([key]) => !omitted.includes(key));
-    return `{${kept.map(([key, child]) => `${JSON.stringify(key)}:${child.text}`).join(",")}}`;
+    const members = this.entries()
+      .filter(([key]) => !omitted.includes(key))
+      .map(([key, child]) => {
+        const inner = omitted.filter((path) => path.startsWith(`${key}.`));
+        const names = inner.map((path) => path.slice(key.length + 1));
+        return `${JSON.stringify(key)}:${names.length ? child.without(...names) : child.text}`;
+      });
+    return `{${members.join(",")}}`;
   }
 
   #members() {

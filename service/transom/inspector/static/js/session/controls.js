@@ -22,7 +22,8 @@ export class Controls {
   );
   #reset = button("Reset", () => this.#resetTrial());
   #copyWindow = button("Copy window as JSON", () => {
-    copy(indented(this.inspection.fit.json.without("records", "usage")), "the window");
+    const plain = this.inspection.fit.json.without("records", "usage", "dropped.ranges");
+    copy(indented(plain), "the window");
   });
 
   constructor(inspection, { refit, refresh }) {
