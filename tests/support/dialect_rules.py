@@ -212,7 +212,8 @@ def _calls_like(name, call_id=".+", unique=False):
 
 
 def _item_ids(request):
-    items = [item for item in request.messages if item.get("id")]
+    # An item with `provider_data` is for the Agents SDK, which takes its placeholder id off.
+    items = [item for item in request.messages if item.get("id") and "provider_data" not in item]
     for item in items if request.format == "openai_responses" else ():
         if not item["id"].startswith(ITEM_PREFIXES.get(item.get("type", "message"), "")):
             yield f"id: the item {item['id']!r}"

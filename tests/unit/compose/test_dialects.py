@@ -300,6 +300,14 @@ def test_an_item_loses_an_id_that_is_illegal_or_was_used_before():
     assert sent(KIMI, history, RESPONSES).messages == history
 
 
+def test_the_agents_sdk_gets_its_items_from_other_apis_back_as_they_were():
+    call, result = tool_step(RESPONSES, "a")
+    marks = {"id": "__fake_id__", "provider_data": {"model": "gpt-5"}}
+    reply = reply_item("msg_1") | marks
+    history = [HI, reply, HI, reasoning() | marks, call | marks, result, reply, HI]
+    assert sent("gpt-5", history, RESPONSES).messages == history
+
+
 def test_reasoning_goes_with_the_id_of_what_it_was_made_with():
     turn = [HI, reasoning(), reply_item("msg_1")]
     made = sent("gpt-5", turn + turn, RESPONSES)

@@ -33,6 +33,8 @@ _FOREIGN_BLOCKS = {
     **dict.fromkeys(("tool_use", "tool_result", "thinking", "image", "document"), "anthropic"),
     **dict.fromkeys(("text", "image_url", "file"), "openai_chat"),
 }
+# The Agents SDK gives this id to every item from a model that has no Responses API.
+_PLACEHOLDER_ID = "__fake_id__"
 _ID_PREFIXES = {
     "message": "msg",
     "reasoning": "rs",
@@ -168,11 +170,11 @@ class OpenAIResponses(Format):
 
     def item_id(self, body: bytes) -> str | None:
         given = _IDENTIFIED.decode(body).id
-        return given if isinstance(given, str) else None
+        return given if isinstance(given, str) and given != _PLACEHOLDER_ID else None
 
     def has_illegal_item_id(self, body: Body) -> bool:
         prefix = _ID_PREFIXES.get(body.get("type") or ("message" if "role" in body else ""))
-        if prefix is None or (given := body.get("id")) is None:
+        if prefix is None or (given := body.get("id")) is None or _is_for_agents_sdk(body):
             return False
         return not (
             isinstance(given, str) and given.startswith(prefix) and PLAIN_NAME.fullmatch(given)
@@ -188,7 +190,7 @@ class OpenAIResponses(Format):
     def without_item_id(self, body: Body) -> Body | None:
         kind = body.get("type")
         if kind in (None, "message") and "role" in body:
-            if body.get("id") is None:
+            if body.get("id") is None or _is_for_agents_sdk(body):
                 return body
             if body["role"] != "assistant":
                 return common.without(body, "id")
@@ -205,6 +207,11 @@ class OpenAIResponses(Format):
         return body.keys().isdisjoint(("role", "parts")) or not _OWN_BLOCKS.isdisjoint(
             common.block_types(body)
         )
+
+
+def _is_for_agents_sdk(body: Body) -> bool:
+    """Only that SDK takes `provider_data`. It needs its placeholder id, and never sends it on."""
+    return body.get("id") == _PLACEHOLDER_ID and "provider_data" in body
 
 
 def _unaliased(item: Any) -> Any:
