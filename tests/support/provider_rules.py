@@ -93,7 +93,9 @@ def _responses(items):
     for at, item in enumerate(items):
         kind = item.get("type", "message")
         is_output = kind.removesuffix("_output") in CLIENT_CALLS and kind.endswith("_output")
-        opens = item.get("role") in ("user", "system", "developer")
+        alone = kind == "function_call_output" and item.get("call_id") is None
+        is_output &= not alone
+        opens = alone or item.get("role") in ("user", "system", "developer")
         if waiting and (opens or (answering and kind in CLIENT_CALLS)):
             yield f"unanswered: {waiting} before {at}"
             waiting = []

@@ -86,6 +86,8 @@ class OpenAIResponses(Format):
             raise MalformedError("needs `type` to be a string that is not empty")
         if kind == "reasoning":
             return Message("assistant", [_read_reasoning(body)])
+        if _stands_alone(body):
+            return Message("user", common.content_at(body, "output", _read_block))
         if (id_key := _pairing_key(kind, body)) is None:
             role: Any = body["role"] if body.get("role") in _ROLES else "assistant"
             sound = common.input_audio(body) if kind == "input_audio" else None
@@ -189,6 +191,8 @@ class OpenAIResponses(Format):
 
     def without_item_id(self, body: Body) -> Body | None:
         kind = body.get("type")
+        if _stands_alone(body):
+            return common.without(body, "id")
         if kind in (None, "message") and "role" in body:
             if body.get("id") is None or _is_for_agents_sdk(body):
                 return body
@@ -223,6 +227,14 @@ def _unaliased(item: Any) -> Any:
 
 def _is_empty_message(body: Body) -> bool:
     return "role" in body and body.get("content") in (None, [])
+
+
+def _stands_alone(body: Body) -> bool:
+    """Whether it is a tool's output that no call asked for, as when an event wakes an agent.
+
+    The model answers it as it would a user, so it opens a turn.
+    """
+    return body.get("type") == "function_call_output" and body.get("call_id") is None
 
 
 def _tidy_block(block: Any) -> Any:
