@@ -1,11 +1,16 @@
 """OpenAI's own SDKs against Transom. Every answer is validated against their response types."""
 
+import json
+from types import NoneType, UnionType
+from typing import Annotated, Literal, Union, get_args, get_origin
+
 import agents
 import openai
 import pytest
 from agents import Agent, OpenAIConversationsSession, RunConfig, Runner, function_tool
 from openai.types.conversations import ConversationItem
-from pydantic import TypeAdapter
+from openai.types.responses import ResponseInputItem
+from pydantic import BaseModel, TypeAdapter
 
 from tests.faults.proxy import lossy_proxy
 from tests.support import loops, provider_rules
@@ -22,6 +27,37 @@ OUTPUT = {"type": "function_call_output", "call_id": "c1", "output": "7"}
 IMAGE = {"type": "input_image", "image_url": "https://example.com/a.png"}
 SCREEN = {"type": "computer_screenshot", "file_id": "file_1"}
 RUN = {"stdout": "", "stderr": "", "outcome": {"type": "timeout"}}
+PREFIXES = {
+    "message": "msg",
+    "reasoning": "rs",
+    "compaction": "cmp",
+    "additional_tools": "at",
+    "function_call": "fc",
+    "function_call_output": "fco",
+    "configuration_update": "cnfu",
+    "custom_tool_call": "ctc",
+    "custom_tool_call_output": "ctco",
+    "computer_call": "cu",
+    "computer_call_output": "cuo",
+    "shell_call": "sh",
+    "shell_call_output": "sho",
+    "program": "cm",
+    "program_output": "cmo",
+    "local_shell_call": "lsh",
+    "local_shell_call_output": "lsho",
+    "apply_patch_call": "apc",
+    "apply_patch_call_output": "apco",
+    "tool_search_call": "tsc",
+    "tool_search_output": "tso",
+    "file_search_call": "fs",
+    "web_search_call": "ws",
+    "image_generation_call": "ig",
+    "code_interpreter_call": "ci",
+    "mcp_list_tools": "mcpl",
+    "mcp_call": "mcp",
+    "mcp_approval_request": "mcpr",
+    "mcp_approval_response": "mcpa",
+}
 
 
 @pytest.fixture
@@ -95,6 +131,124 @@ def test_items_with_only_their_required_fields_fit_the_response_types(sdk, http)
     assert len(TypeAdapter(list[ConversationItem]).validate_python(shown)) == len(sent)
     assert provider_rules.type_errors("openai_responses", shown) == []
     assert [item["id"].split("_")[0] for item in shown[1:5]] == ["msg", "rs", "fc", "fco"]
+
+
+def examples(kind):
+    """Values of one of the SDK's types, which between them take every choice that it offers."""
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin is Annotated:
+        return examples(arguments[0])
+    if origin in (Union, UnionType):
+        return [value for choice in arguments for value in examples(choice)]
+    if origin is list:
+        return [[value] for value in examples(arguments[0])]
+    if origin is Literal:
+        return list(arguments)
+    if origin is None and isinstance(kind, type) and issubclass(kind, BaseModel):
+        fields = {f.alias or name: f for name, f in kind.model_fields.items()}
+        choices = {name: examples(field.annotation) for name, field in fields.items()}
+        least = {name: choices[name][0] for name in fields if fields[name].is_required()}
+        return [least, *(least | {name: value} for name in fields for value in choices[name])]
+    return [{str: "x", int: 1, float: 1.5, bool: True, NoneType: None}.get(kind, {})]
+
+
+def test_every_input_item_of_the_sdk_is_taken_and_listed_as_its_types_say(sdk, client):
+    sent = [item for item in examples(ResponseInputItem) if kind_of(item) != "item_reference"]
+    sent = list({json.dumps(item): item for item in sent}.values())
+    # The SDK's types for a conversation allow no sound or video in a message, in or out.
+    sent = [item for item in sent if not any(map(is_sound_or_video, item.get("content") or ()))]
+    conversation, listed = sdk.create().id, []
+    for start in range(0, len(sent), 1000):
+        listed += sdk.items.create(conversation, items=sent[start : start + 1000]).data
+    assert stored(client, conversation) == sent
+    assert [item.type for item in listed] == [kind_of(i) for i in sent if kind_of(i) in PREFIXES]
+    assert list(sdk.items.list(conversation, order="asc", limit=100)) == listed
+
+
+def kind_of(item):
+    return item.get("type") or ("message" if "role" in item else "item_reference")
+
+
+def is_sound_or_video(block):
+    return isinstance(block, dict) and any(word in block["type"] for word in ("audio", "video"))
+
+
+def test_an_item_with_no_id_gets_the_prefix_of_its_type(sdk):
+    least = [examples(kind)[0] for kind in get_args(get_args(ConversationItem)[0])]
+    sent = [{k: v for k, v in item.items() if k != "id"} for item in least]
+    sent[0] |= user()
+    listed = sdk.items.create(sdk.create().id, items=sent).data
+    assert {item.type: item.id.split("_")[0] for item in listed} == PREFIXES
+
+
+def test_an_id_that_the_first_release_gave_still_finds_its_item(sdk, client):
+    shell = {"type": "shell_call", "call_id": "c", "action": {"commands": ["ls"]}}
+    conversation = sdk.create(items=[user(), shell, assistant("Done")]).id
+    old = client.get_message(conversation, 1).id.replace("msg_", "item_")
+    assert sdk.items.retrieve(old, conversation_id=conversation).id == old.replace("item_", "sh_")
+    sdk.items.delete(old, conversation_id=conversation)
+    assert texts(sdk.items.list(conversation, after=old, order="asc")) == ["Done"]
+    assert stored(client, conversation) == [user(), assistant("Done")]
+
+
+def test_a_reference_is_replaced_by_the_item_that_it_names(sdk, client):
+    conversation = sdk.create(items=[user("Hi"), CALL, OUTPUT]).id
+    made = client.get_message(conversation, 0).id
+    references = [{"id": made}, {"type": "item_reference", "id": "fc_1"}]
+    added = sdk.items.create(conversation, items=[*references, OUTPUT]).data
+    assert [item.type for item in added] == ["message", "function_call", "function_call_output"]
+    assert stored(client, conversation) == [user("Hi"), CALL, OUTPUT] * 2
+
+
+@pytest.mark.parametrize("kind", [{}, {"type": None}, {"type": "item_reference"}])
+def test_a_reference_to_anything_else_is_refused(sdk, client, kind):
+    elsewhere = sdk.items.create(sdk.create().id, items=[user()]).last_id
+    conversation = sdk.create().id
+    for id in (elsewhere, "rs_at_openai"):
+        items = [user(), {"id": id, **kind}]
+        with pytest.raises(openai.BadRequestError, match=f"position 1 refers to '{id}'"):
+            sdk.items.create(conversation, items=items)
+        with pytest.raises(openai.BadRequestError, match="Send the item itself"):
+            sdk.create(items=items)
+    assert stored(client, conversation) == []
+
+
+def test_references_cannot_multiply_a_request_without_limit(sdk, client):
+    large = user([IMAGE | {"image_url": "data:image/png;base64," + "A" * 2**21}])
+    conversation = sdk.create(items=[large | {"id": "msg_1"}]).id
+    with pytest.raises(openai.APIStatusError, match="items that the references name"):
+        sdk.items.create(conversation, items=[{"id": "msg_1"}] * 20)
+    with pytest.raises(openai.APIStatusError, match="20 references"):
+        sdk.items.create(conversation, items=[{"id": "msg_1"}] * 21)
+    assert client.get_session(conversation).message_count == 1
+
+
+@pytest.mark.parametrize("order", ["asc", "desc"])
+def test_items_that_have_no_type_in_a_list_are_passed_over(sdk, client, order):
+    unlisted = [{"id": "fc_1"}, {"id": "rs_at_openai"}, {"type": "compaction_trigger"}]
+    conversation = sdk.create(items=[CALL]).id
+    client.append(conversation, [*unlisted, OUTPUT, *unlisted])
+    found = [item.type for item in sdk.items.list(conversation, order=order, limit=1)]
+    assert found == sorted(["function_call", "function_call_output"], reverse=order == "desc")
+    assert sdk.items.retrieve("fc_1", conversation_id=conversation).type == "function_call"
+    with pytest.raises(openai.NotFoundError):
+        sdk.items.retrieve("rs_at_openai", conversation_id=conversation)
+    with pytest.raises(openai.BadRequestError):
+        sdk.items.create(conversation, items=[{"id": "rs_at_openai"}])
+    sdk.items.delete("rs_at_openai", conversation_id=conversation)
+    assert stored(client, conversation) == [CALL, *unlisted, OUTPUT, *unlisted[::2]]
+
+
+@pytest.mark.parametrize("link", [{}, {"call_id": None}])
+def test_an_output_with_no_call_id_is_listed_and_reaches_the_model(sdk, client, link):
+    event = {"type": "function_call_output", "name": "ci", "output": "The build failed.", **link}
+    conversation = sdk.create(items=[*chat(2), event | {"id": "event-7"}]).id
+    assert sdk.items.list(conversation).data[0].output == "The build failed."
+    window = client.window(conversation, max_messages=1, start_on="user")
+    assert window.messages == [event]
+    provider_rules.check("openai_responses", window.messages)
+    converted = client.window(conversation, output_format="openai_chat")
+    assert converted.messages == [*chat(2), user("The build failed.")]
 
 
 def test_pages_hold_twenty_and_start_from_the_newest(sdk):

@@ -5,6 +5,7 @@ from typing import Any
 
 from transom.conversations.shapes import Item
 from transom.messages import FORMATS, jsontext
+from transom.messages.formats.common import without
 from transom.messages.formats.openai_responses import TEXT_RESULTS, OpenAIResponses
 from transom.sessions import ids
 
@@ -12,11 +13,43 @@ from transom.sessions import ids
 _PREFIXES = {
     "message": "msg",
     "reasoning": "rs",
+    "compaction": "cmp",
+    "configuration_update": "cnfu",
+    "additional_tools": "at",
     "function_call": "fc",
     "function_call_output": "fco",
     "custom_tool_call": "ctc",
     "custom_tool_call_output": "ctco",
+    "computer_call": "cu",
+    "computer_call_output": "cuo",
+    "shell_call": "sh",
+    "shell_call_output": "sho",
+    "local_shell_call": "lsh",
+    "local_shell_call_output": "lsho",
+    "apply_patch_call": "apc",
+    "apply_patch_call_output": "apco",
+    "tool_search_call": "tsc",
+    "tool_search_output": "tso",
+    "program": "cm",
+    "program_output": "cmo",
+    "file_search_call": "fs",
+    "web_search_call": "ws",
+    "image_generation_call": "ig",
+    "code_interpreter_call": "ci",
+    "mcp_list_tools": "mcpl",
+    "mcp_approval_request": "mcpr",
+    "mcp_approval_response": "mcpa",
+    "mcp_call": "mcp",
 }
+# A request to a model may hold these, but the Conversations API has no type for showing them.
+_UNLISTED = frozenset(
+    (
+        *("item_reference", "compaction_trigger", "reasoning_deadline", "current_time_reminder"),
+        *("clock_call", "clock_call_output", "video_read_call", "video_read_call_output"),
+        *("video_metadata_call", "video_metadata_call_output"),
+    )
+)
+# Any prefix will do, since version 0.1 gave `item_` to most types.
 _MADE_HERE = re.compile(r"[a-z]+_([0-9a-f]{24})")
 # An id that a URL's path can hold, and that every JSON encoder writes without escapes.
 _ADDRESSABLE = re.compile(r"(?!\.\.?$)[\w.:|@~-]{1,255}", re.ASCII)
@@ -24,16 +57,29 @@ _WITH_STATUS = ("message", "_call", "_output")
 _WITHOUT_STATUS = ("custom_tool_call", "custom_tool_call_output")
 
 
-def item(body: bytes, epoch: int, seq: int) -> Item:
+def item(body: bytes, epoch: int, seq: int) -> Item | None:
+    """None for an item that is not listed."""
     sent = FORMATS[OpenAIResponses.name].tidy(jsontext.decode(body)) or {}
-    kind = sent.get("type") or ("message" if "role" in sent else "item_reference")
+    if not is_listed(sent):
+        return None
+    kind = type_of(sent)
     shown = _filled(sent, _defaults(kind, sent))
     shown["id"] = own_id(sent, epoch) or made_id(kind, epoch, seq)
     if kind == "message":
         shown["content"] = _content(sent["content"], sent["role"])
     elif kind in TEXT_RESULTS and isinstance(sent.get("output"), list):
         shown["output"] = _content(sent["output"], "tool")
+    elif kind == "configuration_update" and isinstance(sent.get("reasoning"), dict):
+        shown["reasoning"] = _reasoning(sent["reasoning"])
     return shown
+
+
+def type_of(sent: Item) -> str:
+    return str(sent.get("type") or ("message" if "role" in sent else "item_reference"))
+
+
+def is_listed(sent: Item) -> bool:
+    return type_of(sent) not in _UNLISTED
 
 
 def own_id(sent: Item, epoch: int) -> str | None:
@@ -64,6 +110,12 @@ def _defaults(kind: str, sent: Item) -> Item:
     if kind.startswith("tool_search_"):
         defaults["execution"] = "client" if sent.get("call_id") else "server"
     return defaults
+
+
+def _reasoning(settings: Item) -> Item:
+    """A request may give `experimental` with nothing set, but the response types refuse that."""
+    is_unset = settings.get("experimental") in ({}, {"persistent": None})
+    return without(settings, "experimental") if is_unset else settings
 
 
 def _content(content: Any, role: str) -> list[Item]:

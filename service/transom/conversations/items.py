@@ -1,17 +1,16 @@
 """Adding, listing, reading and deleting a conversation's items."""
 
 from collections.abc import Sequence
-from functools import partial
 from uuid import UUID
 
 import msgspec
+from msgspec import Raw
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from transom.compose.result import Notice
-from transom.conversations import display, lifecycle
+from transom.conversations import display, lifecycle, references
 from transom.conversations.shapes import Conversation, Item, ItemList, ItemPaging, NewItems
 from transom.errors import MessageNotFoundError
-from transom.messages import jsontext
 from transom.runtime.caller import Caller, Outcome
 from transom.runtime.threads import offload
 from transom.sessions import changes, ids, reading
@@ -31,29 +30,24 @@ _PAGE_BYTES = 4 * 2**20
 
 async def add(caller: Caller, session_id: str, new: NewItems) -> Outcome[ItemList]:
     lifecycle.checked(await get_session(caller, session_id))
-    outcome = await take_turn(caller, session_id, Turn(append=Batch(caller.service, new.items)))
+    batch = Batch(caller.service, await _resolved(caller, session_id, new.items))
+    outcome = await take_turn(caller, session_id, Turn(append=batch))
     entries, appended = outcome.value.entries, outcome.value.appended
     assert appended is not None
     seqs = range(appended.last_seq - len(entries) + 1, appended.last_seq + 1)
-    return Outcome(_listed(await _shown(entries, appended.epoch, seqs), False), outcome.etag)
+    shown = await _shown(entries, appended.epoch, seqs)
+    return Outcome(_listed(list(shown.values()), False), outcome.etag)
 
 
 async def page(caller: Caller, session_id: str, paging: ItemPaging) -> Outcome[ItemList]:
     async with caller.service.database.snapshot() as connection:
         session = lifecycle.checked(await session_in(connection, caller, session_id))
-        rows, more = await messages.page(
-            connection,
-            session.key,
-            *await _bounds(connection, session, paging),
-            descending=paging.order == "desc",
-            limit=paging.limit,
-            most_bytes=_PAGE_BYTES,
-            reserve=caller.reserve,
-        )
-        listed = _listed(await _shown(rows, session.epoch, [row.seq for row in rows]), more)
-        if more and await _seq_of(connection, session, listed.last_id or "") != rows[-1].seq:
+        shown, more = await _next_items(caller, connection, session, paging)
+        listed = _listed(list(shown.values()), more)
+        last_id, last = listed.last_id or "", next(reversed(shown), 0)
+        if more and await references.seq_of(connection, session, last_id) != last:
             # A newer item has the same id. As a cursor, that id would skip items or loop.
-            listed.last_id = display.made_id(listed.data[-1]["type"], session.epoch, rows[-1].seq)
+            listed.last_id = display.made_id(shown[last]["type"], session.epoch, last)
     return Outcome(listed, ids.etag(session))
 
 
@@ -61,7 +55,9 @@ async def read(caller: Caller, session_id: str, item_id: str) -> Outcome[Item]:
     async with caller.service.database.snapshot() as connection:
         session = lifecycle.checked(await session_in(connection, caller, session_id))
         row = await _find(caller, connection, session, item_id)
-    return Outcome((await _shown([row], session.epoch, [row.seq]))[0], ids.etag(session))
+    if not (shown := await _shown([row], session.epoch, [row.seq])):
+        raise _missing(item_id)
+    return Outcome(shown[row.seq], ids.etag(session))
 
 
 async def remove(caller: Caller, session_id: str, item_id: str) -> Outcome[Conversation]:
@@ -89,12 +85,44 @@ def _warned(answer: Outcome[Conversation], warnings: list[Notice] | None) -> Out
     return answer
 
 
+async def _resolved(caller: Caller, session_id: str, items: list[Raw]) -> list[Raw]:
+    if not (wanted := references.among(items)):
+        return items
+    async with caller.service.database.snapshot() as connection:
+        session = await session_in(connection, caller, session_id)
+        found = await references.resolve(caller, connection, session, wanted)
+    return [found.get(position, item) for position, item in enumerate(items)]
+
+
+async def _next_items(
+    caller: Caller, connection: AsyncConnection, session: SessionRow, paging: ItemPaging
+) -> tuple[dict[int, Item], bool]:
+    """A page's items by number, and whether more follow.
+
+    The SDKs stop at an empty page, so this reads on until it finds an item that is listed.
+    """
+    bounds = await _bounds(connection, session, paging)
+    while True:
+        rows, more = await messages.page(
+            connection,
+            session.key,
+            *bounds,
+            descending=paging.order == "desc",
+            limit=paging.limit,
+            most_bytes=_PAGE_BYTES,
+            reserve=caller.reserve,
+        )
+        if (shown := await _shown(rows, session.epoch, [row.seq for row in rows])) or not more:
+            return shown, more
+        bounds = reading.bounds_after(session, rows[-1].seq, paging.order)
+
+
 async def _bounds(
     connection: AsyncConnection, session: SessionRow, paging: ItemPaging
 ) -> tuple[int, int]:
     if paging.after is None:
         return session.first_seq, session.last_seq
-    if (seq := await _seq_of(connection, session, paging.after)) is None:
+    if (seq := await references.seq_of(connection, session, paging.after)) is None:
         place = await receipts.find(connection, session.key, _place_key(paging.after))
         if place is None or place.epoch != session.epoch:
             raise _missing(paging.after, param="after")
@@ -113,30 +141,18 @@ def _place_key(item_id: str) -> UUID:
 async def _find(
     caller: Caller, connection: AsyncConnection, session: SessionRow, item_id: str
 ) -> MessageRow:
-    seq = await _seq_of(connection, session, item_id)
-    row = None if seq is None else await messages.find(connection, session.key, seq, caller.reserve)
-    if row is None:
+    if (row := await references.find(caller, connection, session, item_id)) is None:
         raise _missing(item_id)
     return row
 
 
-async def _seq_of(connection: AsyncConnection, session: SessionRow, item_id: str) -> int | None:
-    """An item's number. An id that Transom made spells it out; any other is searched for."""
-    if (seq := display.seq_of(item_id, session.epoch)) is not None:
-        return seq
-    key, low, high = session.key, session.first_seq, session.last_seq
-    while row := await messages.newest_mentioning(connection, key, item_id, low, high):
-        seq, body = row
-        if (await offload(partial(jsontext.decode, body), len(body))).get("id") == item_id:
-            return seq
-        high = seq - 1
-    return None
+async def _shown(entries: Sequence[Entry], epoch: int, seqs: Sequence[int]) -> dict[int, Item]:
+    """The entries that are listed, by number."""
 
-
-async def _shown(entries: Sequence[Entry], epoch: int, seqs: Sequence[int]) -> list[Item]:
-    def show() -> list[Item]:
+    def show() -> dict[int, Item]:
         pairs = zip(entries, seqs, strict=True)
-        return [display.item(entry.body or b"", epoch, seq) for entry, seq in pairs]
+        items = {seq: display.item(entry.body or b"", epoch, seq) for entry, seq in pairs}
+        return {seq: item for seq, item in items.items() if item}
 
     return await offload(show, sum(entry.size for entry in entries))
 

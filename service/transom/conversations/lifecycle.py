@@ -4,6 +4,7 @@ from typing import Final
 
 from msgspec import Raw
 
+from transom.conversations import references
 from transom.conversations.shapes import Conversation, DeletedConversation, NewConversation
 from transom.errors import SessionNotFoundError
 from transom.messages.formats.openai_responses import OpenAIResponses
@@ -18,6 +19,8 @@ FORMAT: Final = OpenAIResponses.name
 
 
 async def create(caller: Caller, new: NewConversation) -> Outcome[Conversation]:
+    if found := references.among(new.items or []):  # A new conversation has nothing to refer to.
+        raise references.unresolved(*min(found.items()))
     session_id = await lifecycle.made_up_id(caller, "conv_")
     wanted = NewSession(id=session_id, format=FORMAT, messages=new.items, metadata=new.metadata)
     made = await lifecycle.create(caller, wanted)
