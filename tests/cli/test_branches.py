@@ -181,7 +181,7 @@ def test_a_branch_that_goes_during_an_export_is_left_out_with_those_after_it(
         ({"after": {"index": 1}}, 'Branch 0 follows {"index":1}, which is no message'),
         ({"after": {"index": -1}}, "which is no message"),
         ({"after": {"branch": 0, "index": 0}}, "which is no message"),
-        ({"after": "msg_1"}, "which is no message"),
+        ({"after": {"index": "0"}}, "Give an integer `index`"),
         ({"messages": []}, "A branch is an object with `after` and a list of `messages`"),
         ({"messages": [user(), {"role": "user"}]}, "Message 2 of branch 0 "),
         ({"messages": [named("a"), named("a")]}, "two messages with the `external_id` 'a'"),

@@ -382,6 +382,8 @@ def test_a_refusal_late_in_a_session_leaves_no_part_of_it(run, http, name):
         (b"7", "JSON object"),
         (b'{"transom_export": 1.0, "messages": []}', "`transom_export` is 1.0, not 1"),
         (b'{"transom_export": 1, "messages": [{"message": {}, "created_at": "1/2"}]}', '"1/2"'),
+        (b'{"transom_export": 1, "messages": [], "summary": {"a": 1}}', "The summary is not valid"),
+        (b'{"transom_export": 1, "messages": [], "context": {"a": 1}}', "The section 'a' is not"),
         (b'{"type": "summary", "summary": "Hm"}', "type 'summary' is not a message"),
         (b'{"type": "tool_call", "name": "f"}', "--format openai_responses"),
         (b'{"type": "user", "message": "Hi"}', "type 'user' is not a message"),

@@ -1,7 +1,6 @@
 """One conversation from a file."""
 
 import hashlib
-from contextlib import suppress
 from tempfile import SpooledTemporaryFile
 from typing import Any
 
@@ -79,18 +78,17 @@ class Conversation:
         if after is None:
             branch.parent = self.history
             return
-        earlier = dict(enumerate(self.branches[:number]))
-        with suppress(msgspec.ValidationError):
+        problem = f"Branch {number} follows {jsontext.encode(after).decode():.80}, which is"
+        try:
             place = msgspec.convert(after, _Place)
-            parent = self.history if place.branch is None else earlier.get(place.branch)
-            if parent and 0 <= place.index < parent.length:
-                branch.parent, branch.fork = parent, place.index + 1
-                return
-        raise FileError(
-            line,
-            f"Branch {number} follows {jsontext.encode(after).decode():.80}, which is no message "
-            "of the history or of an earlier branch.",
-        )
+        except msgspec.ValidationError:
+            advice = "Give an integer `index`, and `branch` unless it is in the history."
+            raise FileError(line, f"{problem} not a place. {advice}") from None
+        earlier = dict(enumerate(self.branches[:number]))
+        parent = self.history if place.branch is None else earlier.get(place.branch)
+        if parent is None or not 0 <= place.index < parent.length:
+            raise FileError(line, f"{problem} no message of the history or of an earlier branch.")
+        branch.parent, branch.fork = parent, place.index + 1
 
     def _convert(self, value: Any) -> Json:
         named = self.fields.get("format")

@@ -60,9 +60,9 @@ class ImportPlan:
         progress = rebuild.progress()
         for name, section in self._exported_state.get("context", {}).items():
             path = f"/context/{path_segment('A section name', name)}"
-            yield Write("PUT", path, section, progress)
-        if "summary" in self._exported_state:
-            yield Write("PUT", "/summary", self._exported_state["summary"], progress)
+            yield Write("PUT", path, section, progress, subject=f"The section {name!r:.80}")
+        if summary := self._exported_state.get("summary"):
+            yield Write("PUT", "/summary", summary, progress, subject="The summary")
         if self._late_settings:
             yield Write("PATCH", "", self._late_settings, progress)
 

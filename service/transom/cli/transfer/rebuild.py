@@ -50,6 +50,8 @@ class Write(NamedTuple):
     """The messages that it stores."""
     branch: int | None = None
     """The place in the session's list of the branch whose id stands for `{}` in `path`."""
+    subject: str = "The conversation"
+    """What an error calls the part of the file that it sends."""
 
 
 class Rebuild:

@@ -151,7 +151,7 @@ class Upload:
         """Restate the server's error with the file's line and the message's number in the file."""
         position = error.extra.get("position", 0 if len(write.messages) == 1 else None)
         if position is None or not write.messages:
-            return FileError(self._plan.line, error.detail)
+            return FileError(self._plan.line, error.detail.replace("The body", write.subject))
         message = write.messages[position]
         return FileError(message.line, _POSITION.sub(message.name, error.detail))
 
