@@ -78,6 +78,13 @@ _ODDITIES = [
     [assistant(THOUGHT)],
     [assistant(THOUGHT, "trailing ", FILE)],
     [BUILT_IN],
+    [assistant(call("d", providerExecuted=True))],
+    [assistant(result("d"), "Late.")],
+    [
+        assistant(call("d", providerExecuted=True), call("a")),
+        tool(result("a")),
+        assistant(ask("d")),
+    ],
     [assistant(call("a", toolName="files.read", input="{cut"))],
     [assistant(THOUGHT, call("a"), ask("a"), call("b"), ask("b"))],
     [assistant(call("a"), ask("a")), tool(decide("a"))],

@@ -19,7 +19,7 @@ STRINGS = {
 
 def violations(messages):
     """Each broken rule, as a text that starts with the rule's short name."""
-    return [*_types(messages), *_pairing(messages)]
+    return [*_types(messages), *_pairing(messages), *_provider_executed(messages)]
 
 
 def _parts(message):
@@ -38,6 +38,16 @@ def _types(messages):
                 yield f"part: {part['type']} in the {role} message at {at}"
             elif not all(isinstance(part.get(key), str) for key in STRINGS[part["type"]]):
                 yield f"field: in {part}"
+
+
+def _provider_executed(messages):
+    """The provider's result, or a request for approval, may come in a later reply than its call."""
+    made = set()
+    for part in (p for m in messages if m["role"] == "assistant" for p in _parts(m)):
+        if part["type"] == "tool-call":
+            made.add(part["toolCallId"])
+        elif "toolCallId" in part and part["toolCallId"] not in made:
+            yield f"orphan: {part} is about no call"
 
 
 def _pairing(messages):

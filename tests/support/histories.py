@@ -4,6 +4,8 @@ import json
 
 from hypothesis import strategies as st
 
+from tests.support import effects
+
 FORMATS = ("openai_chat", "openai_responses", "anthropic")
 PIXEL = (
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGP4DwABAQEAsTj2FAAAAABJRU5ErkJggg=="
@@ -184,11 +186,14 @@ def runs(format, odd=True):
     }[format]
     kinds = [plain, plain, plain, step, step, half, thought]
     kinds += [st.sampled_from(oddities(format))] * 3 if odd else []
+    kinds += [st.sampled_from(tied)] * 3 if odd and (tied := effects.runs(format)) else []
     return st.sampled_from(kinds).flatmap(lambda kind: kind)
 
 
 def _with_own_id(message, at):
-    return {**message, "id": f"{message['id']}_{at}"} if "id" in message else message
+    if "id" not in message or message["type"] == "mcp_approval_request":  # Others name its id.
+        return message
+    return {**message, "id": f"{message['id']}_{at}"}
 
 
 @st.composite

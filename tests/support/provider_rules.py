@@ -12,6 +12,8 @@ import openai.types.chat
 import openai.types.responses
 from pydantic import TypeAdapter, ValidationError
 
+from tests.support import effect_rules
+
 FUNCTION_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 CLAUDE_ID = re.compile(r"[A-Za-z0-9_-]+")
 THINKING = ("thinking", "redacted_thinking")
@@ -89,6 +91,7 @@ def _openai_call(at, call_id, name, longest_id):
 
 
 def _responses(items):
+    yield from effect_rules.of_responses(items)
     waiting, optional, answering = [], [], False
     for at, item in enumerate(items):
         kind = item.get("type", "message")
@@ -106,8 +109,10 @@ def _responses(items):
                 waiting.remove(call_id)
             elif call_id not in optional:
                 yield f"orphan: the output at {at} answers no call"
+            if item.get("status") in ("running", "in_progress"):
+                optional.append(call_id)
         elif kind in CLIENT_CALLS:
-            waiting.append(item.get("call_id"))
+            (optional if item.get("async") else waiting).append(item.get("call_id"))
             yield from _openai_call(at, item.get("call_id"), item.get("name", "-"), longest_id=64)
         elif "call_id" in item:
             optional.append(item["call_id"])
@@ -140,6 +145,7 @@ def _anthropic(messages, system, model):
         elif message.get("role") not in ("user", "assistant"):
             yield f"role: {message.get('role')!r} at {at}"
     yield from _claude_pairs(_merged(messages))
+    yield from effect_rules.of_anthropic(messages)
 
 
 def _blocks(message):
@@ -163,7 +169,7 @@ def _claude_content(at, message, last):
     prefill = last and message.get("role") == "assistant"
     if extra := set(message) - {"role", "content", "output_config", "clear_at"}:
         yield f"field: {sorted(extra)} at {at}"
-    if not blocks and not prefill:
+    if not blocks and not prefill and not message.get("output_config"):
         yield f"empty: the message at {at}"
     nested = [b for block in blocks if block["type"] == "tool_result" for b in _listed(block)]
     if any(block["type"] == "text" and not block["text"].strip() for block in blocks + nested):
@@ -179,7 +185,9 @@ def _listed(result):
 def _claude_system(at, messages, model):
     before = [m["role"] for m in messages[:at] if m["role"] != "system"][-1:]
     after = [m["role"] for m in messages[at:] if m["role"] != "system"][:1]
-    if not TAKES_SYSTEM_MESSAGES.search(model) or before != ["user"] or after == ["user"]:
+    in_place = before == ["user"] and after != ["user"]
+    anywhere = effect_rules.sets_only_effort(messages[at])
+    if not (TAKES_SYSTEM_MESSAGES.search(model) and (in_place or anywhere)):
         yield f"system: in the list at {at}"
 
 

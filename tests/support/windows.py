@@ -17,6 +17,7 @@ from transom.compose.target import Target
 from transom.errors import ContextLimitError
 from transom.messages import FORMATS
 from transom.messages.content import Message, Text
+from transom.messages.effects import REMINDER, TRIGGER
 from transom.messages.facts import CALL, FOLLOWER, RESULT, SYSTEM, THINKING, USER
 from transom.tokens.models import default_models
 from transom.window import rows as loaded
@@ -142,7 +143,8 @@ def _check_the_account(made, entries, rules, *, merges):
     _check_the_ranges(made.dropped["ranges"], [entry.seq - 1 for entry in entries], kept)
     assert len(made.records) == len(made.messages)
     if not {"not_convertible", "empty_message"} & set(made.codes):
-        assert not [entry for entry in dropped if entry.pinned and entry.kind in (SYSTEM, USER)]
+        lost = [entry for entry in dropped if entry.pinned and entry.kind in (SYSTEM, USER)]
+        assert all(entry.effect in (REMINDER, TRIGGER) for entry in lost)
     unmixed = [one for one in made.records if not (merges and _is_mixed(one, entries, rules))]
     pinned = [record for record in unmixed if record["reason"] == "pinned"]
     assert not any({"shortened", "cleared"} & set(record["changes"]) for record in pinned)
@@ -257,7 +259,8 @@ class Rows:
         whole = History.whole(self.entries)
         if not self.entries:
             return work(whole)
-        rows = loaded.Rows((), tuple(map(self._row, whole.pins)), self._row(whole.first_opener))
+        pins = tuple(map(self._row, loaded.pins_among(self.entries)))
+        rows = loaded.Rows((), pins, self._row(whole.first_opener))
         for _ in range(1000):
             try:
                 return work(History(whole.totals, rows))

@@ -10,6 +10,7 @@ from typing import Any
 from transom.compose.render import Rendered, with_body
 from transom.compose.target import Target
 from transom.messages import jsontext
+from transom.messages.effects import EFFORT, REMINDER
 from transom.messages.facts import CACHE_MARK, CALL, RESULT, SYSTEM, USER
 from transom.window.rows import Entry
 
@@ -47,9 +48,9 @@ def _best_places(messages: list[Entry], *, prefix_holds: bool) -> Iterator[int]:
     """
     history_from = next((n for n, m in enumerate(messages) if m.kind != SYSTEM), len(messages))
     if prefix_holds and history_from < len(messages):
-        yield len(messages) - 1
+        yield _markable(messages, len(messages) - 1)
     if history_from:
-        yield history_from - 1
+        yield _markable(messages, history_from - 1)
     if not prefix_holds:
         return
     backwards = range(len(messages) - 1, history_from - 1, -1)
@@ -65,6 +66,13 @@ def _best_places(messages: list[Entry], *, prefix_holds: bool) -> Iterator[int]:
             return
         replied |= not is_input
         blocks += 1 + len(messages[index].links or ())
+
+
+def _markable(messages: list[Entry], index: int) -> int:
+    """The nearest index from this one back that is not of a reminder or a bare effort."""
+    while index and messages[index].effect in (REMINDER, EFFORT):
+        index -= 1
+    return index
 
 
 def _is_cleared(message: Entry) -> bool:

@@ -19,8 +19,8 @@ def rename(exchanges: list[Exchange], target: Target, taken: frozenset[int | str
     """Rename the calls whose ids are illegal, or `taken` by earlier steps, and their results."""
     used = set(taken)
     unique = must_be_unique(target) or target.dialect.unique_ids == "step"
+    renamed = set()
     for exchange in exchanges:
-        renamed = set()
         for place, (call, draft) in enumerate(exchange.calls):
             reused = unique and link(call.id) in used
             # Calls that pair by name need no ids of their own, so another format gets new ones.

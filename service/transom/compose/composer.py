@@ -16,6 +16,7 @@ from transom.compose.target import Target
 from transom.errors import ContextLimitError
 from transom.messages.facts import SYSTEM, THINKING
 from transom.tokens.counter import Count
+from transom.window.candidates import OnCompaction
 from transom.window.history import History
 from transom.window.planner import Plan, Planner
 from transom.window.policy import Policy, Rules
@@ -78,6 +79,7 @@ class Composer:
         keeps_old = self.target.counter.model.keeps_old_reasoning
         stale_before = None if keeps_old else history.last_opener()
         escape, held, media = False, Size(), MediaCut(self.target, self._extras.size)
+        on_compaction = self._on_compaction(history)
         while True:
             renderer = Renderer(
                 self.target,
@@ -86,8 +88,13 @@ class Composer:
                 last_seq=history.totals.last_seq,
                 escape_tags=escape,
                 media=media,
+                current=history.current,
             )
-            if (layout := self._lay_out(history, renderer, held, media)) is None:
+            layout = self._lay_out(history, renderer, held, media, on_compaction)
+            if on_compaction == "keep" and not (layout and self._is_whole(layout.plan)):
+                on_compaction, media = "replace", MediaCut(self.target, self._extras.size)
+                continue
+            if layout is None:
                 continue
             if not escape and layout.history_imitates_a_block():
                 escape = True
@@ -102,28 +109,51 @@ class Composer:
                 window = self._window(layout, id_of)
                 if self._records:
                     window.dropped.ranges = self._dropped_ranges(
-                        history, layout, renderer, id_of, media.max_bytes
+                        history, layout, renderer, id_of, media.max_bytes, on_compaction
                     )
                 return window
 
+    def _on_compaction(self, history: History) -> OnCompaction:
+        """What to try first. What a compaction stands for is kept only if nothing gives way."""
+        if history.compaction is None:
+            return "ignore"
+        if self.target.converts:
+            return "keep" if self.target.source.readable_compaction else "ignore"
+        return "replace" if history.has_signed_compaction else "keep"
+
+    def _is_whole(self, plan: Plan) -> bool:
+        cut_to_fit = not self.rules.max_result_tokens and any(
+            edit.result_tokens for edit in plan.edits.values()
+        )
+        return not (plan.limit or plan.last_dropped is not None or cut_to_fit)
+
     def _lay_out(
-        self, history: History, renderer: Renderer, held: Size, media: MediaCut
+        self,
+        history: History,
+        renderer: Renderer,
+        held: Size,
+        media: MediaCut,
+        on_compaction: OnCompaction,
     ) -> Layout | None:
-        """None if the plan had too many media or bytes, so that `media` now leaves out more."""
+        """None if more must be left out first: media, or what a compaction stands for."""
         text = self._extras.instructions
         inserts = Insert.of("instructions", "system", text, self.target) if text else []
         request = self._count_request(history, has_instructions=bool(inserts))
         overhead = request.tokens + sum(insert.tokens for insert in inserts)
         try:
-            planner = Planner(history, self.rules, renderer.price, overhead, held, media.max_bytes)
+            planner = Planner(
+                history, self.rules, renderer.price, overhead, held, media.max_bytes, on_compaction
+            )
             plan, blocks = self._plan(planner)
         except ContextLimitError:
-            if media.tighten_essentials():
+            if on_compaction == "keep" or media.tighten_essentials():
                 return None
             raise
         beside = sum(block.size.bytes for block in blocks)
         if media.tighten(plan, renderer.bytes_sent, history.totals.written_messages, beside):
             return None
+        if history.compaction is not None and plan.compaction is None:
+            plan.warnings.append("compaction_dropped")
         self.cut = planner.cut(plan) if self.rules.auto_summary else None
         return Layout(history, plan, renderer, self.target, self.rules, inserts, blocks, request)
 
@@ -145,7 +175,7 @@ class Composer:
         if not (history.totals.messages or has_instructions or extras.tools or self.supplements):
             return Count(0, exact=True)
         return self.target.counter.request(
-            has_system=has_instructions or any(pin.kind == SYSTEM for pin in history.pins),
+            has_system=has_instructions or any(p.pinned and p.kind == SYSTEM for p in history.pins),
             tools=extras.tools,
             tool_choice=extras.tool_choice,
             response_format=extras.response_format,
@@ -164,12 +194,19 @@ class Composer:
         )
 
     def _dropped_ranges(
-        self, history: History, layout: Layout, renderer: Renderer, id_of: IdOf, max_bytes: int
+        self,
+        history: History,
+        layout: Layout,
+        renderer: Renderer,
+        id_of: IdOf,
+        max_bytes: int,
+        on_compaction: OnCompaction,
     ) -> list[DroppedRange]:
         plan = layout.plan
         if plan.drops and self.rules.stride_length:
             rules = msgspec.structs.replace(self.rules, stride=0)
-            planner = Planner(history, rules, renderer.price, layout.overhead, max_bytes=max_bytes)
+            price, overhead = renderer.price, layout.overhead
+            planner = Planner(history, rules, price, overhead, Size(), max_bytes, on_compaction)
             plan = planner.plan(self.strategy, total(block.size for block in layout.blocks))
         return omissions.dropped_ranges(history, self.rules, layout.fates(), plan, id_of)
 
@@ -180,5 +217,5 @@ class Composer:
             window.token_count = 0
         if self._records:
             request = layout.request.tokens
-            window.usage = report.breakdown(layout.messages, window.token_count, request)
+            window.usage = report.breakdown(layout.placed, window.token_count, request)
         return window

@@ -5,12 +5,13 @@ import msgspec
 from transom.compose import adapt
 from transom.compose.drafts import Draft, DraftNotice, Exchange
 from transom.compose.target import Target
-from transom.messages.content import Call, Message, Opaque, Part, Result, Text
+from transom.messages.content import Call, Compaction, Message, Opaque, Part, Result, Text
 from transom.messages.dialects import plain_name
 from transom.messages.formats.base import Format
 
 _PORTABLE_CALLS = ("function", "custom")
 _LEFT_OUT = "[content left out]"
+_SUMMARY = "[summary of the conversation so far]"
 
 
 def as_output(exchange: Exchange, target: Target, notices: list[DraftNotice]) -> list[Draft]:
@@ -47,7 +48,8 @@ def _converted(
         parts: list[Part] = [p for m in messages for p in m.parts if not isinstance(p, Call)]
         parts += [_portable(call, target) for call, _ in exchange.calls]
         parts += [Opaque("name", None)] if messages[0].name else []
-        opening = _write(Message(messages[0].role, parts), exchange.opening, target, notices)
+        for message in _summary_apart(Message(messages[0].role, parts)):
+            opening += _write(message, exchange.opening, target, notices)
     after: list[Draft] = []
     for answer in exchange.answers:
         if (call := answer.call).type in _PORTABLE_CALLS:
@@ -58,6 +60,16 @@ def _converted(
     for draft in exchange.trailing:
         after += _write(read(draft.body), [draft], target, notices)
     return opening, after
+
+
+def _summary_apart(message: Message) -> list[Message]:
+    """A compaction's text becomes a user message, since a window may have to begin with it."""
+    summaries = [part.text for part in message.parts if isinstance(part, Compaction)]
+    if not summaries:
+        return [message]
+    rest: list[Part] = [part for part in message.parts if not isinstance(part, Compaction)]
+    summary = Message("user", [Text(f"{_SUMMARY}\n{summaries[-1]}")])
+    return [summary, Message(message.role, rest)] if rest else [summary]
 
 
 def _portable(call: Call, target: Target) -> Part:

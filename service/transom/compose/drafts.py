@@ -77,6 +77,8 @@ class Exchange(Struct, eq=False):
     answers: list[Answer] = field(default_factory=list)
     trailing: list[Draft] = field(default_factory=list)
     """What else the user said in a message of results. It is sent after them."""
+    place: int | None = None
+    """In a step with segments, the number of the one that it belongs to."""
 
     @property
     def drafts(self) -> list[Draft]:

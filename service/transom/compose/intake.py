@@ -112,12 +112,14 @@ def read_one(
         kind=facts.kind,
         traits=facts.traits,
         links=facts.links,
+        effect=facts.effect,
+        ties=facts.ties,
         facts_version=FACTS_VERSION,
         tokens=min(count.tokens, 2**31 - 1),
         reasoning_tokens=count.reasoning,
         stamp=CALLERS_STAMP if given else counter.stamp,
         size=len(text) + len(metadata or b""),
-        pinned=_pinned(envelope, facts.kind, replacing),
+        pinned=_pinned(envelope, facts, replacing),
         metadata=metadata,
         body=text,
         external_id=external_id,
@@ -153,6 +155,8 @@ def reclassify(entry: Entry, format: Format) -> Entry:
         kind=facts.kind,
         traits=facts.traits,
         links=facts.links,
+        effect=facts.effect,
+        ties=facts.ties,
         facts_version=FACTS_VERSION,
         cleared_body=_short_form(text, body, message, format, entry.metadata),
     )
@@ -219,7 +223,15 @@ def _classify(text: bytes, body: Body, message: Message, format: Format, *, exac
     may_have_tag = b"<" in text or b"\\u003" in text  # This rules out most messages at once.
     traits |= IMITATES_TAG if may_have_tag and delimiters.imitated_in(message, body) else 0
     traits |= CACHE_MARK if b"cache" in text and format.cache_marks(body) else 0
-    return facts_of(message, traits)
+    return facts_in(body, message, format, traits)
+
+
+def facts_in(body: Body, message: Message, format: Format, traits: int = 0) -> Facts:
+    """The facts of a `message` that was read from `body`."""
+    facts, effect, ties = facts_of(message, traits), format.effect(body), format.ties(body)
+    if not (effect or ties):
+        return facts
+    return msgspec.structs.replace(facts, effect=effect, ties=[tie.stored for tie in ties] or None)
 
 
 def _short_form(
@@ -248,10 +260,11 @@ def _is_small(cleared_body: bytes, metadata: bytes | None) -> bool:
     return len(cleared_body) + len(metadata or b"") <= _LARGEST_CLEARED
 
 
-def _pinned(envelope: Envelope, kind: int, replacing: Entry | None) -> bool:
+def _pinned(envelope: Envelope, facts: Facts, replacing: Entry | None) -> bool:
     if envelope.pinned is not None:
         return envelope.pinned
-    return replacing.pinned if replacing else kind == SYSTEM
+    # A window keeps a message with an effect for as long as that holds, so it needs no pin.
+    return replacing.pinned if replacing else facts.kind == SYSTEM and not facts.effect
 
 
 def _metadata(envelope: Envelope, replacing: Entry | None) -> bytes | None:

@@ -2,8 +2,8 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import groupby
-from operator import attrgetter
 from typing import Any
 
 from msgspec import UNSET, Raw
@@ -15,6 +15,7 @@ from transom.compose import (
     document_names,
     omissions,
     ordering,
+    placement,
     report,
 )
 from transom.compose.drafts import DraftNotice
@@ -23,6 +24,7 @@ from transom.compose.render import NO_IDS, Rendered, Renderer, with_body
 from transom.compose.result import Dropped, DropReason, IdOf, Window
 from transom.compose.target import Target
 from transom.messages import jsontext
+from transom.messages.effects import EFFORT
 from transom.messages.facts import (
     ASSISTANT,
     CALL,
@@ -79,12 +81,16 @@ class Layout:
         require_bodies([entry for step in as_stored for entry in step.entries])
         self._repeated_items = adapt.repeated_item_ids(plan.steps, target)
         late = self._inserts_at(Place.BEFORE_NEWEST_TURN)
-        turn = self._newest_turn() if late else 0
-        older, newer = self._render(plan.steps[:turn]), self._render(plan.steps[turn:])
-        self._in_history_order = older + newer
+        rendered = self._in_history_order = self._render(plan.steps)
+        if renderer.has_segments:
+            rendered.sort(key=self._place_of)
+            self._sources = _sources_of(rendered)
+        turn = self._newest_turn(rendered) if late else 0
         early = instructions + self._inserts_at(Place.AFTER_PROMPT)
-        self.messages = self._arranged([*older, *late, *newer], early)
-        self._sent = ordering.in_accepted_order(self.messages, target)
+        self.messages = self._arranged([*rendered[:turn], *late, *rendered[turn:]], early)
+        self.placed = self._with_effects_in_place() if renderer.has_effects else self.messages
+        """The same, once settings and compactions stand where the provider takes them."""
+        self._sent = ordering.in_accepted_order(self.placed, target)
         self._sent = document_names.made_unique(self._sent, target)
         self.added = Size() if self._sent is self.messages else self._added_by_ordering()
         """What the dialect's order of roles, and new names of documents, take beyond the plan."""
@@ -104,9 +110,13 @@ class Layout:
     def differs_from_history(self) -> bool:
         """Whether anything was dropped, added, moved or edited."""
         rendered = (message for message in self.messages if isinstance(message, Rendered))
+        plan, expected = self.plan, self._history.totals.messages
+        if plan.floor is not None and plan.last_dropped is None:
+            # What follows a compaction was made without the messages that it stands for.
+            expected = sum(len(step.entries) for step in plan.steps)
         return (
-            len(self._sources) != self._history.totals.messages
-            or self.messages != self._in_history_order
+            len(self._sources) != expected
+            or self.placed != self._in_history_order
             or not {change for one in rendered for change in one.changes} <= _STEADY_CHANGES
             or any(step.moved or step.flawed or step.unanswered for step in self.plan.steps)
         )
@@ -173,7 +183,20 @@ class Layout:
     def _added_by_ordering(self) -> Size:
         tokens = sum(one.tokens for one in self._sent) - sum(one.tokens for one in self.messages)
         placeholders = [message for message in self._sent if ordering.is_placeholder(message)]
-        return Size(tokens, len(self._unpinned(placeholders)))
+        placeholders = [message for message in placeholders if message.kind != SYSTEM]
+        placed = len(self._unpinned(self.placed)) - len(self._unpinned(self.messages))
+        return Size(tokens, len(self._unpinned(placeholders)) + max(0, placed))
+
+    def _with_effects_in_place(self) -> list[Entry]:
+        placed = placement.placed(
+            self.messages,
+            self._target,
+            self._notices,
+            current=self._renderer.current,
+            compacted=self.plan.floor is not None,
+        )
+        self._sources = _sources_of(placed)
+        return placed
 
     def _unpinned(self, messages: list[Entry]) -> list[Entry]:
         """Those that the message limit counts. A placeholder goes with the message after it."""
@@ -184,11 +207,20 @@ class Layout:
     def _inserts_at(self, place: Place) -> list[Insert]:
         return [insert for b in self.blocks if b.place is place for insert in b.inserts]
 
-    def _newest_turn(self) -> int:
-        """The index in the plan at which the newest turn begins, even if its opener is dropped."""
-        opener, steps = self._history.last_opener(), self.plan.steps
-        start = 0 if opener is None else bisect_left(steps, opener, key=attrgetter("seq"))
-        return next((n for n in range(start, len(steps)) if steps[n].kind != SYSTEM), len(steps))
+    def _newest_turn(self, messages: list[Entry]) -> int:
+        """The index at which the newest turn begins, even if its opener is dropped."""
+        opener, end = self._history.last_opener(), len(messages)
+        start = 0 if opener is None else bisect_left(messages, opener, key=self._place_of)
+        return next((n for n in range(start, end) if messages[n].kind != SYSTEM), end)
+
+    def _place_of(self, message: Entry) -> int:
+        """The number of a message's step or segment. A result that was moved has a higher one."""
+        moved = message.kind == RESULT and not isinstance(message, Rendered)
+        return self._steps_of_moved.get(message.seq, message.seq) if moved else message.seq
+
+    @cached_property
+    def _steps_of_moved(self) -> dict[int, int]:
+        return {e.seq: step.seq for step in self.plan.steps if step.moved for e in step.entries}
 
     def _render(self, steps: list[Step]) -> list[Entry]:
         messages: list[Entry] = []
@@ -217,7 +249,7 @@ class Layout:
 
     def _arranged(self, messages: list[Entry], after_prompt: list[Insert]) -> list[Entry]:
         if self._rules.system_position == "first":
-            messages = sorted(messages, key=lambda message: message.kind != SYSTEM)
+            messages = sorted(messages, key=lambda one: one.kind != SYSTEM or bool(one.effect))
         end = next((n for n, one in enumerate(messages) if one.kind != SYSTEM), len(messages))
         return [*messages[:end], *after_prompt, *messages[end:]]
 
@@ -226,9 +258,7 @@ class Layout:
         output = self._target.output
         if not output.has_system_field:
             return UNSET, self._sent
-        may_stay = output.system_in_messages and self._target.counter.model.system_in_messages
-        may_stay &= self._target.dialect.system == "anywhere"
-        system, rest = _separate_system(self._sent, may_stay=may_stay)
+        system, rest = _separate_system(self._sent, may_stay=self._target.keeps_system_in_messages)
 
         def lose(index: int) -> None:
             detail = "A system message lost blocks, as `system` takes only text."
@@ -243,11 +273,16 @@ class Layout:
         return with_body(message, tidied, "repaired")
 
 
+def _sources_of(messages: list[Entry]) -> list[Entry]:
+    sources = (one.sources if isinstance(one, Rendered) else [one] for one in messages)
+    return list({entry.seq: entry for entries in sources for entry in entries}.values())
+
+
 def _separate_system(messages: list[Entry], *, may_stay: bool) -> tuple[list[Entry], list[Entry]]:
     """The system messages that must leave the list, and the messages that are left.
 
     With `may_stay`, the model also takes system messages in the list, but only between a user's
-    message and the assistant's.
+    message and the assistant's. One that only sets the effort may be anywhere.
     """
     system: list[Entry] = []
     rest: list[Entry] = []
@@ -256,5 +291,9 @@ def _separate_system(messages: list[Entry], *, may_stay: bool) -> tuple[list[Ent
         follows_user = index > 0 and runs[index - 1][-1].kind in (USER, RESULT)
         precedes_reply = index + 1 == len(runs) or runs[index + 1][0].kind in (ASSISTANT, CALL)
         stays = run[0].kind != SYSTEM or (may_stay and follows_user and precedes_reply)
-        (rest if stays else system).extend(run)
+        if stays:
+            rest += run
+        else:
+            for message in run:
+                (rest if message.effect == EFFORT else system).append(message)
     return system, rest

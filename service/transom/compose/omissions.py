@@ -47,7 +47,8 @@ def lost_in_rendering(
         )
         for entry in step.entries:
             if entry.seq not in sent:
-                reasons[entry.seq] = warned.get(entry.seq) or default
+                # A reminder or a trigger that has lapsed says nothing any more.
+                reasons[entry.seq] = warned.get(entry.seq) or ("empty" if entry.effect else default)
     return reasons
 
 
@@ -66,7 +67,7 @@ def dropped_ranges(
     fitting = [step for step in without_stride.steps if not step.unsendable]
     known = {**_each(without_stride.passed_over, "strategy"), **_each(fitting, "stride"), **known}
     runs = [_Run(seq, seq, 1, reason) for seq, reason in known.items()]
-    runs += _gaps(history, rules, sorted(known), without_stride.limit or "strategy")
+    runs += _gaps(history, rules, sorted(known), without_stride)
 
     def name(seq: int) -> str | int:
         return id_of(seq) if id_of else seq - 1
@@ -82,21 +83,19 @@ def _each(steps: Iterable[Step], reason: DropReason) -> dict[int, DropReason]:
     return {entry.seq: reason for step in steps for entry in step.entries}
 
 
-def _gaps(history: History, rules: Rules, known: list[int], limit: DropReason) -> list[_Run]:
+def _gaps(history: History, rules: Rules, known: list[int], plan: Plan) -> list[_Run]:
     """The runs of messages between the `known` ones."""
     totals = history.totals
     if not (unknown := totals.messages - len(known)):
         return []
-    sendable_from = totals.first_seq
-    if rules.start_on == "user" and not rules.pinned_only:
-        sendable_from = history.first_opener.seq if history.first_opener else totals.last_seq + 1
+    sendable_from, too_early = _start(history, rules, plan)
     spans = []
     for before, after in pairwise([totals.first_seq - 1, *known, totals.last_seq + 1]):
         middle = min(max(sendable_from, before + 1), after)
         spans += [(before + 1, middle - 1), (middle, after - 1)]
     found = list(filter(None, history.ends_within([(a, b) for a, b in spans if a <= b])))
     runs = [
-        _Run(first, last, None, "start_on" if first < sendable_from else limit)
+        _Run(first, last, None, too_early if first < sendable_from else plan.limit or "strategy")
         for first, last in found
     ]
     for run in runs:
@@ -105,6 +104,16 @@ def _gaps(history: History, rules: Rules, known: list[int], limit: DropReason) -
     if len(uncounted := [run for run in runs if run.messages is None]) == 1:
         uncounted[0].messages = unknown - sum(run.messages or 0 for run in runs)
     return runs
+
+
+def _start(history: History, rules: Rules, plan: Plan) -> tuple[int, DropReason]:
+    """The number before which no unpinned message may be sent, and why not."""
+    if plan.floor is not None:
+        return plan.floor, "compacted"
+    if rules.start_on != "user" or rules.pinned_only:
+        return history.totals.first_seq, "start_on"
+    opener = history.first_opener.seq if history.first_opener else history.totals.last_seq + 1
+    return opener if plan.compaction is None else min(opener, plan.compaction), "start_on"
 
 
 def _joined(runs: list[_Run]) -> list[_Run]:

@@ -15,7 +15,7 @@ from transom.compose.inserts import Insert
 from transom.compose.intake import CALLERS_STAMP
 from transom.compose.render import Rendered, finish, with_body
 from transom.compose.target import Target
-from transom.messages import jsontext
+from transom.messages import effects, jsontext
 from transom.messages.content import Body, Message, Role, Text
 from transom.messages.facts import (
     ASSISTANT,
@@ -54,6 +54,8 @@ def is_placeholder(message: Entry) -> bool:
 def ends_on_refused_prefill(messages: list[Entry], target: Target) -> bool:
     if target.takes_prefill or not messages or messages[-1].kind != ASSISTANT:
         return False
+    if messages[-1].ties and effects.AWAITS in map(effects.role_of, messages[-1].ties):
+        return False  # The turn was paused, and the provider goes on with it.
     flag = target.dialect.prefill_flag
     return flag is None or _body(messages[-1]).get(flag) is not True
 
@@ -71,7 +73,9 @@ def _with_system_in_place(messages: list[Entry], target: Target) -> Iterator[Ent
     for index, run in enumerate(runs):
         before = runs[index - 1][-1].kind if index else None
         after = runs[index + 1][0].kind if index + 1 < len(runs) else None
-        if run[0].kind != SYSTEM or _takes_system(before, after, target):
+        # A user message would end a server-side call that is still running.
+        interrupts = index and target.output.has_system_field and runs[index - 1][-1].ties
+        if run[0].kind != SYSTEM or interrupts or _takes_system(before, after, target):
             yield from run
         else:
             yield from (_as_users(message, target) for message in run)
@@ -166,7 +170,7 @@ def _placeholder(role: Role, seq: int, target: Target) -> list[Rendered]:
 def _as_users(system: Entry, target: Target) -> Entry:
     """A system item that is more than text means nothing from a user, so it stays as it is."""
     parts = target.output.read(_body(system)).parts
-    if not all(isinstance(part, Text) for part in parts):
+    if system.effect in effects.SETTINGS or not all(isinstance(part, Text) for part in parts):
         return system
     bodies = target.output.write(Message("user", parts), lambda _: None)
     return _in_place_of([system], bodies[0], target) if bodies else system

@@ -5,15 +5,17 @@ into the answer without being parsed. Any other step is rewritten: parsed, repai
 converted and counted again.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import groupby
+from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from transom.compose import adapt, call_ids, repair, shorten
+from transom.compose import adapt, call_ids, directives, repair, shorten, tied
 from transom.compose.convert import as_output
 from transom.compose.drafts import Change, Draft, DraftNotice, Exchange
-from transom.compose.intake import CALLERS_STAMP
+from transom.compose.intake import CALLERS_STAMP, facts_in
 from transom.compose.media_cut import MediaCut, cleared
 from transom.compose.target import Target
 from transom.messages import jsontext
@@ -27,7 +29,6 @@ from transom.messages.facts import (
     RESULT,
     THINKING,
     UNTIDY,
-    facts_of,
 )
 from transom.window.history import require_bodies
 from transom.window.rows import Entry
@@ -40,7 +41,10 @@ _CHANGES_OF_CONTENT = frozenset(("shortened", "cleared", "thinking_removed", "pa
 
 
 class Rendered(Entry, frozen=True):
-    """A message of the output that was rewritten or counted again. `seq` is its step's."""
+    """A message of the output that was rewritten or counted again. `seq` is its step's.
+
+    In a step with segments, `seq` is its segment's.
+    """
 
     sources: list[Entry]
     changes: list[Change]
@@ -60,7 +64,7 @@ class Renderer:
     Most models ignore the reasoning of earlier turns. For those, `stale_before` is the number of
     the last opener, and reasoning before it costs nothing. `escape_tags` is for a window with
     delimited context, which no message of the history may pass for. `last_seq` is the number of
-    the history's last message.
+    the history's last message, and `current` has those of the reminders and the trigger in force.
     """
 
     def __init__(
@@ -72,9 +76,13 @@ class Renderer:
         last_seq: int,
         escape_tags: bool = False,
         media: MediaCut | None = None,
+        current: Collection[int] = (),
     ) -> None:
         self.rewrites: dict[int, Rewrite] = {}
         """The latest rewrite of each step that needed one."""
+        self.has_effects = self.has_segments = False
+        """Whether any step so far had such, which spares other windows the search for them."""
+        self.current = current
         self._target = target
         self._media = media or MediaCut(target, 0)
         self._strip_thinking = strip_thinking
@@ -94,12 +102,12 @@ class Renderer:
     def price(self, step: Step, edit: Edit) -> Size:
         """The size of `step` in the output. Only this decides whether stored figures will do."""
         tokens = length = traits = 0
-        as_stored = edit is AS_IS and not (step.unanswered or step.flawed)
+        as_stored = edit is AS_IS and not (step.unanswered or step.flawed or step.segments)
         for entry in step.entries:
             tokens += entry.tokens
             length += entry.size
             traits |= entry.traits
-            if entry.stamp not in self._usable_stamps:
+            if entry.effect or entry.stamp not in self._usable_stamps:
                 as_stored = False
             if entry.reasoning_tokens:
                 tokens -= self.discount(entry)
@@ -121,8 +129,9 @@ class Renderer:
         # Bytes that had to be read count too, so that the ceiling bounds a window's memory.
         length -= self._media.unread_bytes(step) if traits & HAS_MEDIA else 0
         read = 0 if edit.clear_results else length
+        segments = (list(segment) for _, segment in groupby(messages, key=attrgetter("seq")))
         return Size(
-            tokens + self._batch_tokens(messages),
+            tokens + sum(map(self._batch_tokens, segments)),
             max(len(messages), len(sources)),
             max(read, sum(message.size for message in messages)),
         )
@@ -158,15 +167,24 @@ class Renderer:
             exchanges, notices = self._edited(step, edit, taken, strip_thinking=True)
         _note_markers(exchanges, marked, notices)
         call_ids.rename(exchanges, target, taken)
-        drafts = [draft for each in exchanges for draft in as_output(each, target, notices)]
         charged: set[int] = set()
-        return Rewrite(edit, [finish(d, step.seq, target, charged) for d in drafts], notices)
+        messages = [
+            finish(draft, step.seq if each.place is None else each.place, target, charged)
+            for each in exchanges
+            for draft in as_output(each, target, notices)
+        ]
+        return Rewrite(edit, messages, notices)
 
     def _edited(
         self, step: Step, edit: Edit, taken: frozenset[int | str], *, strip_thinking: bool
     ) -> tuple[list[Exchange], list[DraftNotice]]:
         source, notices = self._target.source, list[DraftNotice]()
         drafts = repair.tidied(step, source, self._target.dialect, notices)
+        if any(entry.effect for entry in step.entries):
+            self.has_effects = True
+            drafts = [
+                d for d in drafts if directives.sendable(d, self.current, self._target, notices)
+            ]
         if strip_thinking and drafts:
             drafts = repair.without_thinking(drafts, source, notices)
         if self._target.dialect.checks_item_ids and not self._target.converts:
@@ -174,13 +192,24 @@ class Renderer:
         adapt.mend_parts(drafts, self._target, notices)
         if self._escape_tags:
             repair.escape_tags(drafts, source)
-        is_last = step.entries[-1].seq == self._last_seq and not step.moved
-        resumes = is_last and not self._target.converts
-        exchanges = repair.paired(step, drafts, source, notices, resumes=resumes)
+        exchanges = self._paired(step, drafts, notices)
         if edit is not AS_IS:
             for draft in (draft for each in exchanges for draft in each.drafts if draft.sources):
                 shorten.apply(edit, draft, self._target, notices)
         return exchanges, notices
+
+    def _paired(
+        self, step: Step, drafts: list[Draft], notices: list[DraftNotice]
+    ) -> list[Exchange]:
+        target = self._target
+        is_last = step.entries[-1].seq == self._last_seq and not step.moved
+        resumes = is_last and not target.converts
+        if step.segments is None:
+            return repair.paired(step, drafts, target.source, notices, resumes=resumes)
+        self.has_segments = True
+        if not target.converts:  # A conversion leaves out all that a provider runs.
+            drafts = tied.mended(step.segments, drafts, target.source, notices)
+        return tied.paired(step.segments, drafts, target, notices, resumes=resumes)
 
     def _changes_a_follower(self, exchanges: list[Exchange]) -> bool:
         """The provider refuses reasoning once an item that it was made with has changed."""
@@ -222,7 +251,7 @@ def finish(draft: Draft, seq: int, target: Target, charged: set[int]) -> Rendere
     """
     as_stored = draft.sources and set(draft.changes) <= {"moved"} and not draft.has_stand_in
     body = (draft.sources[0].body or b"") if as_stored else jsontext.encode(draft.body)
-    facts = facts_of(target.output.read(draft.body), 0)
+    facts = facts_in(draft.body, target.output.read(draft.body), target.output)
     intact = _CHANGES_OF_CONTENT.isdisjoint(draft.changes)
     given = [entry for entry in draft.sources if intact and entry.stamp == CALLERS_STAMP]
     tokens = sum(entry.tokens for entry in given if entry.seq not in charged)
@@ -239,6 +268,8 @@ def finish(draft: Draft, seq: int, target: Target, charged: set[int]) -> Rendere
         kind=facts.kind,
         traits=facts.traits | (0 if exact else ESTIMATED),
         links=facts.links,
+        effect=facts.effect,
+        ties=facts.ties,
         facts_version=FACTS_VERSION,
         tokens=tokens,
         reasoning_tokens=reasoning,

@@ -1,5 +1,6 @@
 """Makes a step one that the provider accepts. The stored messages are never touched."""
 
+from collections.abc import Collection
 from itertools import chain
 
 from transom.compose import delimiters
@@ -19,12 +20,15 @@ from transom.messages.formats.base import Format
 from transom.window.steps import Step
 
 STAND_IN = "[no result was recorded for this call]"
+EMPTY = "An empty message was left out."
+ORPHAN = "A tool result with no call was left out."
 
 
 def tidied(step: Step, format: Format, dialect: Dialect, notices: list[DraftNotice]) -> list[Draft]:
     """Decode a step's messages, mending each that the provider would refuse by itself."""
     drafts: list[Draft] = []
-    stranded = _stranded_reasoning(step)
+    segments = step.segments.steps if step.segments else [step]
+    stranded = {seq for segment in segments for seq in _stranded_reasoning(segment)}
     for entry in step.entries:
         draft = Draft(jsontext.decode(entry.body or b""), [entry])
         if entry.seq in stranded:
@@ -33,9 +37,7 @@ def tidied(step: Step, format: Format, dialect: Dialect, notices: list[DraftNoti
         elif entry.traits & UNTIDY and not draft.replace_body(
             format.tidy_for(draft.body, dialect), "repaired"
         ):
-            notices.append(
-                DraftNotice("empty_message", "An empty message was left out.", entry.seq)
-            )
+            notices.append(DraftNotice("empty_message", EMPTY, entry.seq))
         else:
             drafts.append(draft)
     return drafts
@@ -61,11 +63,18 @@ def escape_tags(drafts: list[Draft], format: Format) -> None:
 
 
 def paired(
-    step: Step, drafts: list[Draft], format: Format, notices: list[DraftNotice], *, resumes: bool
+    step: Step,
+    drafts: list[Draft],
+    format: Format,
+    notices: list[DraftNotice],
+    *,
+    resumes: bool,
+    spared: Collection[str] = (),
 ) -> list[Exchange]:
     """Put each result next to its call, leave out those with none, and add stand-ins.
 
     With `resumes`, the step ends the request, so the caller's SDK may still run some of its calls.
+    Those get no stand-in, and neither do the calls whose ids are `spared`.
     """
     exchanges: list[Exchange] = []
     for draft in drafts:
@@ -83,7 +92,9 @@ def paired(
             exchanges[-1].calls.append((call, draft))
             exchanges[-1].waiting.setdefault(link_of(call), []).append((call, draft))
     for exchange in exchanges:
-        _add_stand_ins(exchange, format, notices, resumes=resumes and exchange is exchanges[-1])
+        if resumes and exchange is exchanges[-1]:
+            spared = {*spared, *format.calls_to_resume([draft.body for draft in exchange.drafts])}
+        _add_stand_ins(exchange, format, notices, spared)
     return exchanges
 
 
@@ -117,8 +128,7 @@ def _distribute(
         )
         homes.add(home)
         if home is None:
-            detail = "A tool result with no call was left out."
-            notices.append(DraftNotice("orphan_tool_result", detail, piece.seq, call_id))
+            notices.append(DraftNotice("orphan_tool_result", ORPHAN, piece.seq, call_id))
         else:
             home.answers.append(Answer(home.waiting[key].pop(0)[0], piece))
     if homes != set(exchanges[-1:]):
@@ -127,9 +137,8 @@ def _distribute(
 
 
 def _add_stand_ins(
-    exchange: Exchange, format: Format, notices: list[DraftNotice], *, resumes: bool
+    exchange: Exchange, format: Format, notices: list[DraftNotice], spared: Collection[str]
 ) -> None:
-    spared = format.calls_to_resume([draft.body for draft in exchange.drafts]) if resumes else ()
     for call, maker in chain.from_iterable(exchange.waiting.values()):
         if call.id not in spared and (body := format.stand_in(call, STAND_IN)) is not None:
             exchange.answers.append(Answer(call, Draft(body, [], ["repaired"])))

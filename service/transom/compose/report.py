@@ -15,6 +15,7 @@ from transom.window.sizes import MAX_BYTES, MAX_MESSAGES
 from transom.window.steps import Step
 
 _PLAN_WARNINGS = {
+    "compaction_dropped": "The provider's compaction of the conversation is not in the window.",
     "newest_dropped": "The newest step does not fit, so only pinned messages were kept.",
     "no_user_message": "The window must start on a user message and the history has none.",
     "over_message_limit": "The newest step alone has more messages than the limit, and was kept.",

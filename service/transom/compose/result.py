@@ -35,6 +35,7 @@ DropReason: TypeAlias = Literal[
     "empty",
     "not_convertible",
     "provider_limit",
+    "compacted",
     "thinking_removed",
 ]
 

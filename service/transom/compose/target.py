@@ -39,6 +39,23 @@ class Target(Struct, frozen=True):
     def takes_media(self) -> bool:
         return self.counter.model.takes_media or not self.dialect.repairs
 
+    @property
+    def takes_async_calls(self) -> bool:
+        return self.dialect.async_calls and not self.converts
+
+    @property
+    def keeps_system_in_messages(self) -> bool:
+        """Whether an output with a system field may have system messages in its list too."""
+        allowed = self.output.system_in_messages and self.counter.model.system_in_messages
+        return allowed and self.dialect.system == "anywhere"
+
+    @property
+    def takes_directives(self) -> bool:
+        """Whether the stored settings and reminders mean to the model what they were meant to."""
+        in_list = self.keeps_system_in_messages
+        takes = in_list if self.output.has_system_field else self.dialect.takes_settings
+        return takes and not self.converts
+
     def reads(self, is_document: bool) -> bool:
         """Whether the model takes a document, or else any other medium."""
         return self.takes_media or (is_document and self.dialect.extracts_documents)

@@ -72,6 +72,12 @@ class Opaque(Struct):
     value: Any
 
 
+class Compaction(Opaque):
+    """A provider's summary of the conversation so far, whose text another model could read."""
+
+    text: str
+
+
 class Call(Struct):
     id: str
     name: str

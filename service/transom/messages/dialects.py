@@ -67,6 +67,10 @@ class Dialect(Struct, frozen=True, kw_only=True):
     """Arguments must be a JSON object, because the server parses them."""
     tool_name: re.Pattern[str] | None = None
     call_id: re.Pattern[str] | None = None
+    async_calls: bool = False
+    """In Responses, a call may wait for its results while the conversation goes on."""
+    takes_settings: bool = False
+    """In Responses, an item may change the tools or the settings."""
     unique_ids: Literal["nowhere", "step", "window"] = "nowhere"
     """Within what no two calls may have the same id."""
     checks_item_ids: bool = False
@@ -124,6 +128,7 @@ def _fields(**by_role: str) -> dict[str, frozenset[str]]:
     return {role: frozenset(("role", "content", *own.split())) for role, own in by_role.items()}
 
 
+_GENERIC = Dialect(async_calls=True, takes_settings=True)
 _ANTHROPIC = Dialect(
     signed_thinking=True,
     tool_name=re.compile(r"[a-zA-Z0-9_-]{1,128}"),
@@ -206,9 +211,10 @@ _GEMINI = Dialect(
 _GEMMA = Dialect(system="first", opens_on="user", alternates=True, developer_role=False)
 
 DIALECTS: dict[str, Dialect] = {
-    "none": Dialect(repairs=False, json_arguments=False),
-    "generic": Dialect(),
-    "openai": Dialect(
+    "none": replace(_GENERIC, repairs=False, json_arguments=False),
+    "generic": _GENERIC,
+    "openai": replace(
+        _GENERIC,
         json_arguments=False,
         tool_name=PLAIN_NAME,
         checks_item_ids=True,

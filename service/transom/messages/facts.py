@@ -65,6 +65,9 @@ class Facts(Struct, frozen=True, gc=False):
     traits: int
     links: list[int] | None
     """A hash of each call id that it makes or answers."""
+    effect: int = 0
+    ties: list[int] | None = None
+    """See `effects` for these two."""
 
 
 def facts_of(message: Message, traits: int) -> Facts:

@@ -99,7 +99,7 @@ async def prompt_row(
 ) -> MessageRow | None:
     """The first message, if it is a system or developer message."""
     first = await message_in(connection, session, 0, reserve) if session.message_count else None
-    return first if first and first.kind == SYSTEM else None
+    return first if first and first.kind == SYSTEM and not first.effect else None
 
 
 def text_of(entry: Entry, session: SessionRow) -> str:

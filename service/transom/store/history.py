@@ -19,8 +19,10 @@ from msgspec import Struct
 from sqlalchemy import TextClause, text
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from transom.messages.effects import COMPACTIONS, EFFORT, SETTING
 from transom.messages.facts import USER
 from transom.store.sessions import SessionState
+from transom.store.tables import MAY_HAVE_EFFECT
 from transom.window.history import Scan
 from transom.window.rows import SLACK, Entry, Rows, Stretch, first_opener, memory_of
 from transom.window.sizes import Size
@@ -162,7 +164,8 @@ async def refresh(
         return None
     intact, *columns = found[0][_ENTRY_WIDTH:]
     session = SessionState(*columns)
-    if intact is None:
+    # A change to the newest message with some effect may revive an older one, which was not read.
+    if intact is None or any(pin.effect and pin.seq > intact for pin in cached.rows.pins):
         return Snapshot(session)
     new = _entries_in(found)
     rows = cached.rows.with_ending(intact, new, session.last_seq)
@@ -199,6 +202,7 @@ def _edge(name: str, start: str, within: str, order: str, furthest: str) -> str:
 def _ends(*, head: bool) -> TextClause:
     """The head, the tail, and from the gap between them the pins and the first and last openers.
 
+    From the gap come also all settings, and the newest message with each other lasting effect.
     Each row also says where the tail starts and where the head ends.
     """
     top = "CAST(:top AS int8)"
@@ -212,6 +216,12 @@ def _ends(*, head: bool) -> TextClause:
     parts = [
         *([_entries("seq BETWEEN s.first_seq AND s.head_high")] if head else []),
         _entries(f"pinned AND {gap}", _FIRST_FEW_SMALL),
+        _entries(f"effect = {SETTING} AND {gap}", _FIRST_FEW_SMALL),
+        _entries(f"effect = 0 AND {MAY_HAVE_EFFECT} AND {gap}", "false"),
+        *(
+            _entries(f"effect = {effect} AND {gap} ORDER BY seq DESC LIMIT 1")
+            for effect in (EFFORT, *COMPACTIONS)
+        ),
         _entries(f"kind = {USER} AND {gap} ORDER BY seq LIMIT 1"),
         _last_opener("s.head_high + 1", "s.tail_low - 1"),
         _entries(f"seq BETWEEN s.tail_low AND {top}"),
@@ -242,7 +252,7 @@ async def read_ends(connection: AsyncConnection, session: SessionState, reach: R
     if head_high >= session.first_seq:
         stretches.append(Stretch.among(entries, session.first_seq, head_high))
     # A pinned opener in the gap comes more than once, for each reason.
-    pins = {entry.seq: entry for entry in entries if entry.pinned}
+    pins = {e.seq: e for e in entries if e.pinned or e.effect or head_high < e.seq < tail_low}
     return Rows((), tuple(pins.values()), first_opener(entries)).adding(stretches)
 
 

@@ -78,6 +78,8 @@ _SENT = {
     "kind": "int2",
     "traits": "int2",
     "links": "text",
+    "effect": "int2",
+    "ties": "text",
     "facts_version": "int2",
     "tokens": "int4",
     "reasoning_tokens": "int4",
@@ -91,6 +93,7 @@ _SENT = {
     "original": "bytea",
     "dated_at": "timestamptz",
 }
+_LISTS = ("links", "ties")
 _SENT_VALUES = attrgetter(*_SENT)
 
 
@@ -101,7 +104,7 @@ def insertion(last_seq: str, created_at: str) -> str:
     column travels as one array, so the statement is the same for any number of messages.
     """
     names = ", ".join(_SENT)
-    values = ("CAST(new.links AS int8[])" if name == "links" else f"new.{name}" for name in _SENT)
+    values = (f"CAST(new.{name} AS int8[])" if name in _LISTS else f"new.{name}" for name in _SENT)
     arrays = (f"CAST(:{name} AS {kind}[])" for name, kind in _SENT.items())
     return f"""
         INSERT INTO transom_messages (session_key, seq, created_at, {names})
@@ -114,7 +117,8 @@ async def batch_parameters(entries: Sequence[NewEntry]) -> dict[str, Any]:
     columns = zip(*map(_SENT_VALUES, entries), strict=True)
     parameters: dict[str, Any] = dict(zip(_SENT, columns, strict=True))
     # An array cannot hold arrays of different lengths, so these go as literals.
-    parameters["links"] = [ids and f"{{{','.join(map(str, ids))}}}" for ids in parameters["links"]]
+    for name in _LISTS:
+        parameters[name] = [ids and f"{{{','.join(map(str, ids))}}}" for ids in parameters[name]]
     return parameters | await words.batch_parameters(entries)
 
 

@@ -123,6 +123,14 @@ labels = Table(
     Index("transom_labels_label", "label"),
 )
 
+MAY_HAVE_EFFECT = """facts_version = 1 AND NOT pinned AND (kind = 0 AND (
+    position(CAST('"tool_addition"' AS bytea) IN body) > 0
+    OR position(CAST('"tool_removal"' AS bytea) IN body) > 0
+    OR position(CAST('"output_config"' AS bytea) IN body) > 0) OR kind IN (1, 2, 3) AND (
+    position(CAST('"compaction"' AS bytea) IN body) > 0
+    OR position(CAST('"configuration_update"' AS bytea) IN body) > 0))"""
+"""Version 0.1 stored no effects. A window parses these rows to find the lasting ones."""
+
 
 def _message_columns() -> list[Column[Any]]:
     """`window.rows.Entry` and `compose.intake.FullEntry` explain these."""
@@ -145,6 +153,8 @@ def _message_columns() -> list[Column[Any]]:
         Column("external_id", Text),
         Column("original", LargeBinary),
         Column("dated_at", DateTime(timezone=True)),
+        Column("effect", SmallInteger, nullable=False, server_default="0"),
+        Column("ties", ARRAY(BigInteger)),
     ]
 
 
@@ -161,6 +171,13 @@ messages = Table(
     Column("session_key", Uuid, primary_key=True),
     *_message_columns(),
     _by_external_id("transom_messages_external", unique=True),
+    Index(
+        "transom_messages_effects",
+        "session_key",
+        "effect",
+        "seq",
+        postgresql_where=text(f"effect <> 0 OR ({MAY_HAVE_EFFECT})"),
+    ),
     Index("transom_messages_pins", "session_key", "seq", postgresql_where=text("pinned")),
     Index("transom_messages_openers", "session_key", "seq", postgresql_where=text("kind = 1")),
 )

@@ -2,28 +2,47 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Literal, TypeAlias
 
+from transom.messages.effects import COMPACTIONS
 from transom.messages.facts import SYSTEM, USER
 from transom.window.history import History
+from transom.window.sizes import UNBOUNDED
 from transom.window.steps import Step
 
 _MAX_GREETINGS = 100
 
-
-def _is_greeting(step: Step) -> bool:
-    """Whether the assistant said it before the first opener, so that `start_on: user` bars it."""
-    return step.opener is None and step.kind > USER
+OnCompaction: TypeAlias = Literal["ignore", "keep", "replace"]
+"""What to make of the newest compaction: nothing, a step that every window has, or such a step that
+takes the place of all before it."""
 
 
 class Candidates:
     """The unpinned steps that could be sent at all, whatever the budget."""
 
-    def __init__(self, history: History, *, start_on_user: bool, pin_first_user: bool) -> None:
+    def __init__(
+        self,
+        history: History,
+        *,
+        start_on_user: bool,
+        pin_first_user: bool,
+        on_compaction: OnCompaction = "ignore",
+    ) -> None:
         self.history = history
         self.start_on_user = start_on_user
-        steps = history.pinned_steps(with_openers=start_on_user)
+        self.compaction: Step | None = None
+        """The step of the newest compaction. It needs no opener, and can stand in for one."""
+        self.floor = -UNBOUNDED
+        """The messages before this number are left out, as the compaction stands for them."""
+        if on_compaction != "ignore" and (entry := history.compaction) is not None:
+            (self.compaction,) = history.steps_holding([entry], with_openers=False)
+            if on_compaction == "replace":
+                self.floor = min(entry.seq, self.compaction.seq)
+        steps = history.steps_holding(history.pins, with_openers=start_on_user)
         if pin_first_user and history.first_opener is not None:
             steps.append(Step.alone(history.first_opener))
+        if on_compaction == "replace":
+            steps = [step for step in steps if not self._is_older_compaction(step)]
         self.pinned = {step.seq: step for step in steps}
         for step in steps:
             if (opener := self.opener_of(step)) is not None:
@@ -32,8 +51,22 @@ class Candidates:
     def opener_of(self, step: Step) -> Step | None:
         """The opener that keeping `step` brings with it."""
         if step.calls or (self.start_on_user and step.kind != SYSTEM and not step.unsendable):
-            return step.opener
+            return step.opener if self.compaction is None else self._uncompacted_opener(step)
         return None
+
+    def _uncompacted_opener(self, step: Step) -> Step | None:
+        assert self.compaction is not None
+        replaced = step.opener and step.opener.seq < self.floor <= step.entries[-1].seq
+        return None if replaced or step.seq == self.compaction.seq else step.opener
+
+    def _is_older_compaction(self, step: Step) -> bool:
+        return step.seq < self.floor and any(entry.effect in COMPACTIONS for entry in step.entries)
+
+    def _is_greeting(self, step: Step) -> bool:
+        """Whether the assistant said it before any opener, so that `start_on: user` bars it."""
+        if step.opener is not None or step.kind <= USER:
+            return False
+        return self.compaction is None or step.entries[-1].seq < self.compaction.seq
 
     def newest_first(self) -> Iterator[Step]:
         return filter(self.includes, self.walk_back())
@@ -44,10 +77,25 @@ class Candidates:
     def walk_back(self) -> Iterator[Step]:
         """The history's steps from the newest, candidates or not, as far as is worth looking."""
         steps = self.history.newest_first()
+        if self.floor > -UNBOUNDED:
+            return self._down_to_floor(steps)
         return self._until_many_greetings(steps) if self.start_on_user else steps
+
+    def _down_to_floor(self, steps: Iterator[Step]) -> Iterator[Step]:
+        """It ends with the steps that began before the compaction, but were answered after it."""
+        for step in steps:
+            if step.seq < self.floor:
+                break
+            yield step
+            if step.seq == self.floor:
+                break
+        yield from reversed(self.history.answered_across(self.floor))
 
     def walk_forward(self) -> Iterator[Step]:
         """The same from the oldest. It jumps over a long run of greetings."""
+        if self.floor > -UNBOUNDED:
+            yield from self.history.oldest_first(start=self.floor)
+            return
         if not self.start_on_user:
             yield from self.history.oldest_first()
             return
@@ -62,14 +110,14 @@ class Candidates:
     def includes(self, step: Step) -> bool:
         if step.unsendable or step.seq in self.pinned:
             return False
-        return not (self.start_on_user and _is_greeting(step))
+        return not (self.start_on_user and step.opener is None and self._is_greeting(step))
 
     def _until_many_greetings(self, steps: Iterator[Step]) -> Iterator[Step]:
         """An unpinned system message is all that could lie beyond, and is not worth a long read."""
         greetings = 0
         for step in steps:
             yield step
-            greetings += _is_greeting(step) and step.seq not in self.pinned
+            greetings += self._is_greeting(step) and step.seq not in self.pinned
             if greetings == _MAX_GREETINGS:
                 return
 
@@ -81,6 +129,14 @@ class Candidates:
             return None
         late = filter(self.includes, self.history.answered_after(step))
         return max(late, key=lambda other: other.entries[-1].seq, default=step)
+
+    @cached_property
+    def required(self) -> list[Step]:
+        """The unpinned steps that a window keeps whatever its strategy."""
+        steps = [self.newest] if self.newest else []
+        if self.compaction is not None and self.compaction.seq not in self.pinned:
+            steps.append(self.compaction)
+        return steps
 
     @property
     def lacks_opener(self) -> bool:

@@ -30,7 +30,7 @@ class Selection:
         self._candidates = candidates
         self._costs = costs
         self._room = _NO_BOUNDS
-        self.fill([candidates.newest] if candidates.newest else [])
+        self.fill(candidates.required)
         self._room = room
 
     @property

@@ -15,13 +15,15 @@ def evictions(
 ) -> list[Entry]:
     """The messages to delete so that at most `cap` are left, as far as that is possible.
 
-    The oldest steps go first, whole. Pins and the newest step stay, with the openers that they
-    bring, and so does the opener of any tool step that stays.
+    The oldest steps go first, whole. Pins, the newest compaction and the newest step stay, with the
+    openers that they bring, and so does the opener of any tool step that stays.
     """
     excess, doomed = history.totals.messages - cap, list[Entry]()
     if excess <= 0:
         return doomed
-    candidates = Candidates(history, start_on_user=start_on_user, pin_first_user=pin_first_user)
+    candidates = Candidates(
+        history, start_on_user=start_on_user, pin_first_user=pin_first_user, on_compaction="keep"
+    )
     for steps in _removable(candidates):
         doomed += (entry for step in steps for entry in step.entries)
         if len(doomed) >= excess:
@@ -50,7 +52,7 @@ def _protected(candidates: Candidates) -> set[int]:
     unpinned = (s for s in candidates.history.newest_first() if s.seq not in candidates.pinned)
     # The very last step may be unsendable for now: reasoning whose follower is still to come.
     last, newest = next(unpinned, None), candidates.newest
-    steps = (last, newest, newest and candidates.opener_of(newest))
+    steps = (last, *candidates.required, newest and candidates.opener_of(newest))
     return {*candidates.pinned, *(step.seq for step in steps if step)}
 
 

@@ -14,9 +14,14 @@ from typing import Self
 
 from msgspec import Struct
 
+from transom.messages import effects
 from transom.messages.facts import ASSISTANT, ITEM, RESULT, USER
-from transom.window.rows import Entry, Rows, Stretch, first_opener
-from transom.window.steps import AFTER, BEFORE, Step, group_into_steps
+from transom.window.rows import Entry, Rows, Stretch, first_opener, pins_among
+from transom.window.steps import AFTER, BEFORE, Step
+from transom.window.ties import group_into_steps
+
+_LONGEST_ENDING = 32
+"""How many messages after a reminder, none of them the user's or a result, leave it in force."""
 
 
 class Scan(Struct, frozen=True):
@@ -101,7 +106,9 @@ class History:
 
     def __init__(self, totals: Totals, rows: Rows) -> None:
         self.totals = totals
-        self.pins = rows.pins
+        self._marked = rows.pins
+        self._lasting = {pin.effect: pin for pin in rows.pins if pin.effect in effects.LASTING}
+        """The newest message with each effect."""
         self.first_opener = rows.first_opener
         self._runs = [_Run(stretch, totals) for stretch in rows.stretches]
 
@@ -110,9 +117,45 @@ class History:
         """A history that is all in memory."""
         low = entries[0].seq if entries else 1
         totals = Totals(low, low - 1, 0, 0, 0, 0).plus(entries)
-        pins = tuple(entry for entry in entries if entry.pinned)
         stretch = Stretch(low, totals.last_seq, tuple(entries))
-        return cls(totals, Rows((stretch,), pins, first_opener(entries)))
+        return cls(totals, Rows((stretch,), pins_among(entries), first_opener(entries)))
+
+    @cached_property
+    def pins(self) -> list[Entry]:
+        """The pinned messages, and the settings and reminders that are in force."""
+        effort, passing = self._lasting.get(effects.EFFORT), (effects.REMINDER, effects.TRIGGER)
+        return [
+            pin
+            for pin in self._marked
+            if (pin.pinned and pin.effect not in passing)
+            or pin.effect == effects.SETTING
+            or pin is effort
+        ] + list(self.current.values())
+
+    @cached_property
+    def current(self) -> dict[int, Entry]:
+        """By number: the reminders since the last input, and a trigger that ends the history."""
+        run, found = self._tail(), dict[int, Entry]()
+        ending = run.stretch.entries[-_LONGEST_ENDING:]
+        for entry in reversed(ending):
+            if entry.kind in (USER, RESULT):
+                return found
+            is_trigger = entry.effect == effects.TRIGGER and entry is ending[-1]
+            if is_trigger or entry.effect == effects.REMINDER:
+                found[entry.seq] = entry
+        if len(ending) < _LONGEST_ENDING and run.open_ends & BEFORE:
+            raise NeedRows(run.beyond(BEFORE))
+        return found
+
+    @property
+    def compaction(self) -> Entry | None:
+        """The newest message in which the provider summarised all that came before."""
+        found = (self._lasting[effect] for effect in effects.COMPACTIONS if effect in self._lasting)
+        return max(found, key=attrgetter("seq"), default=None)
+
+    @property
+    def has_signed_compaction(self) -> bool:
+        return effects.SIGNED_COMPACTION in self._lasting
 
     def newest_first(self) -> Iterator[Step]:
         run = self._tail()
@@ -133,6 +176,12 @@ class History:
         late = [other for other in run.steps if other.moved and other.entries[-1].seq > end]
         return list(self._walk(run, iter(late), 0))
 
+    def answered_across(self, seq: int) -> list[Step]:
+        """The steps that begin before a recent number and end after it."""
+        run = self._tail()
+        across = (step for step in run.steps if step.seq < seq < step.entries[-1].seq)
+        return list(self._walk(run, across, 0))
+
     def last_opener(self) -> int | None:
         stretch = self._tail().stretch
         opener = first_opener(reversed(stretch.entries)) or stretch.opener
@@ -145,8 +194,8 @@ class History:
         written = self.totals.written_messages if in_messages else self.totals.written_tokens
         return written if step is None else written - before[-1] + before[step.index]
 
-    def pinned_steps(self, *, with_openers: bool) -> list[Step]:
-        """The steps that hold a pinned message. A tool step always knows its opener.
+    def steps_holding(self, pins: Sequence[Entry], *, with_openers: bool) -> list[Step]:
+        """The steps that hold these messages. A tool step always knows its opener.
 
         There may be thousands, far apart, so no more is read around each than is likely needed.
         """
@@ -154,7 +203,7 @@ class History:
         lows = [run.stretch.low for run in self._runs]
         runs: dict[_Run, None] = {}
         scans: list[Scan] = []
-        for pin in self.pins:
+        for pin in pins:
             index = bisect_right(lows, pin.seq) - 1
             if pin.kind <= USER or (_is_plain_reply(pin) and not with_openers):
                 steps.append(Step.alone(pin))
@@ -162,8 +211,9 @@ class History:
                 runs[self._runs[index]] = None
             else:
                 scans += _scans_around(pin)
+        seqs = {pin.seq for pin in pins} if runs else set()
         for run in runs:
-            found = [step for step in run.steps if step.kind > USER and _holds_a_pin(step)]
+            found = [step for step in run.steps if step.kind > USER and _holds_any(step, seqs)]
             scans += {scan for step in found for scan in run.beyond(step.unsettled, at_least=2)}
             steps += found
         if scans:
@@ -212,7 +262,7 @@ class History:
 
 def _is_plain_reply(entry: Entry) -> bool:
     """Whether it is the assistant's, and a step by itself whatever surrounds it."""
-    return entry.kind == ASSISTANT and not entry.traits & ITEM
+    return entry.kind == ASSISTANT and not (entry.traits & ITEM or entry.ties)
 
 
 def _scans_around(pin: Entry) -> list[Scan]:
@@ -224,8 +274,8 @@ def _scans_around(pin: Entry) -> list[Scan]:
     return [Scan(pin.seq, True, 1 + len(pin.links or ()))]
 
 
-def _holds_a_pin(step: Step) -> bool:
-    return any(entry.pinned for entry in step.entries)
+def _holds_any(step: Step, seqs: set[int]) -> bool:
+    return any(entry.seq in seqs for entry in step.entries)
 
 
 def require_bodies(entries: list[Entry]) -> None:

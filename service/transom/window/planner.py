@@ -3,7 +3,8 @@
 1. All pinned steps are there, unedited.
 2. Steps are whole, and in the order of their first messages.
 3. A step is there only with the opener that it brings.
-4. The newest step is there, unless the policy drops it on overflow or asks for the pins alone.
+4. The newest step is there, and so is the newest compaction, unless the policy drops them on
+   overflow or asks for the pins alone.
 5. The token limits hold, unless the policy asks for the pins alone.
 6. The other limits hold, unless the newest step by itself passes them and the plan says so.
 """
@@ -16,7 +17,7 @@ from msgspec import Struct
 
 from transom.errors import ContextLimitError, SetupError
 from transom.messages.facts import SYSTEM
-from transom.window.candidates import Candidates
+from transom.window.candidates import Candidates, OnCompaction
 from transom.window.context import ContextStrategy, ContextWindow, Selection, Trace
 from transom.window.costs import Price, StepCosts
 from transom.window.history import History
@@ -64,6 +65,10 @@ class Plan(Struct):
     """The steps that the strategy left out before it reached that limit."""
     bytes: int = 0
     """The most that the steps take."""
+    compaction: int | None = None
+    """The number of the newest compaction's step, if the plan was made to keep it and does."""
+    floor: int | None = None
+    """The number before which messages are left out because that compaction stands for them."""
 
 
 class Planner:
@@ -81,6 +86,7 @@ class Planner:
         overhead: int,
         held: Size = _NOTHING,
         max_bytes: int = UNBOUNDED,
+        on_compaction: OnCompaction = "ignore",
     ) -> None:
         self._max_bytes = min(max_bytes, MAX_BYTES)
         self._held = held
@@ -89,7 +95,10 @@ class Planner:
         self._reserved = _NOTHING
         self._price = price
         self._candidates = Candidates(
-            history, start_on_user=rules.start_on == "user", pin_first_user=rules.pin_first_user
+            history,
+            start_on_user=rules.start_on == "user",
+            pin_first_user=rules.pin_first_user,
+            on_compaction=on_compaction,
         )
         pins = self._candidates.pinned.values()
         length = sum(entry.size for step in pins for entry in step.entries)
@@ -130,7 +139,7 @@ class Planner:
             plan.limit = self._limit_passed(selection.size, room)
             return plan
         chosen = self._run(strategy, context, trace)
-        chosen_seqs = {step.seq for step in chosen} | self._newest_seq()
+        chosen_seqs = {step.seq for step in chosen} | self._required_seqs()
         theirs = trace.selections[-1]
         if theirs.steps.keys() == chosen_seqs | theirs.brought and theirs.size.within(room):
             selection = theirs  # Adding the chosen steps again would give the same result.
@@ -190,9 +199,8 @@ class Planner:
         costs = StepCosts(self._candidates, self._rules, self._price, room)
         return ContextWindow(self._candidates, costs, self._rules, room, trace), costs
 
-    def _newest_seq(self) -> set[int]:
-        newest = self._candidates.newest
-        return {newest.seq} if newest else set()
+    def _required_seqs(self) -> set[int]:
+        return {step.seq for step in self._candidates.required}
 
     def _over_ceiling(self, size: Size) -> bool:
         whole = size + self._fixed + self._reserved
@@ -222,7 +230,7 @@ class Planner:
             edits = self._shorten(list(selection.steps.values()), edits, room)
             size = total(self._price(step, edits[seq]) for seq, step in selection.steps.items())
         plan = self._assemble(selection.steps, edits, size, warnings)
-        plan.openers = selection.steps.keys() - self._newest_seq()
+        plan.openers = selection.steps.keys() - self._required_seqs()
         return plan
 
     def _shorten(self, steps: list[Step], edits: dict[int, Edit], room: Size) -> dict[int, Edit]:
@@ -264,9 +272,13 @@ class Planner:
         size += self._fixed
         tokens = size.tokens - self._held.tokens
         last = self._last_dropped(kept) if drops and not self._rules.pinned_only else None
-        return Plan(
+        plan = Plan(
             ordered, edits, set(pinned), set(), warnings, tokens, drops, last, bytes=size.bytes
         )
+        if (compaction := self._candidates.compaction) is not None and compaction.seq in steps:
+            floor = self._candidates.floor
+            plan.compaction, plan.floor = compaction.seq, floor if floor > -UNBOUNDED else None
+        return plan
 
     def _last_dropped(self, kept: dict[int, Step]) -> int | None:
         dropped = (step for step in self._candidates.newest_first() if step.seq not in kept)

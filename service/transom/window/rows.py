@@ -12,6 +12,7 @@ from typing import Self
 from msgspec import Struct
 from msgspec.structs import replace
 
+from transom.messages.effects import LASTING
 from transom.messages.facts import USER
 from transom.window.sizes import Size
 
@@ -31,8 +32,10 @@ class Entry(Struct, frozen=True, gc=False):
     kind: int
     traits: int
     links: list[int] | None
+    effect: int
+    ties: list[int] | None
     facts_version: int
-    """The version of the rules that gave `kind`, `traits` and `links`. See `messages.facts`."""
+    """The version of the rules that gave the five fields above. See `messages.facts`."""
     tokens: int
     reasoning_tokens: int
     stamp: int
@@ -80,6 +83,7 @@ class Rows(Struct, frozen=True):
     stretches: tuple[Stretch, ...]
     """In order. No two touch or overlap."""
     pins: tuple[Entry, ...]
+    """In order. They also hold each message whose effect lasts, and may hold others."""
     first_opener: Entry | None
 
     @property
@@ -123,7 +127,11 @@ class Rows(Struct, frozen=True):
             replace(stretch, entries=each(stretch.entries), opener=one(stretch.opener))
             for stretch in self.stretches
         ]
-        return type(self)(tuple(stretches), each(self.pins), one(self.first_opener))
+        # A row that was stored under older rules may only now turn out to have an effect.
+        lasting = {seq: entry for seq, entry in entries.items() if entry.effect in LASTING}
+        pins = {entry.seq: entry for entry in each(self.pins)} | lasting
+        in_order = tuple(sorted(pins.values(), key=_SEQ))
+        return type(self)(tuple(stretches), in_order, one(self.first_opener))
 
     def with_ending(self, after: int, ending: Sequence[Entry], last_seq: int) -> Self:
         """These rows, with `ending` in place of all that follows the number `after`.
@@ -136,7 +144,7 @@ class Rows(Struct, frozen=True):
 
         *earlier, tail = self.stretches
         tail = replace(tail, high=last_seq, entries=up_to(tail.entries) + tuple(ending))
-        pins = up_to(self.pins) + tuple(entry for entry in ending if entry.pinned)
+        pins = up_to(self.pins) + pins_among(ending)
         opener = self.first_opener
         if opener is None or opener.seq > after:
             opener = first_opener(ending)
@@ -158,6 +166,11 @@ class Rows(Struct, frozen=True):
 def memory_of(entries: Iterable[Entry]) -> int:
     """Roughly how many bytes these entries take, with as much of their text as has been read."""
     return sum([_ENTRY_BYTES + (entry.size if entry.body else 0) for entry in entries])
+
+
+def pins_among(entries: Iterable[Entry]) -> tuple[Entry, ...]:
+    """The entries that belong in `Rows.pins`."""
+    return tuple([e for e in entries if e.pinned or (e.effect and e.effect in LASTING)])
 
 
 def first_opener(entries: Iterable[Entry]) -> Entry | None:

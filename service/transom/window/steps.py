@@ -6,7 +6,6 @@ answers a call depends only on the messages between the two. A step near an end 
 depend on rows that have not been read, and says so in `unsettled`.
 """
 
-from collections.abc import Sequence
 from typing import Final
 
 from msgspec import Struct
@@ -33,7 +32,10 @@ AFTER: Final = 2
 
 
 class Step(Struct, eq=False, gc=False):
-    """Messages that go or stay together. Its first message's `seq` identifies it."""
+    """Messages that go or stay together. Its first message's `seq` identifies it.
+
+    If it has `segments`, then `seq` and `index` are those of the last segment.
+    """
 
     seq: int
     kind: int
@@ -53,24 +55,24 @@ class Step(Struct, eq=False, gc=False):
     """It holds nothing but such flaws, so no window has any of it."""
     unsettled: int = 0
     """The ends of the stretch, `BEFORE` or `AFTER`, beyond which unread rows could change it."""
+    segments: "Segments | None" = None
 
     @classmethod
     def alone(cls, entry: Entry) -> "Step":
         return cls(entry.seq, entry.kind, [entry], None)
 
 
-def group_into_steps(
-    entries: Sequence[Entry], opener: Entry | None, *, open_ends: int = 0
-) -> list[Step]:
-    """Group a stretch of messages. `opener` is the last one before the stretch."""
-    grouper = _Grouper(Step.alone(opener) if opener else None, open_ends)
-    for index, entry in enumerate(entries):
-        grouper.read(entry, index)
-    grouper.finish(len(entries))
-    return grouper.steps
+class Segments(Struct):
+    """The parts of a step whose messages are tied. See `ties`."""
+
+    steps: list[Step]
+    async_results: set[int]
+    """The numbers of the results that stay in their place, instead of following their call."""
+    pending: frozenset[int]
+    """The ties that the provider is yet to close, if this step ends the history."""
 
 
-class _Grouper:
+class Grouper:
     """Reads messages in order, and puts each into a new step or an earlier one."""
 
     def __init__(self, opener: Step | None, open_ends: int) -> None:

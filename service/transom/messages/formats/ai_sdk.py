@@ -4,12 +4,12 @@ A request for approval is read as a call, and the response to it as that call's 
 both in the step of the tool call that they are about.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, Literal
 
 from msgspec import Struct
 
-from transom.messages import jsontext
+from transom.messages import effects, jsontext
 from transom.messages.content import (
     Body,
     Call,
@@ -24,6 +24,7 @@ from transom.messages.content import (
     Text,
 )
 from transom.messages.dialects import Dialect
+from transom.messages.effects import Tie
 from transom.messages.facts import IRREGULAR
 from transom.messages.formats import common, foreign, unsupported
 from transom.messages.formats.base import Format, Lose, MalformedError
@@ -133,6 +134,26 @@ class AISDK(Format):
         decided = {part["approvalId"] for part in parts if part["type"] == _RESPONSE}
         requests = (part for part in parts if part["type"] == _REQUEST)
         return {part["toolCallId"] for part in requests if part["approvalId"] in decided}
+
+    def ties(self, body: Body) -> list[Tie]:
+        """A provider-executed call may have its result, or ask for approval, in a later reply."""
+        by_type: dict[str, dict[str, Body]] = {"tool-call": {}, "tool-result": {}, _REQUEST: {}}
+        for part in _parts_of(body) if body["role"] == "assistant" else ():
+            if part["type"] in by_type and (call_id := optional(part, "toolCallId")):
+                by_type[part["type"]][call_id] = part
+        calls, results, requests = by_type.values()
+        theirs = (key for key, call in calls.items() if call.get("providerExecuted") is True)
+        return [
+            *(Tie(effects.JOINS, key) for key in requests if key not in calls),
+            *(Tie(effects.CLOSES, key) for key in results if key not in calls),
+            *(Tie(effects.OPENS, key) for key in theirs if key not in results),
+        ]
+
+    def without_ties(self, body: Body, ids: Collection[str]) -> Body:
+        def kept(part: Body) -> Body | None:
+            return None if optional(part, "toolCallId") in ids else part
+
+        return common.with_each(body, "content", kept) if body["role"] == "assistant" else body
 
     def without_thinking(self, body: Body) -> Body | None:
         if not any(part["type"] == "reasoning" for part in _parts_of(body)):

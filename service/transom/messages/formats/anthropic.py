@@ -3,7 +3,7 @@
 import base64
 import binascii
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -12,6 +12,7 @@ from transom.messages import jsontext
 from transom.messages.content import (
     Body,
     Call,
+    Compaction,
     Media,
     Message,
     Opaque,
@@ -23,8 +24,9 @@ from transom.messages.content import (
     Tool,
 )
 from transom.messages.dialects import Dialect
+from transom.messages.effects import REMINDER, Tie
 from transom.messages.facts import IRREGULAR
-from transom.messages.formats import common, unsupported
+from transom.messages.formats import anthropic_effects, common, unsupported
 from transom.messages.formats.base import Format, Lose, MalformedError
 from transom.messages.formats.common import mapping, optional, string
 
@@ -59,6 +61,8 @@ class Anthropic(Format):
     one_result_message = True
     has_system_field = True
     signs_thinking = True
+    compaction_leads = True
+    readable_compaction = True
 
     def read(self, body: Body) -> Message:
         if "role" not in body and "type" in body:
@@ -66,7 +70,9 @@ class Anthropic(Format):
         if body.get("role") == "tool" or body.get("tool_calls"):
             raise common.foreign("the role 'tool' or `tool_calls`", "openai_chat")
         role = common.role_of(body, _ROLES)
-        if role == "assistant" and body.get("content") is None:
+        if body.get("content") is None and (
+            role == "assistant" or anthropic_effects.output_config(body)
+        ):
             return Message(role, [])
         message = Message(role, common.content_at(body, "content", _read_block))
         message.parts += _document_notes(body["content"])
@@ -95,6 +101,8 @@ class Anthropic(Format):
         content = body.get("content")
         if content and not (isinstance(content, str) and content.isspace()):
             return body
+        if anthropic_effects.output_config(body):
+            return body if body.get("content", []) == [] else {**body, "content": []}
         # A user message stays, since it may be the opener that the steps after it need.
         return {**body, "content": _EMPTY} if body["role"] == "user" else None
 
@@ -111,6 +119,21 @@ class Anthropic(Format):
     def traits(self, body: Body) -> int:
         blocks = content if isinstance(content := body.get("content"), list) else ()
         return IRREGULAR if any(_is_unsigned(b) or "from_" in b for b in blocks) else 0
+
+    def effect(self, body: Body) -> int:
+        return anthropic_effects.effect(body)
+
+    def ties(self, body: Body) -> list[Tie]:
+        return anthropic_effects.ties(body)
+
+    def without_ties(self, body: Body, ids: Collection[str]) -> Body:
+        return anthropic_effects.without_ties(body, ids)
+
+    def without_settings(self, body: Body) -> Body | None:
+        return anthropic_effects.without_settings(body)
+
+    def split_at_compaction(self, body: Body) -> list[Body]:
+        return anthropic_effects.split_at_compaction(body)
 
     def adapt(self, body: Body, dialect: Dialect) -> list[Body]:
         def adapted(block: Body) -> Any:
@@ -157,7 +180,7 @@ class Anthropic(Format):
         return common.cache_controls(value)
 
     def add_cache_mark(self, body: Body, dialect: Dialect) -> bool:
-        return common.add_cache_control(body)
+        return self.effect(body) != REMINDER and common.add_cache_control(body)
 
     def read_tool(self, tool: Body) -> list[Tool]:
         return common.tool_from(tool) if "input_schema" in tool else []
@@ -174,6 +197,8 @@ def _read_block(block: Body) -> Part:
             return Reasoning(text, 0 if text else len(optional(block, "signature") or ""))
         case "redacted_thinking":
             return Reasoning("", len(optional(block, "data") or ""))
+        case "compaction" if anthropic_effects.is_compaction(block):
+            return Compaction("compaction", block, block["content"])
         case "tool_use":
             where = "a tool_use block"
             call_id, name = string(block, "id", where), string(block, "name", where)
@@ -242,6 +267,8 @@ def _tidy_block(block: Body) -> Body | None:
 def _tidy_content(block: Body) -> Body | None:
     if block["type"] == "text":
         return common.without(block, "parsed_output") if block["text"].strip() else None
+    if block["type"] == "compaction":  # An SDK's dump gives it the null fields of a text block.
+        return common.without(block, "citations", "text")
     return common.without(block, "caller") if block.get("caller", "") is None else block
 
 

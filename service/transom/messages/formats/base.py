@@ -2,13 +2,14 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, ClassVar, Literal, TypeAlias
 
 from msgspec import Struct
 
 from transom.messages.content import Body, Call, Message, Slot, Tool
 from transom.messages.dialects import Dialect
+from transom.messages.effects import Tie
 from transom.messages.formats import unsupported
 
 Lose: TypeAlias = Callable[[str], None]
@@ -60,6 +61,10 @@ class Format(ABC):
     """Whether thinking has a signature, by which a model can tie it to what came before it."""
     names_documents: ClassVar[bool] = False
     """Whether no two documents of a request may have one name. See `named_documents`."""
+    compaction_leads: ClassVar[bool] = False
+    """Whether the model sees nothing that stands before a compaction."""
+    readable_compaction: ClassVar[bool] = False
+    """Whether a compaction is read as a `Compaction`, so that it can be converted."""
 
     @abstractmethod
     def read(self, body: Body) -> Message:
@@ -145,6 +150,30 @@ class Format(ABC):
     def traits(self, body: Body) -> int:
         """The traits (see `facts`) that show in the JSON but not in the neutral parts."""
         return 0
+
+    def effect(self, body: Body) -> int:
+        """What a message does to the rest of the conversation. See `effects`."""
+        return 0
+
+    def ties(self, body: Body) -> list[Tie]:
+        """What binds a message to others, beyond the calls and results that `read` finds."""
+        return []
+
+    def without_ties(self, body: Body, ids: Collection[str]) -> Body | None:
+        """The message without what opens, joins or closes these ties; None if that is all of it."""
+        return body
+
+    def without_settings(self, body: Body) -> Body | None:
+        """The text of a message whose effect is a setting, or None if it has no text."""
+        return None
+
+    def merged_settings(self, earlier: Body, later: Body) -> Body | None:
+        """One message with the effect of two settings, or None if there can be none."""
+        return None
+
+    def split_at_compaction(self, body: Body) -> list[Body]:
+        """A message that ends on its compaction, and one for whatever follows that."""
+        return [body]
 
     def without_thinking(self, body: Body) -> Body | None:
         """The message without its thinking and whatever refers to it; None if nothing is left."""

@@ -1,6 +1,7 @@
 """OpenAI Responses items. An item of any type is taken; unknown ones pair by `call_id`."""
 
 import re
+from collections.abc import Collection
 from typing import Any, Literal
 
 import msgspec
@@ -20,8 +21,9 @@ from transom.messages.content import (
     Tool,
 )
 from transom.messages.dialects import PLAIN_NAME, Dialect
+from transom.messages.effects import Tie
 from transom.messages.facts import EXTRAS, FOLLOWER, IRREGULAR, ITEM, TRAILS
-from transom.messages.formats import common
+from transom.messages.formats import common, responses_effects
 from transom.messages.formats.base import Format, Lose, MalformedError
 from transom.messages.formats.common import optional, string
 
@@ -88,6 +90,8 @@ class OpenAIResponses(Format):
             return Message("assistant", [_read_reasoning(body)])
         if _stands_alone(body):
             return Message("user", common.content_at(body, "output", _read_block))
+        if kind in responses_effects.DIRECTIVES:
+            return Message("system", [Opaque(kind, body)])
         if (id_key := _pairing_key(kind, body)) is None:
             role: Any = body["role"] if body.get("role") in _ROLES else "assistant"
             sound = common.input_audio(body) if kind == "input_audio" else None
@@ -151,6 +155,18 @@ class OpenAIResponses(Format):
             | (EXTRAS if body.get("role") == "developer" or body.get("content") == "" else 0)
         )
 
+    def effect(self, body: Body) -> int:
+        return responses_effects.effect(body)
+
+    def ties(self, body: Body) -> list[Tie]:
+        return responses_effects.ties(body)
+
+    def without_ties(self, body: Body, ids: Collection[str]) -> Body | None:
+        return responses_effects.without_ties(body, ids)
+
+    def merged_settings(self, earlier: Body, later: Body) -> Body | None:
+        return responses_effects.merged_settings(earlier, later)
+
     def adapt(self, body: Body, dialect: Dialect) -> list[Body]:
         if body.get("role") == "developer" and not dialect.developer_role:
             body = {**body, "role": "system"}
@@ -200,7 +216,9 @@ class OpenAIResponses(Format):
                 return common.without(body, "id")
             text = "".join(part.text for part in self.read(body).texts)
             return {**common.without(body, "id", "status"), "content": text}
-        if kind != "reasoning" and (not body.get("id") or optional(body, "call_id")):
+        if kind in ("reasoning", "program", "program_output"):
+            return None
+        if not body.get("id") or optional(body, "call_id") or self.effect(body):
             return common.without(body, "id")
         return None
 
