@@ -240,7 +240,10 @@ def _batches(messages, counter):
         if answers:
             tokens += counter.batch(calls, [r for message in run for r in message.results])
         else:
-            calls = sum(len(message.calls) for message in run)
+            *earlier, last = (message.calls for message in run)
+            # A reply whose calls the provider runs waits for no result, so it joins no batch.
+            waiting = (each for each in earlier if any("provider" not in c.type for c in each))
+            calls = len(last) + sum(map(len, waiting))
     return tokens
 
 

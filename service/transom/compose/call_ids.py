@@ -26,6 +26,8 @@ def rename(exchanges: list[Exchange], target: Target, taken: frozenset[int | str
             # Calls that pair by name need no ids of their own, so another format gets new ones.
             reused = target.converts if call.by_name else reused
             used.add(link(call.id))
+            if call.id_slot is None and not target.converts:
+                continue  # The id is the provider's own, so its result must keep it too.
             if reused or not _is_legal(call.id, target):
                 call.id = _alias(call.id, f"{draft.seq}.{place}" if reused else "", target)
                 renamed.add(id(call))

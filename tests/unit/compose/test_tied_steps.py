@@ -148,3 +148,9 @@ def test_a_model_with_no_async_calls_gets_the_latest_result_directly_after_the_c
 def test_an_illegal_id_is_replaced_in_a_late_result_too():
     made = sent([HI, async_call("x" * 70), WAIT, output("x" * 70)], RESPONSES)
     assert made.messages[1]["call_id"] == made.messages[3]["call_id"] != "x" * 70
+
+
+def test_the_id_of_a_call_that_the_provider_runs_is_kept_in_its_result_too():
+    history = [HI, *DEFERRED_APPROVAL[:2], ai_sdk.tool(ai_sdk.result("s"))]
+    _, call, answer = judged(history, "ai_sdk", model="mistral-large-latest").messages
+    assert call["content"][0]["toolCallId"] == answer["content"][-1]["toolCallId"] == "s"

@@ -198,7 +198,7 @@ def _read_block(block: Body) -> Part:
         case "redacted_thinking":
             return Reasoning("", len(optional(block, "data") or ""))
         case "compaction" if anthropic_effects.is_compaction(block):
-            return Compaction("compaction", block, block["content"])
+            return Compaction("compaction", _unmarked(block), block["content"])
         case "tool_use":
             where = "a tool_use block"
             call_id, name = string(block, "id", where), string(block, "name", where)
@@ -235,7 +235,7 @@ def _read_content(block: Body) -> Text | Media | Opaque:
     if kind in _FOREIGN_BLOCKS:
         raise common.foreign(f"a block of type {kind!r}", _FOREIGN_BLOCKS[kind])
     if kind not in ("image", "document"):
-        return Opaque(kind, block)
+        return Opaque(kind, _unmarked(block))
     source = mapping(block, "source", f"each {kind} block")
     if kind == "document" and source.get("type") == "text":
         return common.text_at(source, "data", "a text source")
@@ -248,6 +248,11 @@ def _read_content(block: Body) -> Text | Media | Opaque:
         optional(source, "data"),
         optional(source, "url"),
     )
+
+
+def _unmarked(block: Body) -> Body:
+    """An opaque block is counted by its JSON, and a cache mark costs no tokens."""
+    return common.without(block, "cache_control")
 
 
 def _is_unsigned(block: Body) -> bool:
