@@ -25,9 +25,7 @@ def etag(session):
 def test_if_none_match_stops_every_write_that_it_matches_and_no_other(http, write):
     def send(*tags):
         headers = [("If-None-Match", tag) for tag in tags]
-        return http.request(
-            write.method, session.path + write.path, json=write.body, headers=headers
-        )
+        return http.request(write.method, write.url(session), json=write.body, headers=headers)
 
     session = filled(http)
     ok(session.request("PUT", "/system-prompt", {"content": "Be brief."}))

@@ -99,7 +99,7 @@ def test_neither_a_late_retry_nor_an_old_etag_touches_a_successor(session, write
     old, first = etag(session), write.send(session, "k")
     session.request("DELETE")
     successor = filled(session.http, id=session.id)
-    before, late = state(successor), write.send(successor, "k")
+    before, late = state(successor), write.send(session, "k")
     assert late.status_code == first.status_code
     if not write.path.startswith("/window"):
         assert late.headers.get("etag") == first.headers.get("etag")

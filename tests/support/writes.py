@@ -13,11 +13,14 @@ class Write(NamedTuple):
     path: str
     body: object = None
 
+    def url(self, session):
+        return session.path + self.path.format_map(vars(session))
+
     def send(self, session, key=None, etag=None):
         headers = {"Idempotency-Key": key, "If-Match": etag}
         return session.http.request(
             self.method,
-            session.path + self.path.format_map(vars(session)),
+            self.url(session),
             json=self.body,
             headers={name: value for name, value in headers.items() if value is not None},
         )

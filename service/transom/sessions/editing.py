@@ -151,7 +151,7 @@ async def _edit_one(
         record = reading.record(await edit(write, old), message_id, old.created_at)
         record.warnings = write.warnings or UNSET
         blank = msgspec.structs.replace(
-            record, message=Raw(b"null"), metadata=Raw(b"{}"), external_id=None, original=None
+            record, message=Raw(b"null"), metadata=Raw(b"{}"), external_id=None, original=UNSET
         )
         write.details = [blank, write.session.model, write.session.format]
         return record
@@ -166,7 +166,7 @@ async def _edit_one(
             record.message = Raw(entry.body or b"null")
             record.metadata = Raw(entry.metadata) if entry.metadata else record.metadata
             record.external_id = entry.external_id or record.external_id
-            record.original = Raw(entry.original or b"null")
+            record.original = Raw(entry.original) if entry.original else UNSET
         return record
 
     return await write_session(caller, session_id, apply, replay)
