@@ -120,6 +120,7 @@ _DIRECTIVES = {
         tool_change("removal", text="It is gone."),
         effort("low"),
         effort("high"),
+        {"role": "system", "output_config": {"effort": "max"}},
     ],
     "openai_responses": [
         async_call("a"),

@@ -140,7 +140,8 @@ def refusal(error: Exception, position: int, format: Format) -> InvalidRequestEr
 
 
 def with_outdated_facts(entries: Sequence[Entry]) -> list[Entry]:
-    return [entry for entry in entries if entry.facts_version < FACTS_VERSION]
+    """Each once, though `entries` may repeat some."""
+    return list({e.seq: e for e in entries if e.facts_version < FACTS_VERSION}.values())
 
 
 def reclassify(entry: Entry, format: Format) -> Entry:
@@ -264,7 +265,10 @@ def _pinned(envelope: Envelope, facts: Facts, replacing: Entry | None) -> bool:
     if envelope.pinned is not None:
         return envelope.pinned
     # A window keeps a message with an effect for as long as that holds, so it needs no pin.
-    return replacing.pinned if replacing else facts.kind == SYSTEM and not facts.effect
+    by_default = facts.kind == SYSTEM and not facts.effect
+    if replacing is None or (facts.kind == SYSTEM and bool(facts.effect) != bool(replacing.effect)):
+        return by_default
+    return replacing.pinned
 
 
 def _metadata(envelope: Envelope, replacing: Entry | None) -> bytes | None:

@@ -24,7 +24,7 @@ from transom.messages.facts import USER
 from transom.store.sessions import SessionState
 from transom.store.tables import MAY_HAVE_EFFECT
 from transom.window.history import Scan
-from transom.window.rows import SLACK, Entry, Rows, Stretch, first_opener, memory_of
+from transom.window.rows import SLACK, Entry, Rows, Stretch, first_opener, memory_of, pins_among
 from transom.window.sizes import Size
 
 _PREFETCH_BYTES = 128 * 2**10
@@ -252,7 +252,7 @@ async def read_ends(connection: AsyncConnection, session: SessionState, reach: R
     if head_high >= session.first_seq:
         stretches.append(Stretch.among(entries, session.first_seq, head_high))
     # A pinned opener in the gap comes more than once, for each reason.
-    pins = {e.seq: e for e in entries if e.pinned or e.effect or head_high < e.seq < tail_low}
+    pins = {entry.seq: entry for entry in pins_among(entries)}
     return Rows((), tuple(pins.values()), first_opener(entries)).adding(stretches)
 
 

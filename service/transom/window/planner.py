@@ -1,7 +1,7 @@
 """Turns a history and rules into a plan. Whatever the strategy does, in every plan:
 
 1. All pinned steps are there, unedited.
-2. Steps are whole, and in the order of their first messages.
+2. Steps are whole, and in the order of their numbers.
 3. A step is there only with the opener that it brings.
 4. The newest step is there, and so is the newest compaction, unless the policy drops them on
    overflow or asks for the pins alone.

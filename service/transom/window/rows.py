@@ -13,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from transom.messages.effects import LASTING
-from transom.messages.facts import USER
+from transom.messages.facts import FACTS_VERSION, USER
 from transom.window.sizes import Size
 
 _SEQ = attrgetter("seq")
@@ -83,7 +83,7 @@ class Rows(Struct, frozen=True):
     stretches: tuple[Stretch, ...]
     """In order. No two touch or overlap."""
     pins: tuple[Entry, ...]
-    """In order. They also hold each message whose effect lasts, and may hold others."""
+    """In order. They also hold each message whose effect lasts, or might: see `pins_among`."""
     first_opener: Entry | None
 
     @property
@@ -127,11 +127,7 @@ class Rows(Struct, frozen=True):
             replace(stretch, entries=each(stretch.entries), opener=one(stretch.opener))
             for stretch in self.stretches
         ]
-        # A row that was stored under older rules may only now turn out to have an effect.
-        lasting = {seq: entry for seq, entry in entries.items() if entry.effect in LASTING}
-        pins = {entry.seq: entry for entry in each(self.pins)} | lasting
-        in_order = tuple(sorted(pins.values(), key=_SEQ))
-        return type(self)(tuple(stretches), in_order, one(self.first_opener))
+        return type(self)(tuple(stretches), pins_among(each(self.pins)), one(self.first_opener))
 
     def with_ending(self, after: int, ending: Sequence[Entry], last_seq: int) -> Self:
         """These rows, with `ending` in place of all that follows the number `after`.
@@ -169,8 +165,19 @@ def memory_of(entries: Iterable[Entry]) -> int:
 
 
 def pins_among(entries: Iterable[Entry]) -> tuple[Entry, ...]:
-    """The entries that belong in `Rows.pins`."""
-    return tuple([e for e in entries if e.pinned or (e.effect and e.effect in LASTING)])
+    """The entries that belong in `Rows.pins`.
+
+    One that was stored under older rules may turn out to have an effect once it is parsed again.
+    """
+    return tuple(
+        [
+            entry
+            for entry in entries
+            if entry.pinned
+            or (entry.effect and entry.effect in LASTING)
+            or entry.facts_version < FACTS_VERSION
+        ]
+    )
 
 
 def first_opener(entries: Iterable[Entry]) -> Entry | None:

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from tests.support import ai_sdk_rules, converse, dialect_rules, gemini_rules, media_rules
+from tests.support import ai_sdk_rules, converse, dialect_rules, effects, gemini_rules, media_rules
 from tests.support.histories import policies, say, thinking
 from tests.support.media import FORMATS, agent_run, chat, fetched, pdf, png, reply, shown
 from tests.support.media_rules import MB
@@ -89,6 +89,25 @@ def test_old_media_give_way_to_a_cap_and_all_text_stays(model, format, files, mo
 def test_a_history_within_the_caps_comes_back_as_it_was(format):
     history = chat(format, pngs(19, RETINA))
     assert sent(converse.CLAUDE, history, format).messages == history
+
+
+def test_a_compaction_replaces_what_it_stands_for_before_any_media_give_way():
+    block, files = effects.reply(effects.compaction()), pngs(25, RETINA)
+    before, after = chat("anthropic", files[:7]), chat("anthropic", files[7:])
+    made = sent(CLAUDE, [*before, block, *after])
+    assert (made.messages, made.codes) == ([block, *after], [])
+    assert made.ranges == [(0, len(before) - 1, "compacted")]
+    made = sent(CLAUDE, [say("user", "Hi"), block, *chat("anthropic", files)])
+    assert (made.messages[0], set(made.codes)) == (block, {"part_refused"})
+
+
+def test_the_media_in_a_tied_step_give_way_too():
+    history = chat("anthropic", pngs(25, RETINA))
+    run = [*effects.BESIDE_A_CALL]
+    run[1] = effects.tool_result("t", shown("anthropic", "Look.", png(99, RETINA))["content"])
+    made = sent(CLAUDE, [say("user", "Hi"), *run, *history])
+    assert (made.messages[1], made.messages[3]) == (run[0], run[2])
+    assert "[image left out]" in json.dumps(made.messages[2])
 
 
 def test_the_dialect_none_keeps_all_media(monkeypatch):

@@ -152,7 +152,7 @@ class Anthropic(Format):
 
     def without_thinking(self, body: Body) -> Body | None:
         body = common.with_each(body, "content", lambda b: None if b["type"] in _THINKING else b)
-        return body if body["content"] else None
+        return body if body.get("content") else None
 
     def split(self, body: Body) -> list[Body]:
         results = [[block] for block in body["content"] if block["type"] == "tool_result"]
