@@ -2,7 +2,7 @@
 
 import logging
 
-from transom.client.answers import Window
+from transom.client.answers import Window, Written
 from transom.errors import InvalidRequestError
 
 logger = logging.getLogger("transom.client")
@@ -27,6 +27,13 @@ def check_window(window: Window, session_id: str | None = None) -> Window:
             warnings=[warning.code for warning in window.warnings],
         )
     return window
+
+
+def log_warnings(written: Written, session_id: str) -> None:
+    """Log the warnings of a write that asked for no window."""
+    for warning in written.warnings:
+        text = "A write to session %r has the warning %s: %s"
+        logger.warning(text, session_id, warning.code, warning.detail)
 
 
 def _holds_conversation(window: Window) -> bool:
