@@ -120,7 +120,7 @@ def test_a_run_resumes_after_a_review_and_another_writers_message(client, model,
     client.append(name, user("An aside."))
     state = agent.invoke(Command(resume={"decisions": [{"type": "approve"}]}), thread(name))
     stored = TransomChatMessageHistory(name, client=client).messages
-    assert stored.pop(1).content == "An aside."
+    assert stored.pop(2).content == "An aside."
     assert stored == state["messages"]
 
 

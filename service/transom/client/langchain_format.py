@@ -7,24 +7,16 @@ LangChain installed, so this module does not import it and is outside the adapte
 from collections.abc import Iterable
 from typing import Any
 
-from transom.client.wire import encode
-
 EXTRAS_KEY = "langchain"
-"""Where the fields that Chat Completions has no place for are kept."""
+"""The key in `original` for the fields that Chat Completions has no place for."""
 
-_MOST_METADATA_BYTES = 250 * 1024
 # LangChain repeats these blocks in a message's `tool_calls`, which is where they are read from.
 _CALL_BLOCKS = ("tool_call", "invalid_tool_call", "tool_use", "function_call")
 
 
 def envelope(message: dict[str, Any], extras: dict[str, Any]) -> dict[str, Any]:
-    """Put `extras` in the metadata, or in the message itself if they are too large for that.
-
-    A message may be much larger than metadata, and its unknown keys are stored but not counted.
-    """
-    if len(encode(extras)) > _MOST_METADATA_BYTES:
-        return {"message": {**message, EXTRAS_KEY: extras}}
-    return {"message": message, "metadata": {EXTRAS_KEY: extras}}
+    """Keep `extras` as the message's `original`, which leaves its metadata to the application."""
+    return {"message": message, "original": {EXTRAS_KEY: extras}}
 
 
 def chat_tool_call(call_id: Any, name: Any, arguments: str) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """Adapters for LangChain.
 
-`middleware.py` stores an agent's messages and fits its model calls, and `history.py` is a chat
-message history. Both convert messages with `messages.py`.
+`middleware.py` stores an agent's messages and fits its model calls. It finds a run's session with
+`placing.py`, and writes to it through `runs/`. `history.py` is a chat message history. Both convert
+messages with `messages.py`.
 """
 
 from transom.client.extras import require

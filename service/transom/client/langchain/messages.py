@@ -1,10 +1,12 @@
 """LangChain's messages, stored as Chat Completions messages so that any client can read them.
 
-Whatever would not come back from that message alone is kept beside it, in the metadata.
+Whatever would not come back from that message alone is kept beside it, in its `original`.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from hashlib import blake2b
 from typing import Any
 
 from langchain_core.documents import Document
@@ -21,9 +23,10 @@ from langchain_core.messages import (
 from langchain_core.messages.tool import default_tool_parser
 from pydantic_core import to_jsonable_python
 
-from transom.client.answers import Record, Window
+from transom.client.answers import Record, Window, WindowRecord
 from transom.client.langchain_format import EXTRAS_KEY, chat_content, chat_tool_call, envelope
 from transom.client.options import Json
+from transom.client.wire import encode
 
 _ROLES = {
     AIMessage: "assistant",
@@ -34,12 +37,42 @@ _ROLES = {
 _TYPES = {"assistant": "ai", "user": "human", "developer": "system"}
 
 
+class Outgoing:
+    """A message that may have to be sent. Few in a long state are, so it is converted lazily."""
+
+    def __init__(self, message: BaseMessage) -> None:
+        self.message = message
+        text = encode(_json(vars(message)))
+        self.size = len(text)
+        self.digest = digest_of(text)
+        """It changes if any field of the message does, the id included."""
+
+    @cached_property
+    def envelope(self) -> Json:
+        return to_envelope(self.message)
+
+    def named(self, external_id: str) -> Json:
+        return {**self.envelope, "external_id": external_id}
+
+
+def digest_of(data: bytes) -> str:
+    return blake2b(data, digest_size=12).hexdigest()
+
+
+def is_system(message: BaseMessage) -> bool:
+    return _role(message) in ("system", "developer")
+
+
+def is_reply(message: BaseMessage) -> bool:
+    return isinstance(message, AIMessage)
+
+
 def to_envelope(message: BaseMessage) -> Json:
     """Convert a message for storing. Its extras are the fields that converting back would lose."""
     message = message_chunk_to_message(message)
-    fields = _json(dict(message))
+    fields = _json(vars(message) | (message.model_extra or {}))
     body = _body(message, fields)
-    implied = _json(dict(_message(_implied_fields(body))))
+    implied = _json(vars(_message(_implied_fields(body))))
     extras = {name: value for name, value in fields.items() if implied.get(name) != value}
     if _holds_documents(getattr(message, "artifact", None)):
         extras["artifact_is_documents"] = True
@@ -47,26 +80,38 @@ def to_envelope(message: BaseMessage) -> Json:
 
 
 def from_record(record: Record) -> BaseMessage:
-    return _restore(record.message, record.metadata, record.id)
+    return _restore(record.message, _extras(record.message, record), record.id)
 
 
-def from_window(window: Window) -> list[Any]:
+def from_window(window: Window) -> list[tuple[BaseMessage, WindowRecord]]:
     """A window's messages, without the request's `instructions`, which the caller sends itself."""
     return [
-        _restore(body, record.metadata, record.id)
+        (_restore(body, _extras(body, record), record.id), record)
         for body, record in zip(window.messages, window.records, strict=True)
         if record.reason != "instructions"
     ]
 
 
+def from_fit(window: Window, given: Sequence[BaseMessage]) -> list[BaseMessage]:
+    """Like `from_window`, for a window that was made of the messages `given`, with no session."""
+    messages = []
+    for body, record in zip(window.messages, window.records, strict=True):
+        source = given[record.positions[0]] if record.positions else None
+        if source is not None and not record.changes:
+            messages.append(source)
+        elif record.reason != "instructions":
+            extras = {} if source is None else to_envelope(source)["original"][EXTRAS_KEY]
+            messages.append(_restore(body, extras, None))
+    return messages
+
+
 def id_of(record: Record) -> str:
     """LangChain's id for a message, which is Transom's if it came without one."""
-    return _extras(record.message, record.metadata).get("id") or record.id
+    return _extras(record.message, record).get("id") or record.id
 
 
-def _restore(body: Json, metadata: Json, record_id: str | None) -> BaseMessage:
+def _restore(body: Json, extras: dict[str, Any], record_id: str | None) -> BaseMessage:
     """Rebuild a LangChain message from a stored one and its extras."""
-    extras = _extras(body, metadata)
     if "content" in extras and chat_content(extras["content"]) != body.get("content"):
         del extras["content"]  # It has been shortened, cleared or edited since.
     if extras.pop("artifact_is_documents", False):
@@ -74,9 +119,12 @@ def _restore(body: Json, metadata: Json, record_id: str | None) -> BaseMessage:
     return _message({"id": record_id, **_implied_fields(body), **extras})
 
 
-def _extras(body: Json, metadata: Json) -> dict[str, Any]:
-    extras = metadata.get(EXTRAS_KEY) or body.get(EXTRAS_KEY)
-    return dict(extras) if isinstance(extras, Mapping) else {}
+def _extras(body: Json, record: Record | WindowRecord) -> dict[str, Any]:
+    """Version 0.1 kept them in the metadata, or in the message if they were too large for that."""
+    for place in (record.original, record.metadata, body):
+        if isinstance(place, Mapping) and isinstance(extras := place.get(EXTRAS_KEY), Mapping):
+            return dict(extras)
+    return {}
 
 
 def _message(fields: dict[str, Any]) -> BaseMessage:

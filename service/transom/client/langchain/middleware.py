@@ -1,37 +1,49 @@
 """Stores an agent's messages, and gives its model the session's window.
 
-A reply is stored with the next model call or at the end of the run, so after any reviewer's edit.
-The session itself says what is stored already, so a retried or resumed step stores nothing twice.
+The state is stored in the same request that asks for the window, and again at the end of the run.
+A reply that calls tools is also stored at once, because the run may pause before either of those.
 """
 
 from asyncio import to_thread
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
-from itertools import islice
-from typing import Any, Unpack
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from itertools import takewhile
+from typing import Any, TypeAlias, Unpack, cast
+from weakref import WeakKeyDictionary
 
-from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
-from langchain.agents.structured_output import AutoStrategy, ProviderStrategy, ToolStrategy
-from langchain_core.messages import BaseMessage
-from langchain_core.utils.function_calling import convert_to_openai_tool
-from langgraph.config import get_config
-from langgraph.runtime import Runtime
+from langchain.agents.middleware import (
+    AgentMiddleware,
+    AgentState,
+    ModelRequest,
+    ModelResponse,
+    ToolCallRequest,
+)
+from langchain_core.messages import AnyMessage, ToolMessage
+from langgraph.errors import GraphBubbleUp
+from langgraph.runtime import Runtime, get_runtime
+from langgraph.types import Command
 
 from transom.client.clients import Client
-from transom.client.langchain.messages import from_window, id_of, to_envelope
-from transom.client.options import Json, Policy
-from transom.errors import InvalidRequestError, SessionNotFoundError
+from transom.client.langchain import unstored
+from transom.client.langchain.counted import window_options
+from transom.client.langchain.placing import Place, current_place, inside_tool
+from transom.client.langchain.runs.appending import AppendingRun
+from transom.client.langchain.runs.base import Memory, Run
+from transom.client.langchain.runs.checkpointed import CheckpointedRun
+from transom.client.options import Policy, SessionFields
+from transom.errors import InvalidRequestError
 
-# How many messages other writers may add after this run's last, with that one still found.
-_LOOK_BACK = 16
-_STRATEGIES = (AutoStrategy, ProviderStrategy, ToolStrategy)
+_ToolResult: TypeAlias = ToolMessage | Command[Any]
+_SESSIONS_REMEMBERED = 10_000
 
 
 class TransomMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
     """For `create_agent`. Keywords are a policy, such as `max_tokens`.
 
-    The session is `session_id`, or else each run's `thread_id`. It is made if it is missing.
-    Counts are for the agent's model, unless `model` names another.
+    The session is `session_id`, or else each run's `thread_id`, and a sub-agent gets its own. If it
+    is missing, it is made with the fields of `create`. Counts are for the agent's model, unless
+    `model` names another.
     """
 
     def __init__(
@@ -42,104 +54,101 @@ class TransomMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         api_key: str | None = None,
         model: str | None = None,
         client: Client | None = None,
+        create: SessionFields | None = None,
         **policy: Unpack[Policy],
     ) -> None:
         self._session_id = session_id
         self._client = client or Client(base_url, api_key)
         self._model = model
+        self._create: SessionFields = {"model": model, **(create or {})}
         self._policy = policy
+        self._memory_of = lru_cache(_SESSIONS_REMEMBERED)(lambda session_id: Memory())
+        self._runs: WeakKeyDictionary[object, dict[tuple[str, str], Run]] = WeakKeyDictionary()
 
     def wrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], ModelResponse[Any]],
     ) -> ModelResponse[Any]:
-        return handler(self._fitted(request))
+        with self._running() as run:
+            response = handler(self._fitted(run, request))
+            _store_pending_call(run, request, response)
+            return response
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ModelResponse[Any]:
-        return await handler(await to_thread(self._fitted, request))
+        with self._running() as run:
+            response = await handler(await to_thread(self._fitted, run, request))
+            await to_thread(_store_pending_call, run, request, response)
+            return response
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _ToolResult]
+    ) -> _ToolResult:
+        with self._running() as run, inside_tool(run.place, request.tool_call["id"]):
+            return handler(request)
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_ToolResult]]
+    ) -> _ToolResult:
+        with self._running() as run, inside_tool(run.place, request.tool_call["id"]):
+            return await handler(request)
 
     def after_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
-        session_id = self._session()
-        if unstored := self._unstored(session_id, state["messages"]):
-            self._client.append(session_id, unstored, create=True, model=self._model)
+        with self._running() as run:
+            run.store(state["messages"])
 
     async def aafter_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
         await to_thread(self.after_agent, state, runtime)
 
-    def _fitted(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
-        session_id = self._session()
-        window = self._client.window(
-            session_id,
-            append=self._unstored(session_id, request.state["messages"]),
-            create=True,
-            model=self._model or _model_name(request),
-            instructions=request.system_prompt,
-            tools=_tools(request),
-            tool_choice=request.tool_choice,
-            response_format=_response_format(request),
-            include="records",
-            **self._policy,
-        )
-        return request.override(messages=from_window(window))
+    def _fitted(self, run: Run, request: ModelRequest[Any]) -> ModelRequest[Any]:
+        state, options = request.state["messages"], window_options(request, self._model)
+        fitted = run.window(state, {**options, **self._policy})
+        if fitted is None:
+            policy: Policy = {**(self._create.get("policy") or {}), **self._policy}
+            messages = unstored.fit(self._client, request.messages, {**options, **policy})
+        elif request.messages != state:
+            messages = unstored.fit_edited(self._client, fitted, state, request.messages, options)
+        else:
+            messages = [message for message, _ in fitted.pairs]
+        if not messages and request.system_message is None:
+            raise InvalidRequestError("The run and its session have no messages to send the model.")
+        return request.override(messages=cast(list[AnyMessage], messages))
 
-    def _session(self) -> str:
-        if self._session_id is not None:
-            return self._session_id
-        if (thread_id := get_config().get("configurable", {}).get("thread_id")) is None:
-            raise InvalidRequestError(
-                "Give TransomMiddleware a `session_id`, or run the agent with "
-                '`config={"configurable": {"thread_id": ...}}`.'
-            )
-        return str(thread_id)
+    @contextmanager
+    def _running(self) -> Iterator[Run]:
+        run = self._current_run()
+        try:
+            yield run
+        except GraphBubbleUp:  # An interrupt or a hand-off is no failure.
+            raise
+        except Exception:
+            run.note_failure()
+            raise
 
-    def _unstored(self, session_id: str, messages: Sequence[BaseMessage]) -> list[Json]:
-        """Envelopes for the messages that follow the newest one that the session already has."""
-        places = {message.id: n for n, message in enumerate(messages, 1)}
-        records = self._client.list_messages(session_id, order="desc", page_size=_LOOK_BACK)
-        stored = 0
-        with suppress(SessionNotFoundError):
-            ids = map(id_of, islice(records, len(messages) + _LOOK_BACK - 1))
-            stored = next((places[id] for id in ids if id in places), 0)
-        return [to_envelope(message) for message in messages[stored:]]
+    def _current_run(self) -> Run:
+        """LangGraph gives a run no id, but makes it a stream writer, which its subgraphs may share.
 
+        Keeping this in the graph's state instead would show in the program's streams and snapshots.
+        """
+        place = current_place(self._session_id)
+        runs = self._runs.setdefault(get_runtime().stream_writer, {})
+        key = place.session_id, place.namespace
+        return runs.get(key) or runs.setdefault(key, self._new_run(place))
 
-def _model_name(request: ModelRequest[Any]) -> str | None:
-    names = (getattr(request.model, field, None) for field in ("model_name", "model", "model_id"))
-    return next((name for name in names if name and isinstance(name, str)), None)
-
-
-def _tools(request: ModelRequest[Any]) -> list[Json]:
-    """The tools to count, including any that LangChain may add to get structured output.
-
-    It chooses between tools and a response format only later, so both are counted.
-    """
-    tools: list[Json] = [
-        tool if isinstance(tool, dict) else convert_to_openai_tool(tool) for tool in request.tools
-    ]
-    wanted = request.response_format
-    if wanted is None or isinstance(wanted, ProviderStrategy):
-        return tools
-    return tools + [
-        {"name": spec.name, "description": spec.description, "parameters": spec.json_schema}
-        for spec in ToolStrategy(_schema(request)).schema_specs
-    ]
+    def _new_run(self, place: Place) -> Run:
+        create = self._create.copy()
+        if place.ancestors:
+            create["metadata"] = {**(create.get("metadata") or {}), "parent": place.ancestors[0]}
+        kind = CheckpointedRun if place.has_checkpointer else AppendingRun
+        return kind(self._client, place, create, self._memory_of(place.session_id))
 
 
-def _response_format(request: ModelRequest[Any]) -> Any:
-    wanted = request.response_format
-    if wanted is None or isinstance(wanted, ToolStrategy):
-        return None
-    try:
-        return ProviderStrategy(_schema(request)).to_model_kwargs()["response_format"]
-    except ValueError:  # A union can only be asked for as tools.
-        return None
-
-
-def _schema(request: ModelRequest[Any]) -> Any:
-    wanted = request.response_format
-    return wanted.schema if isinstance(wanted, _STRATEGIES) else wanted
+def _store_pending_call(run: Run, request: ModelRequest[Any], response: ModelResponse[Any]) -> None:
+    """Any other reply waits for the end of the run, so that a guardrail can redact it first."""
+    reply = list(takewhile(lambda message: message.id is not None, response.result))
+    if any(getattr(message, "tool_calls", None) for message in reply):
+        run.store([*request.state["messages"], *reply])

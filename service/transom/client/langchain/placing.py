@@ -1,0 +1,91 @@
+"""Decides which session a run of an agent belongs to.
+
+A sub-agent inherits its parent's `thread_id`, so that alone would put both in one session.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from langgraph.config import get_config
+
+from transom.client.langchain.messages import digest_of
+from transom.client.wire import encode
+from transom.errors import InvalidRequestError
+
+# LangGraph has no public way to ask either question.
+_CHECKPOINTER = "__pregel_checkpointer"
+_RESUMING = "__pregel_resuming"
+_LONGEST_PREFIX = 200
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a run is: its session, and what LangGraph says about it."""
+
+    session_id: str
+    ancestors: tuple[str, ...]
+    """The sessions of the agents that this one runs inside, innermost first."""
+    namespace: str
+    """LangGraph's name for a subgraph's state. It is empty for a graph of the top level."""
+    is_derived: bool
+    """Whether the session's id was made up for a sub-agent."""
+    has_checkpointer: bool
+    is_resumed: bool
+
+    @property
+    def is_single_use(self) -> bool:
+        """A namespace names a task, unless the subgraph keeps its state for the whole thread."""
+        return self.is_derived and (":" in self.namespace or not self.namespace)
+
+
+@dataclass(frozen=True)
+class _ToolCall:
+    sessions: tuple[str, ...] = ()
+    id: str | None = None
+
+
+_enclosing: ContextVar[_ToolCall | None] = ContextVar("transom_tool_call", default=None)
+
+
+def current_place(session_id: str | None) -> Place:
+    """The place of the running node, for a middleware that was given this `session_id`."""
+    config = get_config().get("configurable", {})
+    call = _enclosing.get() or _ToolCall()
+    thread = () if config.get("thread_id") is None else (str(config["thread_id"]),)
+    namespace = config.get("checkpoint_ns", "").rpartition("|")[0]  # The last part is the node's.
+    ancestors = call.sessions or (thread if namespace else ())
+    named = session_id if session_id is not None else next(iter(thread), None)
+    is_inherited = session_id is None and bool(namespace)
+    is_derived = bool(ancestors) and (is_inherited or named is None or named in call.sessions)
+    if is_derived:
+        named = _child_of(ancestors[0], namespace or call.id)
+    if named is None:
+        raise InvalidRequestError(
+            "Give TransomMiddleware a `session_id`, or run the agent with "
+            '`config={"configurable": {"thread_id": ...}}`.'
+        )
+    return Place(
+        session_id=named,
+        ancestors=tuple(each for each in ancestors if each != named),
+        namespace=namespace,
+        is_derived=is_derived,
+        has_checkpointer=config.get(_CHECKPOINTER) is not None,
+        is_resumed=bool(config.get(_RESUMING)),
+    )
+
+
+@contextmanager
+def inside_tool(place: Place, call_id: str | None) -> Iterator[None]:
+    """Tell any agent that a tool invokes whose tool it is."""
+    token = _enclosing.set(_ToolCall((place.session_id, *place.ancestors), call_id))
+    try:
+        yield
+    finally:
+        _enclosing.reset(token)
+
+
+def _child_of(parent: str, invocation: str | None) -> str:
+    """A resumed sub-agent has the same namespace as before, and so finds the same session."""
+    return f"{parent[:_LONGEST_PREFIX]}:{digest_of(encode([parent, invocation]))}"
