@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.api import system, user
-from transom.client.adapters import check_window
+from transom.client.adapters import check_window, without_instructions
 from transom.errors import InvalidRequestError
 
 
@@ -33,3 +33,20 @@ def test_a_window_with_only_system_text_left_is_refused(client):
 def test_a_run_with_no_conversation_is_let_through(client, messages):
     window = client.fit(messages, instructions="Write a poem.", include="records")
     assert check_window(window) is window
+
+
+@pytest.mark.parametrize("format", ["openai_chat", "openai_responses"])
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        ("gpt-4o", [system("Be brief."), user("Hi")]),
+        ("qwen3-32b", [system("Be brief."), user("Hi")]),
+        ("gemma-2-9b-it", [user("Be brief.\n\nHi")]),
+    ],
+)
+def test_only_the_instructions_are_taken_out_of_a_merged_message(client, format, model, expected):
+    options = {"format": format, "model": model, "max_tokens": 999, "include": "records"}
+    window = client.fit([system("Be brief."), user("Hi")], instructions="Be kind.", **options)
+    assert [message for message, _ in without_instructions(window, "Be kind.")] == expected
+    # Version 0.1's adapters go by the reason alone.
+    assert window.records[0].reason == "pinned"

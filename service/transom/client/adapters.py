@@ -1,8 +1,9 @@
 """What every framework's adapter does with a window before the model is sent it."""
 
 import logging
+from typing import Any
 
-from transom.client.answers import Window, Written
+from transom.client.answers import Window, WindowRecord, Written
 from transom.errors import InvalidRequestError
 
 logger = logging.getLogger("transom.client")
@@ -34,6 +35,30 @@ def log_warnings(written: Written, session_id: str) -> None:
     for warning in written.warnings:
         text = "A write to session %r has the warning %s: %s"
         logger.warning(text, session_id, warning.code, warning.detail)
+
+
+def without_instructions(window: Window, text: str | None) -> list[tuple[Any, WindowRecord]]:
+    """The window's messages and records, less the `instructions` that a framework sends itself.
+
+    For a model that takes one system message or none, they are merged into the first message.
+    """
+    entries = list(zip(window.messages, window.records, strict=True))
+    others = [(message, record) for message, record in entries if record.reason != "instructions"]
+    if not (text and entries) or len(others) < len(entries):
+        return others
+    (first, record), *rest = entries
+    return [({**first, "content": _without(text, first["content"])}, record), *rest]
+
+
+def _without(text: str, content: Any) -> Any:
+    if isinstance(content, str):
+        before, _, after = content.partition(text)
+        return "\n\n".join(filter(None, (before.strip("\n"), after.strip("\n"))))
+    at = next((n for n, block in enumerate(content) if text in block.get("text", "")), None)
+    if at is None:
+        return content
+    left = _without(text, content[at]["text"])
+    return [*content[:at], *([{**content[at], "text": left}] if left else []), *content[at + 1 :]]
 
 
 def _holds_conversation(window: Window) -> bool:

@@ -56,7 +56,7 @@ def records(
             id=ids[0] if ids else None,
             tokens=message.tokens - renderer.discount(message),
             metadata=Raw(message.metadata or b"{}"),
-            reason=message.reason if isinstance(message, Insert) else _reason(step, plan),
+            reason=_reason(message, step, plan),
             changes=message.changes
             if isinstance(message, Rendered)
             else ["moved"]
@@ -80,7 +80,10 @@ def breakdown(messages: list[Entry], token_count: int, request: int) -> TokenBre
     return TokenBreakdown(system, summary, context, history, request)
 
 
-def _reason(step: Step | None, plan: Plan) -> Reason:
+def _reason(message: Entry, step: Step | None, plan: Plan) -> Reason:
+    """Adapters leave out `instructions`, so that is not the reason once a merge has added more."""
+    if isinstance(message, Insert) and not (step and message.reason == "instructions"):
+        return message.reason
     if step is None:
         return "stand_in"
     if step.seq in plan.pinned:
