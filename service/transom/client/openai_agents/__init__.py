@@ -1,6 +1,7 @@
 """Adapters for the OpenAI Agents SDK.
 
-`session.py` stores a run's items, and `input_filter.py` fits each model call to a budget.
+`session.py` stores a run's items, and `input_filter.py` fits each model call to a budget. The
+filter's work is in `fitting.py`, and `run.py` is what the two share during a run.
 """
 
 from transom.client.extras import require

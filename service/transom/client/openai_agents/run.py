@@ -1,0 +1,84 @@
+"""What a session and its filter know of the present run. It does no I/O.
+
+The runner hands its filter bare items, with no ids. Finding them among the items that it has read
+and written shows which stored messages it means the model to get.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from typing import Any
+
+from agents import Agent, Handoff
+
+from transom.client.answers import Record, Window, WindowRecord
+from transom.client.options import Json
+from transom.client.wire import encode
+
+# The runner stores these with an item, and takes them off before the model gets it.
+PRIVATE_KEYS = ("_agents_tool_description", "_agents_tool_title", "created_by")
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A stored message. Only a hash of its item is held, since a history can be large."""
+
+    key: str
+    digest: bytes
+    pinned: bool
+
+
+@dataclass
+class Run:
+    stored: list[Stored] = field(default_factory=list)
+    wrapper: Callable[[], object] = lambda: None
+    """A weak reference to the run's context."""
+    has_history: bool = False
+    """Whether `stored` reaches as far back as the runner's input can. It does not on resuming."""
+    is_followed: bool = False
+    """Whether the runner is using this session object, so that `stored` is kept up to date."""
+    awaits_input: bool = False
+    """The runner has read the history, and has not yet stored the new input."""
+    made_session: bool = False
+    agent: Agent[Any] | None = None
+    """The agent whose turn it is, until its tools have answered."""
+    window: Window | None = None
+    """The session's latest window."""
+    entries: list[tuple[Json, WindowRecord]] = field(default_factory=list)
+    """Its items and records, without the instructions."""
+    window_is_unusable: bool = False
+    policy: Json | None = None
+    """The session's policy, once it has been needed."""
+
+    def locate(self, items: Iterable[Json]) -> list[Stored]:
+        """The stored message for each item in order, up to the first item that has none."""
+        found, remaining = list[Stored](), iter(self.stored)
+        for wanted in map(digest, items):
+            if (match := next((m for m in remaining if m.digest == wanted), None)) is None:
+                break
+            found.append(match)
+        return found
+
+    def is_tool(self, agent: Agent[Any]) -> bool:
+        """Whether `agent` runs within another's turn. It then inherits that one's filter."""
+        if not self.is_followed or self.agent is None or self.agent is agent:
+            return False
+        targets = [t.agent_name if isinstance(t, Handoff) else t.name for t in self.agent.handoffs]
+        return agent.name not in targets
+
+    def is_new_input_after(self, found: Sequence[Stored]) -> bool:
+        """Whether the items after those `found` are the ones that the runner is about to store."""
+        return self.awaits_input and list(found[-1:]) == self.stored[-1:]
+
+
+def key_of(record: Record | WindowRecord) -> str:
+    return record.external_id or record.id or ""
+
+
+def digest(item: Any) -> bytes:
+    """The runner takes the id off a reply if a limit has cut off the reasoning before it."""
+    plain = json.loads(encode(item))
+    for key in (*PRIVATE_KEYS, *(["id"] if "role" in plain else [])):
+        plain.pop(key, None)
+    return blake2b(json.dumps(plain, sort_keys=True).encode(), digest_size=16).digest()
