@@ -235,7 +235,8 @@ def test_importing_the_client_loads_no_server_library_and_no_framework():
 
 
 @pytest.mark.parametrize(
-    ("adapter", "package"), [("langchain", "langchain"), ("openai_agents", "agents")]
+    ("adapter", "package"),
+    [("langchain", "langchain"), ("openai_agents", "agents"), ("pydantic_ai", "pydantic_ai")],
 )
 def test_a_missing_extra_is_named(adapter, package):
     run = python(f"import sys; sys.modules[{package!r}] = None; import transom.client.{adapter}")
