@@ -23,6 +23,7 @@ from openai.types.responses import ResponseReasoningItem
 
 from tests.support import provider_rules
 from tests.support.api import assistant, user
+from tests.support.histories import tool_step
 from tests.support.loops import page
 from tests.support.model import size
 from tests.support.relay import relay
@@ -239,6 +240,7 @@ SCRIPTS = [
     retries,
     a_handoff,
     a_filtered_handoff,
+    a_nested_handoff,
     a_callback_that_trims,
     a_callback_that_rewrites,
     a_limit,
@@ -410,3 +412,28 @@ async def test_the_model_is_never_sent_nothing(stage_for, client, caplog, has_se
 def test_the_filter_refuses_a_sessions_id_in_place_of_the_session():
     with pytest.raises(InvalidRequestError, match="TransomSession that the runner is given"):
         TransomInputFilter(session="support-42")
+
+
+@pytest.mark.parametrize("start_on", ["any", "user"])
+async def test_a_nested_task_outlasts_a_huge_result_with_a_session_or_without(
+    stage_for, client, name, start_on
+):
+    @function_tool
+    def dump() -> str:
+        return "A line of the ledger.\n" * 3000
+
+    policy = {"max_tokens": BUDGET, "start_on": start_on}
+    stage = stage_for(policy=policy)
+    stage.clerk.tools.append(dump)
+    steps = [stage.calls("transfer_to_clerk", arguments={}), stage.calls("dump", arguments={})]
+    greeter = stage.agent("Greeter", handoffs=[stage.clerk])
+    await stage.run([*steps, stage.says()], agent=greeter, nest_handoff_history=True)
+    sent = stage.requests[-1]["input"]
+    assert (sent[0]["role"], sent[-1]["type"]) == ("assistant", "function_call_output")
+    assert TASK in str(sent[0])
+
+    loop = [item for n in range(40) for item in tool_step("openai_responses", f"c{n}")]
+    fields = {"format": "openai_responses", "policy": policy, "max_stored_messages": 61}
+    client.create_session(f"{name}-nested", messages=[sent[0], *loop], **fields)
+    window = client.window(f"{name}-nested", max_messages=3)
+    assert window.messages == [sent[0], *loop[-2:]]

@@ -124,10 +124,13 @@ class Oracle:
 
     def steps(self):
         steps, opener, first_user = [], None, self.pin_first_user
+        acting = self._acting_opener()
         for step in steps_of(self.notes, self.itemised):
             members = [self.notes[at] for at in step.members]
             step.pinned = any(member.pinned for member in members)
-            if members[0].role == "user":
+            if step.members[0] == acting:
+                opener = step
+            elif members[0].role == "user":
                 step.pinned, opener, first_user = step.pinned or first_user, step, False
             elif members[0].role != "system":
                 if self.start_on == "user" and opener is None and not step.pinned:
@@ -138,6 +141,19 @@ class Oracle:
                     step.opener.pinned = True
             steps.append(step)
         return steps
+
+    def _acting_opener(self):
+        """With no user message, where the first unpinned step begins, unless it is about tools."""
+        if any(note.role == "user" for note in self.notes):
+            return None
+        taken = set()
+        for step in steps_of(self.notes, self.itemised):
+            members = [self.notes[member] for member in step.members]
+            if not any(member.pinned for member in members):
+                is_first = all(n in taken or self.notes[n].pinned for n in range(step.members[0]))
+                return step.members[0] if is_first and not any(m.calls for m in members) else None
+            taken.update(step.members)
+        return None
 
     def _choose(self, free):
         if not free:

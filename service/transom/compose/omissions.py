@@ -110,7 +110,7 @@ def _start(history: History, rules: Rules, plan: Plan) -> tuple[int, DropReason]
     """The number before which no unpinned message may be sent, and why not."""
     if plan.floor is not None:
         return plan.floor, "compacted"
-    if rules.start_on != "user" or rules.pinned_only:
+    if rules.start_on != "user" or rules.pinned_only or plan.has_acting_opener:
         return history.totals.first_seq, "start_on"
     opener = history.first_opener.seq if history.first_opener else history.totals.last_seq + 1
     return opener if plan.compaction is None else min(opener, plan.compaction), "start_on"

@@ -44,6 +44,8 @@ class Candidates:
         if on_compaction == "replace":
             steps = [step for step in steps if not self._is_older_compaction(step)]
         self.pinned = {step.seq: step for step in steps}
+        self.acting_opener = self._find_acting_opener()
+        """The step that states the task in a history with no user message, as after a handoff."""
         for step in steps:
             if (opener := self.opener_of(step)) is not None:
                 self.pinned[opener.seq] = opener
@@ -51,8 +53,19 @@ class Candidates:
     def opener_of(self, step: Step) -> Step | None:
         """The opener that keeping `step` brings with it."""
         if step.calls or (self.start_on_user and step.kind != SYSTEM and not step.unsendable):
+            if self.acting_opener is not None:
+                return self.acting_opener if step.seq > self.acting_opener.seq else None
             return step.opener if self.compaction is None else self._uncompacted_opener(step)
         return None
+
+    def _find_acting_opener(self) -> Step | None:
+        """The first unpinned step, unless it is a call, a result or a setting, and so no task."""
+        if self.history.first_opener is not None or self.compaction is not None:
+            return None
+        first = next((s for s in self.history.oldest_first() if s.seq not in self.pinned), None)
+        if first is None or first.calls or first.flawed or first.entries[0].effect:
+            return None
+        return first
 
     def _uncompacted_opener(self, step: Step) -> Step | None:
         assert self.compaction is not None
@@ -64,7 +77,7 @@ class Candidates:
 
     def _is_greeting(self, step: Step) -> bool:
         """Whether the assistant said it before any opener, so that `start_on: user` bars it."""
-        if step.opener is not None or step.kind <= USER:
+        if step.opener is not None or step.kind <= USER or self.acting_opener is not None:
             return False
         return self.compaction is None or step.entries[-1].seq < self.compaction.seq
 
@@ -141,5 +154,7 @@ class Candidates:
     @property
     def lacks_opener(self) -> bool:
         """Whether there is something to send, but no user message for it to start on."""
+        if self.acting_opener is not None:
+            return self.start_on_user
         unpinned = (step for step in self.walk_back() if step.seq not in self.pinned)
         return self.newest is None and any(not step.unsendable for step in unpinned)

@@ -38,9 +38,10 @@ def _removable(candidates: Candidates) -> Iterator[list[Step]]:
     for step in candidates.history.oldest_first():
         if step.seq in protected:
             continue
-        if step.kind == USER or (step.calls and held):
+        opens = step.kind == USER or step is candidates.acting_opener
+        if opens or (step.calls and held):
             if _a_tool_step_follows(candidates.history, step):
-                held, going = ([step], []) if step.kind == USER else (held, [step])
+                held, going = ([step], []) if opens else (held, [step])
             else:
                 held, going = [], [*held, step]
             yield going

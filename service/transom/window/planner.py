@@ -69,6 +69,8 @@ class Plan(Struct):
     """The number of the newest compaction's step, if the plan was made to keep it and does."""
     floor: int | None = None
     """The number before which messages are left out because that compaction stands for them."""
+    has_acting_opener: bool = False
+    """Whether the first unpinned step is the opener, so that `start_on` leaves nothing out."""
 
 
 class Planner:
@@ -275,6 +277,7 @@ class Planner:
         plan = Plan(
             ordered, edits, set(pinned), set(), warnings, tokens, drops, last, bytes=size.bytes
         )
+        plan.has_acting_opener = self._candidates.acting_opener is not None
         if (compaction := self._candidates.compaction) is not None and compaction.seq in steps:
             floor = self._candidates.floor
             plan.compaction, plan.floor = compaction.seq, floor if floor > -UNBOUNDED else None

@@ -250,7 +250,18 @@ def test_null_resets_a_field_and_absence_inherits_it():
     assert merged.given() == {"max_messages": 2, "stride": 0.1}
 
 
-@pytest.mark.parametrize(("history", "codes"), [("S A1", ["no_user_message"]), ("S", [])])
-def test_a_window_says_so_if_it_has_no_user_message_to_start_on(history, codes):
+@pytest.mark.parametrize(
+    ("history", "kept", "codes"),
+    [("S A1", [0, 1], ["no_user_message"]), ("S C1 R1", [0], ["no_user_message"]), ("S", [0], [])],
+)
+def test_a_window_says_so_if_it_has_no_user_message_to_start_on(history, kept, codes):
     made = window(spelled(history), start_on="user")
-    assert (made.kept, made.codes) == ([0], codes)
+    assert (made.kept, made.codes) == (kept, codes)
+
+
+@pytest.mark.parametrize("start_on", ["any", "user"])
+def test_with_no_user_message_the_first_unpinned_one_is_the_opener(start_on):
+    made = window(spelled("S A1 C1 R1 C2 R2 C3 R3"), max_messages=3, start_on=start_on)
+    assert made.kept == [0, 1, 6, 7]
+    assert made.records[1]["reason"] == "opener"
+    assert [run["reason"] for run in made.fields["dropped"]["ranges"]] == ["message_limit"]
