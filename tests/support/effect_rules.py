@@ -3,7 +3,8 @@
 These are part of `provider_rules`, and share no code with Transom.
 """
 
-from itertools import pairwise
+from collections import defaultdict
+from itertools import chain, pairwise
 
 
 def of_responses(items):
@@ -19,20 +20,22 @@ def of_responses(items):
 
 
 def _references(items):
-    running, requests = {}, set()
+    running, requests = defaultdict(list), set()
     for at, item in enumerate(items):
         kind, program = item.get("type"), (item.get("caller") or {}).get("caller_id")
-        if program and program not in running:
+        if program and not running[program]:
             yield f"orphan: the item at {at} names no running program"
         if kind == "program":
-            running[item["call_id"]] = at
-        elif kind == "program_output" and running.pop(item["call_id"], None) is None:
+            running[item["call_id"]].append(at)
+        elif kind == "program_output" and running[item["call_id"]]:
+            running[item["call_id"]].pop()
+        elif kind == "program_output":
             yield f"orphan: the program's output at {at}"
         elif kind == "mcp_approval_request":
             requests.add(item["id"])
         elif item.get("approval_request_id") not in (None, *requests):
             yield f"orphan: the item at {at} names no request for approval"
-    for at in running.values():
+    for at in chain(*running.values()):
         if any(item.get("role") == "user" for item in items[at:]):
             yield f"unanswered: the program at {at}"
 

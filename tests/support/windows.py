@@ -184,7 +184,10 @@ def _check_the_count(made, entries, target, extras):
     bodies = [{"role": "system", "content": system}] * bool(system) + made.messages
     messages = [target.output.read(body) for body in bodies]
     counts = [counter.message(message) for message in messages]
-    total = sum(count.tokens for count in counts) + _batches(messages, counter)
+    # These calls wait for no result, so they are charged as a batch only with those beside them.
+    unhurried = [body.get("async") or body.get("type") == "program" for body in bodies]
+    batched = [message for message, skip in zip(messages, unhurried, strict=True) if not skip]
+    total = sum(count.tokens for count in counts) + _batches(batched, counter)
     reasoning = sum(count.reasoning for count in counts)
     if bodies or extras.tools:
         has_system = bool(extras.instructions) or any(e.pinned and not e.kind for e in entries)
@@ -200,7 +203,9 @@ def _check_the_count(made, entries, target, extras):
     joined = target.output.has_system_field and systems > 1
     joined |= mended and any(f.one_result_message for f in (target.source, target.output))
     spare = reasoning + _split_batches(made, target) + _repeated_items(entries, kept, target)
-    spare += _merged_framing(made, target, extras)
+    spare += _merged_framing(made, target, extras) + sum(map(bool, unhurried)) * counter.batch(
+        2, []
+    )
     assert total <= made.token_count
     assert joined or made.token_count <= total + spare
 

@@ -213,7 +213,7 @@ class Composer:
     def _window(self, layout: Layout, id_of: IdOf) -> Window:
         layout.settle_cache_marks(self._extras.tools)
         window = layout.window(id_of, records=self._records)
-        if not (layout.messages or self._extras.tools):
+        if not (layout.placed or self._extras.tools):
             window.token_count = 0
         if self._records:
             request = layout.request.tokens

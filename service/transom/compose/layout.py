@@ -214,9 +214,10 @@ class Layout:
         return next((n for n in range(start, end) if messages[n].kind != SYSTEM), end)
 
     def _place_of(self, message: Entry) -> int:
-        """The number of a message's step or segment. A result that was moved has a higher one."""
-        moved = message.kind == RESULT and not isinstance(message, Rendered)
-        return self._steps_of_moved.get(message.seq, message.seq) if moved else message.seq
+        """A number that orders the messages. Those of a step with a late result all have its."""
+        if isinstance(message, Rendered):
+            return message.seq
+        return self._steps_of_moved.get(message.seq, message.seq)
 
     @cached_property
     def _steps_of_moved(self) -> dict[int, int]:

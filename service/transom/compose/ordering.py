@@ -70,15 +70,27 @@ def _without_flag(message: Entry, flag: str) -> Entry:
 
 def _with_system_in_place(messages: list[Entry], target: Target) -> Iterator[Entry]:
     runs = [list(run) for _, run in groupby(messages, key=lambda one: one.kind == SYSTEM)]
+    running = set[int]()
     for index, run in enumerate(runs):
         before = runs[index - 1][-1].kind if index else None
         after = runs[index + 1][0].kind if index + 1 < len(runs) else None
+        if before is not None and run[0].kind == SYSTEM and target.output.has_system_field:
+            running = _still_running(running, runs[index - 1])
         # A user message would end a server-side call that is still running.
-        interrupts = index and target.output.has_system_field and runs[index - 1][-1].ties
-        if run[0].kind != SYSTEM or interrupts or _takes_system(before, after, target):
+        if run[0].kind != SYSTEM or running or _takes_system(before, after, target):
             yield from run
         else:
             yield from (_as_users(message, target) for message in run)
+
+
+def _still_running(running: set[int], messages: list[Entry]) -> set[int]:
+    """The keys of the server-side calls that are open after these further messages."""
+    for tie in (tie for message in messages for tie in message.ties or ()):
+        if effects.role_of(tie) == effects.AWAITS:
+            running = running | {effects.key_of(tie)}
+        elif effects.role_of(tie) == effects.CLOSES:
+            running = running - {effects.key_of(tie)}
+    return running
 
 
 def _takes_system(before: int | None, after: int | None, target: Target) -> bool:

@@ -5,7 +5,7 @@ moved no further than it must be, so a history that the provider takes is left a
 """
 
 from collections.abc import Collection
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 from transom.compose import directives
 from transom.compose.drafts import Change, Draft, DraftNotice
@@ -46,16 +46,14 @@ def _compaction_first(messages: list[Entry], target: Target, *, compacted: bool)
         return messages
 
     def must_move(message: Entry) -> bool:
-        is_pin = compacted and not message.ties
-        return message.kind != SYSTEM and (is_pin or isinstance(message, Insert))
+        return message.kind != SYSTEM and (compacted or isinstance(message, Insert))
 
     before, compaction = messages[:at], messages[at]
     if not any(map(must_move, before)) or _continues_a_reply(compaction):
         return messages
     halves = target.output.split_at_compaction(_body(compaction))
     first, *rest = _made_of([compaction], halves, target) if halves[1:] else [compaction]
-    moving = [one for one in before if must_move(one) or (one.ties and compacted)]
-    staying = [one for one in before if not any(one is other for other in moving)]
+    staying, moving = filterfalse(must_move, before), filter(must_move, before)
     return [*staying, first, *map(_moved, moving), *rest, *messages[at + 1 :]]
 
 

@@ -69,12 +69,12 @@ def paired(
     notices: list[DraftNotice],
     *,
     resumes: bool,
-    spared: Collection[str] = (),
+    spared: Collection[Draft] = (),
 ) -> list[Exchange]:
     """Put each result next to its call, leave out those with none, and add stand-ins.
 
     With `resumes`, the step ends the request, so the caller's SDK may still run some of its calls.
-    Those get no stand-in, and neither do the calls whose ids are `spared`.
+    Those get no stand-in, and neither do the calls that the `spared` messages make.
     """
     exchanges: list[Exchange] = []
     for draft in drafts:
@@ -92,9 +92,8 @@ def paired(
             exchanges[-1].calls.append((call, draft))
             exchanges[-1].waiting.setdefault(link_of(call), []).append((call, draft))
     for exchange in exchanges:
-        if resumes and exchange is exchanges[-1]:
-            spared = {*spared, *format.calls_to_resume([draft.body for draft in exchange.drafts])}
-        _add_stand_ins(exchange, format, notices, spared)
+        ends = resumes and exchange is exchanges[-1]
+        _add_stand_ins(exchange, format, notices, spared, resumes=ends)
     return exchanges
 
 
@@ -137,10 +136,18 @@ def _distribute(
 
 
 def _add_stand_ins(
-    exchange: Exchange, format: Format, notices: list[DraftNotice], spared: Collection[str]
+    exchange: Exchange,
+    format: Format,
+    notices: list[DraftNotice],
+    spared: Collection[Draft],
+    *,
+    resumes: bool,
 ) -> None:
+    resumed = format.calls_to_resume([draft.body for draft in exchange.drafts]) if resumes else ()
     for call, maker in chain.from_iterable(exchange.waiting.values()):
-        if call.id not in spared and (body := format.stand_in(call, STAND_IN)) is not None:
+        if maker in spared or call.id in resumed:
+            continue
+        if (body := format.stand_in(call, STAND_IN)) is not None:
             exchange.answers.append(Answer(call, Draft(body, [], ["repaired"])))
             detail = "A call with no result was given a stand-in."
             notices.append(DraftNotice("unanswered_tool_call", detail, maker.seq, call.id))

@@ -7,7 +7,7 @@ from transom.compose.drafts import Answer, Draft, DraftNotice, Exchange
 from transom.compose.target import Target
 from transom.messages import effects
 from transom.messages.content import Call
-from transom.messages.facts import FOLLOWER, THINKING
+from transom.messages.facts import FOLLOWER, RESULT, THINKING
 from transom.messages.formats.base import Format
 from transom.window.steps import Segments
 
@@ -64,11 +64,7 @@ def paired(
 ) -> list[Exchange]:
     """The exchanges of all the segments. Each has its segment's number as its `place`."""
     by_seq, pairing = {draft.seq: draft for draft in drafts}, _Pairing(target, notices)
-    late = [draft for draft in drafts if draft.seq in segments.async_results]
-    spared = {result.call_id for draft in late for result in target.source.read(draft.body).results}
-    if target.takes_async_calls:
-        makers = (draft for draft in drafts if effects.is_async(draft.sources[0].ties))
-        spared |= {call.id for draft in makers for call in target.source.read(draft.body).calls}
+    spared = _async_callers(segments, drafts, target)
     for segment in segments.steps:
         own = [by_seq[entry.seq] for entry in segment.entries if entry.seq in by_seq]
         prompt = [draft for draft in own if draft.seq not in segments.async_results]
@@ -80,6 +76,21 @@ def paired(
             if draft.seq in segments.async_results:
                 pairing.add_async_result(draft, segment.seq)
     return pairing.exchanges
+
+
+def _async_callers(segments: Segments, drafts: list[Draft], target: Target) -> set[Draft]:
+    """The async calls that need no stand-in: all, or those with a result if each must have one."""
+    callers = {draft for draft in drafts if effects.is_async(draft.sources[0].ties)}
+    if target.takes_async_calls:
+        return callers
+    latest, answered = dict[int, Draft](), set[Draft]()
+    for draft in drafts:
+        for link in draft.sources[0].links or ():
+            if draft.sources[0].kind != RESULT:
+                latest[link] = draft
+            elif draft.seq in segments.async_results and link in latest:
+                answered.add(latest[link])
+    return callers & answered
 
 
 class _Pairing:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import filterfalse
 from typing import Literal, TypeAlias
 
 from transom.messages.effects import COMPACTIONS
@@ -102,7 +103,8 @@ class Candidates:
             yield step
             if step.seq == self.floor:
                 break
-        yield from reversed(self.history.answered_across(self.floor))
+        across = self.history.answered_across(self.floor)
+        yield from filterfalse(self._is_older_compaction, reversed(across))
 
     def walk_forward(self) -> Iterator[Step]:
         """The same from the oldest. It jumps over a long run of greetings."""
@@ -141,7 +143,8 @@ class Candidates:
         if step is None:
             return None
         late = filter(self.includes, self.history.answered_after(step))
-        return max(late, key=lambda other: other.entries[-1].seq, default=step)
+        sendable = filterfalse(self._is_older_compaction, late)
+        return max(sendable, key=lambda other: other.entries[-1].seq, default=step)
 
     @cached_property
     def required(self) -> list[Step]:

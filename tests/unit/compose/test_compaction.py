@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.effects import (
     COMPACTION_ITEM,
+    PAUSED,
     SUMMARY,
     TRIGGER,
     compaction,
@@ -48,6 +49,16 @@ def test_a_signed_block_is_always_first_and_alone():
     made = window([*BEFORE, older, *BEFORE[1:], SIGNED, *AFTER], CLAUDE, max_tokens=1000)
     assert (made.system, made.messages) == ("S", [SIGNED, *AFTER])
     assert made.ranges == [(1, 7, "compacted")]
+
+
+def test_a_pinned_server_side_call_follows_a_signed_block():
+    history = [{"message": PAUSED[0], "pinned": True}, PAUSED[1], SIGNED, AFTER[0]]
+    assert window(history, CLAUDE, max_tokens=1000).messages == [SIGNED, *PAUSED, AFTER[0]]
+
+
+def test_a_late_result_does_not_bring_an_older_block_back():
+    history = [reply(compaction(), tool_use("a")), SIGNED, tool_result("a"), AFTER[0]]
+    assert window(history, CLAUDE, max_tokens=1000).messages == [SIGNED, AFTER[0]]
 
 
 def test_a_failed_compaction_replaces_nothing():

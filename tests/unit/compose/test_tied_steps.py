@@ -100,10 +100,11 @@ def test_the_calls_of_an_abandoned_program_become_ordinary_calls():
     assert made.messages == [HI, function_call("p1"), output("p1"), WAIT]
 
 
-def test_a_system_message_does_not_end_a_paused_turn():
-    history = [HI, PAUSED[0], say("system", "Be brief."), PAUSED[1], WAIT]
+@pytest.mark.parametrize("more", [[], [OK]])
+def test_a_system_message_does_not_end_a_paused_turn(more):
+    history = [HI, PAUSED[0], *more, say("system", "Be brief."), PAUSED[1], WAIT]
     made = sent(history, CLAUDE, model="claude-opus-4-8")
-    assert (made.system, made.messages) == ("Be brief.", [HI, *PAUSED, WAIT])
+    assert (made.system, made.messages) == ("Be brief.", [HI, PAUSED[0], *more, PAUSED[1], WAIT])
 
 
 def test_an_mcp_call_does_not_name_an_approval_that_is_missing():
@@ -154,3 +155,14 @@ def test_the_id_of_a_call_that_the_provider_runs_is_kept_in_its_result_too():
     history = [HI, *DEFERRED_APPROVAL[:2], ai_sdk.tool(ai_sdk.result("s"))]
     _, call, answer = judged(history, "ai_sdk", model="mistral-large-latest").messages
     assert call["content"][0]["toolCallId"] == answer["content"][-1]["toolCallId"] == "s"
+
+
+def test_an_ordinary_call_gets_a_stand_in_though_an_async_one_has_its_id():
+    made = sent([HI, async_call("a"), function_call("a")], RESPONSES)
+    assert (len(made.messages), made.codes) == (4, ["unanswered_tool_call"])
+
+
+def test_a_late_result_still_follows_its_call_in_a_window_that_has_a_tie():
+    batch = [function_call("a"), function_call("b"), output("b")]
+    made = sent([HI, *batch, WAIT, output("a"), async_call("c")], RESPONSES)
+    assert made.kept == [0, 1, 2, 3, 5, 4, 6]
