@@ -20,6 +20,7 @@ _LAST_SEAM = re.compile(r'.*(?:\S(?= )|[^\W_](?=[\n",./+，。、]))', re.DOTALL
 _LOWER_AS_A = bytes.maketrans(string.ascii_lowercase.encode(), b"a" * 26)
 _SYMBOLS = (string.punctuation + "\n\t").encode()
 _CIPHERS = (string.digits + string.ascii_uppercase).encode()
+_DIGITS = string.digits.encode()
 
 
 class Tokenizer(NamedTuple):
@@ -55,6 +56,8 @@ class Weights(NamedTuple):
     cipher: float
     """The charge for each digit or capital letter, of which numbers, ids and hashes are made."""
     non_ascii: float
+    digit: float = 0
+    """A further charge for each digit, for a vocabulary that splits numbers but not capitals."""
 
     def scale(self, base: Tokenizer) -> Tokenizer:
         def encode(text: str) -> int:
@@ -64,9 +67,12 @@ class Weights(NamedTuple):
                 + self.symbol * _occurrences(plain, _SYMBOLS)
                 + self.cipher * _occurrences(plain, _CIPHERS)
                 + self.non_ascii * (len(text) - len(plain))
+                + (self.digit and self.digit * _occurrences(plain, _DIGITS))
             )
 
-        return Tokenizer(f"{base.name} {tuple(self)}", encode, base.has_vocabulary)
+        # Counts that were stored before there was a `digit` stay valid under the same name.
+        weights = tuple(self) if self.digit else self[:-1]
+        return Tokenizer(f"{base.name} {weights}", encode, base.has_vocabulary)
 
 
 def from_vocabulary(vocabulary: Vocabulary, data: bytes) -> Tokenizer:
