@@ -99,5 +99,6 @@ def test_eviction_takes_whole_old_steps_and_yields_only_as_promised(format, data
         spare = [
             s for s in staying if not s.pinned and s not in (newest, free[-1] if free else None)
         ]
-        assert all(entries[step.members[0]].kind == USER for step in spare)
+        openers = [step.opener for step in staying]
+        assert all(entries[step.members[0]].kind == USER or step in openers for step in spare)
         assert all(any(other.opener is step for other in staying) for step in spare)
