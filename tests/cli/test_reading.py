@@ -85,3 +85,25 @@ def test_help_loads_nothing_heavy():
     program = "import sys, transom.cli; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
     assert not loaded & {"httpx", "rich", "litestar", "sqlalchemy", "tiktoken", "sqlite3"}
+
+
+def test_recorded_windows_are_listed_and_shown(run, client, name):
+    client.create_session(name, policy={"record": True})
+    first = client.window(name, append=[user(HOSTILE), user("Regretted")])
+    usage = {"prompt_tokens": 1000, "completion_tokens": 100}
+    client.append(name, {"role": "assistant", "content": "Hello"}, usage=usage)
+    second = client.window(name, append=user("More"))
+    client.delete_message(name, 1)
+
+    rows = [line.split() for line in run("windows", "list", name).stdout.splitlines()[1:]]
+    assert [row[0] for row in rows] == [second.window_id, first.window_id]
+    assert [row[-4:] for row in rows] == [["-"] * 4, ["1000", "0", "100", "0.0035"]]
+    assert json.loads(run("windows", "list", name, "--before", "2020-01-01", "--json").stdout) == []
+    assert "2026-03-01" in run("windows", "list", name, "--since", "Tuesday", status=2).stderr
+
+    shown = run("windows", "show", name, first.window_id)
+    assert "[bold red]x" in shown.stdout
+    assert "\x1b" not in shown.stdout
+    assert "Regretted" not in shown.stdout
+    assert first.message_ids[1] in shown.stderr
+    assert "no recording" in run("windows", "show", name, "win_0", status=1).stderr

@@ -62,6 +62,14 @@ def use_branches(client, name):
     assert (list(client.list_branches(name)), client.window(name).messages) == ([], chat(4))
 
 
+def use_recordings(client, name):
+    window = client.window(name, record=True)
+    [listed] = client.list_windows(name, since=client.get_session(name).created_at)
+    assert client.get_window(name, listed.window_id).messages == window.messages
+    client.delete_windows(name)
+    assert list(client.list_windows(name)) == []
+
+
 def use_context(client, name):
     assert client.count_tokens("Two words", budget=1).fits is False
     assert client.truncate_text("one two three four five", 3).text == "one two..."
@@ -97,7 +105,7 @@ def use_server(client, name):
 def test_every_documented_operation_has_a_method_that_works(connect, http, name):
     transport = relay(http)
     client = connect(transport=transport)
-    for use in (use_sessions, use_messages, use_branches, use_context, use_server):
+    for use in (use_sessions, use_messages, use_branches, use_recordings, use_context, use_server):
         use(client, name)
     sent = [f"{each.method} {each.url.raw_path.decode().split('?')[0]}" for each in transport.seen]
     documented = [

@@ -10,28 +10,10 @@ import pytest
 
 from tests.support.api import Session, chat, ok, user
 from tests.support.keys import own_database
-from tests.support.postgres import sql
+from tests.support.postgres import sql, tables_holding
 from tests.support.server import Server, wait_until
 
-COLUMNS = """
-    SELECT attrelid::regclass::text, quote_ident(attname)
-    FROM pg_attribute JOIN pg_class ON pg_class.oid = attrelid
-    WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'p', 'm')
-        AND attnum > 0 AND NOT attisdropped
-"""
 MESSAGES, WORDS, SUMMARIES = "transom_messages", "transom_words", "transom_summaries"
-
-
-def tables_holding(url, text):
-    """Bytes show as hex when a column is cast to text, in an array or a composite too."""
-    tests = {}
-    for table, column in sql(url, COLUMNS):
-        tests.setdefault(table, []).append(f"{column}::text ~* $1")
-    query = " UNION ".join(
-        f"SELECT '{table}' FROM {table} WHERE {' OR '.join(any_of)}"
-        for table, any_of in tests.items()
-    )
-    return {table for (table,) in sql(url, query, f"{text}|{text.encode().hex()}")}
 
 
 class Parrot(BaseHTTPRequestHandler):

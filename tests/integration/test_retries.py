@@ -43,10 +43,11 @@ def test_no_route_that_changes_a_session_is_missing_here():
     def shape(method, path):
         return method, path.partition("?")[0].split("/")[1:2], path.count("/")
 
+    leave_the_version = ("/fork", "/windows")
     prefix, covered = "/v1/sessions/{id}", [shape(*write[:2]) for write in WRITES.values()]
     for endpoint in (endpoint for routes in TABLES for endpoint in routes):
         path = endpoint.path.removeprefix(prefix)
-        if endpoint.writes and endpoint.path.startswith(prefix) and path != "/fork":
+        if endpoint.writes and endpoint.path.startswith(prefix) and path not in leave_the_version:
             assert shape(endpoint.method, path) in covered
 
 
@@ -214,6 +215,7 @@ def test_a_create_that_found_the_session_repeats_its_200(session):
 
 def test_every_read_of_a_session_has_its_etag(session):
     names = {"id": session.id, "ref": 0, "name": "facts", "branch": session.branch_id}
+    names["window_id"] = session.window_id
     endpoints = [e for routes in TABLES for e in routes if e.path.startswith("/v1/sessions/{id}")]
     answers = [session.http.get(e.path.format(**names)) for e in endpoints if e.method == "GET"]
     answers.append(session.request("POST", "/window", {}))

@@ -241,6 +241,7 @@ def policies(most_tokens=900):
             "preset": st.sampled_from(["chat", "agent"]),
             "cache_marks": st.sampled_from(["keep", "auto", "strip"]),
             "system_position": st.just("first"),
+            "record": st.booleans(),
             "on_overflow": st.sampled_from(["truncate", "drop", "error"]),
             "thinking": st.sampled_from(["keep", "strip"]),
             "keep_tool_results": st.integers(0, 3),

@@ -146,3 +146,24 @@ def _docker_answers():
     # In a process of its own, because the client leaks its socket when nothing answers.
     ping = "import docker; docker.from_env(timeout=5).ping()"
     return subprocess.run([sys.executable, "-c", ping], capture_output=True).returncode == 0
+
+
+_COLUMNS = """
+    SELECT attrelid::regclass::text, quote_ident(attname)
+    FROM pg_attribute JOIN pg_class ON pg_class.oid = attrelid
+    WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'p', 'm')
+        AND attnum > 0 AND NOT attisdropped
+"""
+
+
+def tables_holding(url, *texts):
+    """Bytes show as hex when a column is cast to text, in an array or a composite too."""
+    tests = {}
+    for table, column in sql(url, _COLUMNS):
+        tests.setdefault(table, []).append(f"{column}::text ~* $1")
+    query = " UNION ".join(
+        f"SELECT '{table}' FROM {table} WHERE {' OR '.join(any_of)}"
+        for table, any_of in tests.items()
+    )
+    pattern = "|".join(f"{text}|{text.encode().hex()}" for text in texts)
+    return {table for (table,) in sql(url, query, pattern)}

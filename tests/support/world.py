@@ -72,6 +72,8 @@ class World:
         self.names["branches"] = ok(self._http.get(f"{path}/branches"))["data"][0]["id"]
         ok(self._http.put(f"{path}/context/notes", json={"content": SECRET}))
         ok(self._http.put(f"{path}/summary", json={"text": SECRET, "through": 1}))
+        recorded = {"record": True, "instructions": SECRET}
+        self.names["windows"] = ok(self._http.post(f"{path}/window", json=recorded))["window_id"]
         self.names |= {"sessions": session, "messages": "-1", "context": "notes"}
 
     def _add_graph(self):

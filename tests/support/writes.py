@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tests.support.api import Session, chat, ok, user
+from tests.support.api import Session, assistant, chat, ok, user
 
 SECRET = "words-of-a-user"
 NOTED = {"message": user(SECRET), "metadata": {"note": SECRET}, "original": [SECRET]}
@@ -47,6 +47,10 @@ WRITES = {
     "remove": Write("DELETE", "/messages/-1"),
     "prompt": Write("PUT", "/system-prompt", {"content": SECRET}),
     "window": Write("POST", "/window", {"append": NOTED}),
+    "reply": Write(
+        "POST", "/messages", {"messages": [assistant(SECRET)], "usage": {"prompt_tokens": 30}}
+    ),
+    "recorded window": Write("POST", "/window", {"append": NOTED, "record": True}),
     "window and rewind": Write("POST", "/window", {"append": NOTED, "rewind_to": 1}),
     "settings": Write("PATCH", "", {"metadata": {"note": SECRET}, "ttl_seconds": 600}),
     "summary": Write("PUT", "/summary", {"text": SECRET, "through": 1}),
@@ -64,4 +68,5 @@ def filled(http, **fields):
     session.branch_id = session.branches()[0]["id"]
     ok(session.request("PUT", "/summary", {"text": "So far.", "through": 0}))
     ok(session.request("PUT", "/context/facts", {"content": "A fact."}))
+    session.window_id = session.window(record=True)["window_id"]
     return session

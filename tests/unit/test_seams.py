@@ -56,7 +56,7 @@ def test_the_client_declares_each_policy_field_as_the_server_does():
     assert theirs == {name: values_of(kind) for name, (kind, _) in declared_fields().items()}
 
 
-@pytest.mark.parametrize("name", sorted(declared_fields().keys() - {"auto_summary"}))
+@pytest.mark.parametrize("name", sorted(declared_fields().keys() - {"auto_summary", "record"}))
 def test_the_inspector_offers_each_policy_field_with_its_choices(name):
     offered = re.search(rf"^  {name}: (.*)$", INSPECTOR_FIELDS.read_text(), re.MULTILINE)
     assert offered

@@ -17,6 +17,7 @@ from transom.api.tracing import traced
 from transom.auth.gate import Gate
 from transom.auth.keyring import REFRESH_SECONDS, Keyring
 from transom.errors import SetupError
+from transom.recordings.retention import sweeper
 from transom.runtime import background
 from transom.runtime.background import Job
 from transom.runtime.service import Service
@@ -55,6 +56,7 @@ def _jobs(service: Service, keyring: Keyring) -> list[Job]:
         Job("expire_cache", service.session_cache.expire, 10, polls_database=False),
         Job("close_pool", service.database.close_if_unused, 10, polls_database=False),
         reaper(service),
+        sweeper(service),
         respeller(service),
         *summariser.jobs(service, summary_needs),
     ]

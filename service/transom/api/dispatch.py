@@ -90,6 +90,8 @@ def _respond(incoming: ApiRequest, outcome: Outcome[Any], mended: bool) -> Respo
     if mended and hasattr(value, "warnings"):
         value.warnings = [*(value.warnings or ()), _INVALID_UNICODE]
     metrics.count_answer(value)
+    if outcome.spent:
+        metrics.count_usage(outcome.spent)
     status = 200 if outcome.already_there else incoming.endpoint.status
     parts = encoding.encode(value)
     incoming.room.keep(length := sum(map(len, parts)))

@@ -20,6 +20,7 @@ from prometheus_client import (
 )
 
 from transom.compose.result import Window
+from transom.runtime.caller import Spent
 from transom.runtime.service import Service
 
 MEDIA_TYPE = "text/plain; version=0.0.4"
@@ -33,6 +34,14 @@ _DURATION = Histogram(
 _WINDOWS = Counter("transom_windows", "Windows handed back.")
 _KEPT = Counter("transom_window_tokens_kept", "Tokens in windows.")
 _DROPPED = Counter("transom_window_tokens_dropped", "Stored tokens that windows left out.")
+_REPORTED = {
+    kind: Counter(f"transom_reported_{kind}", f"{what} that providers reported.", ["model"])
+    for kind, what in [
+        ("input_tokens", "Input tokens, cached or not,"),
+        ("cached_tokens", "Input tokens read from a cache"),
+        ("output_tokens", "Output tokens"),
+    ]
+}
 _WARNINGS = Counter("transom_warnings", "Warnings in answers.", ["code"])
 _POOL_SIZE = Gauge("transom_pool_size", "Connections allowed.", multiprocess_mode="livesum")
 _POOL = Gauge(
@@ -47,13 +56,18 @@ def count_request(method: str, route: str, status: int, seconds: float) -> None:
 
 
 def count_answer(answer: object) -> None:
-    if isinstance(answer, Window):
+    if type(answer) is Window:  # A recording that is read back is not served again.
         _WINDOWS.inc()
         _KEPT.inc(answer.token_count)
         _DROPPED.inc(answer.dropped.tokens)
     if warnings := getattr(answer, "warnings", None):
         for code, count in collections.Counter(warning.code for warning in warnings).items():
             _WARNINGS.labels(code).inc(count)
+
+
+def count_usage(spent: Spent) -> None:
+    for kind, counter in _REPORTED.items():
+        counter.labels(spent.model or "other").inc(getattr(spent.usage, kind))
 
 
 async def sample_pool(service: Service) -> None:

@@ -1,8 +1,8 @@
 """The `transom` command. Start with `main` below, which lists the subcommands.
 
 `serve`, `migrate` and `keys` open the database themselves, through `local.py`. `sessions`,
-`window`, `import` and `export` talk to a server, through `remote.py`. Slow imports are made inside
-functions, so that `--help` stays quick.
+`window`, `windows`, `import` and `export` talk to a server, through `remote.py`. Slow imports are
+made inside functions, so that `--help` stays quick.
 """
 
 import signal
@@ -13,6 +13,7 @@ import click
 
 from transom.cli.keys import keys_command
 from transom.cli.migrate import migrate
+from transom.cli.recordings import windows_command
 from transom.cli.serve import serve
 from transom.cli.sessions import sessions_command
 from transom.cli.transfer import export_command, import_command
@@ -43,6 +44,7 @@ class _Commands(click.Group):
         serve,
         sessions_command,
         window,
+        windows_command,
     ],
 )
 @click.version_option(package_name="transom")

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 FORMAT = click.Choice(list(FORMATS))
 
-_ONLY_IN_A_STORED_POLICY = ("auto_summary",)
+_NOT_FOR_A_PREVIEW = ("auto_summary", "record")
 _SIMPLE_TYPES = {
     msgspec.inspect.BoolType: bool,
     msgspec.inspect.IntType: int,
@@ -29,7 +29,7 @@ _SIMPLE_TYPES = {
 
 def _policy_options(command: Callable[..., None]) -> Callable[..., None]:
     for name, (kind, description) in reversed(declared_fields().items()):
-        if name not in _ONLY_IN_A_STORED_POLICY:
+        if name not in _NOT_FOR_A_PREVIEW:
             flag, option_type = name.replace("_", "-"), _option_type(kind)
             flags = f"--{flag}/--no-{flag}" if option_type is bool else f"--{flag}"
             command = click.option(flags, type=option_type, default=None, help=description)(command)
@@ -63,10 +63,10 @@ def window(client: "Client", session_id: str, as_json: bool, **query: Any) -> No
     if as_json:
         click.echo(json_line(answer))
     else:
-        _print(answer, query["output_format"] or client.get_session(session_id).format)
+        print_window(answer, query["output_format"] or client.get_session(session_id).format)
 
 
-def _print(answer: Raw, format: FormatName) -> None:
+def print_window(answer: Raw, format: FormatName) -> None:
     found = jsontext.decode(answer)
     system = [{"role": "system", "content": found["system"]}] if found.get("system") else []
     for message in [*system, *found["messages"]]:

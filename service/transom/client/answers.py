@@ -52,6 +52,16 @@ class Session(Tagged, kw_only=True):
     warnings: list[Notice] = []
 
 
+class Reported(Struct, kw_only=True):
+    """What the provider reported about a reply."""
+
+    input_tokens: int
+    """All of the input, cached or not."""
+    cached_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+
+
 class Record(Tagged, kw_only=True):
     """A stored message, with what Transom keeps beside it."""
 
@@ -67,6 +77,7 @@ class Record(Tagged, kw_only=True):
     external_id: str | None = None
     original: Any = None
     """What the envelope gave as `original`. A search leaves it out."""
+    reported: Reported | None = None
     warnings: list[Notice] = []
 
 
@@ -208,6 +219,8 @@ class Window(Tagged, kw_only=True):
     dropped: Dropped
     warnings: list[Notice]
     version: int | None = None
+    window_id: str | None = None
+    """Set if the request had `append`, or was recorded."""
     created: bool = False
     """Whether the request made the session."""
     records: list[WindowRecord] = []
@@ -222,6 +235,35 @@ class Window(Tagged, kw_only=True):
         for message in self.messages:
             if isinstance(message, dict) and "role" in message:
                 converse_bytes.decode_in(message.get("content"))
+
+
+class Recording(Window, kw_only=True):
+    """A window as it was served, less the messages in `erased`."""
+
+    created_at: datetime
+    model: str
+    format: Format
+    policy: dict[str, Any]
+    tools: Any
+    reply_ids: list[str]
+    reported: Reported | None
+    erased: list[str]
+
+
+class RecordingSummary(Struct, kw_only=True):
+    """A recorded window, without its messages."""
+
+    window_id: str
+    created_at: datetime
+    model: str
+    policy: dict[str, Any]
+    token_count: int
+    max_tokens: int | None
+    exact: bool
+    dropped: Dropped
+    version: int
+    reply_ids: list[str]
+    reported: Reported | None
 
 
 class Model(Struct, kw_only=True):

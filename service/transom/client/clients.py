@@ -12,6 +12,7 @@ import httpx
 
 from transom.client.binding import Awaiting, Blocking
 from transom.client.operations import Operations
+from transom.client.replies import LastWindows
 from transom.client.retries import Retries
 from transom.client.wire import Request
 from transom.errors import SetupError
@@ -39,6 +40,7 @@ class Client(Operations, Blocking):
     ) -> None:
         self._http = httpx.Client(transport=transport, **_settings(base_url, api_key, timeout))
         self._max_retries = max_retries
+        self._last_windows = LastWindows()
         # Close when collected too, since the framework adapters make clients and never close them.
         self._close = weakref.finalize(self, self._http.close)
 
@@ -79,6 +81,7 @@ class AsyncClient(Operations, Awaiting):
     ) -> None:
         self._http = httpx.AsyncClient(transport=transport, **_settings(base_url, api_key, timeout))
         self._max_retries = max_retries
+        self._last_windows = LastWindows()
 
     async def __aenter__(self) -> Self:
         return self

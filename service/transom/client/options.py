@@ -55,6 +55,7 @@ class Policy(TypedDict, total=False):
     max_result_tokens: int | None
     context_share: float | None
     cache_marks: Literal["keep", "auto", "strip"] | None
+    record: bool | None
     auto_summary: bool | None
 
 
@@ -90,6 +91,10 @@ class AppendOptions(Guards, total=False):
     rewind_from: Ref | None
     keep_branch: bool | None
     sync: Literal["all", "tail"] | None
+    usage: Json | Dumpable | None
+    """The provider's own, for the reply among the messages."""
+    window_id: str | None
+    """The window that the reply answers. By default, the session's last one from this client."""
 
 
 class MessagePatch(Guards, total=False):

@@ -1,7 +1,7 @@
 """Encodes requests, and decodes their answers and errors. There is no I/O here."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar, cast
 from urllib.parse import quote
@@ -38,6 +38,7 @@ class Request(Generic[T]):
     body: Any = None
     query: Mapping[str, Any] = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=dict)
+    on_answer: Callable[[T], None] | None = None
 
     def build(self, http: httpx.Client | httpx.AsyncClient) -> httpx.Request:
         query = {name: as_text(value) for name, value in self.query.items() if value is not None}
@@ -56,6 +57,8 @@ class Request(Generic[T]):
         answer = _decode(response, self.answer)
         if isinstance(answer, Tagged):
             answer.etag = response.headers.get("etag")
+        if self.on_answer is not None:
+            self.on_answer(answer)
         return answer
 
 

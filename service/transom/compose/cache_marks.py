@@ -7,7 +7,7 @@ the prefix that is compared, so marks are settled after all else.
 from collections.abc import Iterator
 from typing import Any
 
-from transom.compose.render import Rendered, with_body
+from transom.compose.render import Rendered, sources_of, with_body
 from transom.compose.target import Target
 from transom.messages import jsontext
 from transom.messages.effects import EFFORT, REMINDER
@@ -114,5 +114,5 @@ class _Marks:
 
 
 def _may_be_marked(message: Entry) -> bool:
-    sources = message.sources if isinstance(message, Rendered) else (message,)
+    sources = sources_of(message)
     return any(source.traits & CACHE_MARK for source in sources)

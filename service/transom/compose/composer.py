@@ -1,20 +1,25 @@
 """Makes one window: plans it, lays it out, and starts again if that changes what things cost."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
+from zlib import crc32
 
 import msgspec
 from msgspec import Struct
 
 from transom.compose import omissions, report
+from transom.compose.calibration import Estimate, Measurement
 from transom.compose.inserts import Block, Insert, Room, Supplement, fit_supplements
 from transom.compose.layout import Layout
 from transom.compose.media_cut import MediaCut
+from transom.compose.notes import Note, Notes
 from transom.compose.render import Renderer
 from transom.compose.result import DroppedRange, IdOf, Window
 from transom.compose.target import Target
+from transom.compose.thinking import Thinking, up_to
 from transom.errors import ContextLimitError
-from transom.messages.facts import SYSTEM, THINKING
+from transom.messages.facts import SYSTEM
 from transom.tokens.counter import Count
 from transom.window.candidates import OnCompaction
 from transom.window.history import History
@@ -44,6 +49,26 @@ class Extras(Struct, frozen=True):
         return length + len(self.instructions or "")
 
 
+class Served(Struct, frozen=True):
+    """What a session needs in order to remember a window."""
+
+    note: Note
+    layout: Layout
+
+
+class _Attempt(Struct, kw_only=True):
+    """What one try at a window assumes. Each field moves one way only, so the tries end."""
+
+    media: MediaCut
+    on_compaction: OnCompaction
+    stale_before: int | None
+    escapes_tags: bool = False
+    held: Size = Size()
+    """The room that is left for the dialect's placeholders."""
+    credit: int
+    """By how many tokens the count is expected to be too high, going by reported usage."""
+
+
 class Composer:
     """One request for a window. `compose` may raise `NeedRows`, and can then be called again."""
 
@@ -58,6 +83,11 @@ class Composer:
         """Set this before `compose`, to have the window hold more than the history."""
         self.cut: int | None = None
         """Set by `compose` under `auto_summary`: how far a summary must reach to leave no gap."""
+        self.notes = Notes()
+        """Set this before `compose`, to have the window go by what earlier turns have shown."""
+        self.takes_note = False
+        self.served: Served | None = None
+        """Set by `compose` if `takes_note` is true."""
         self._extras = extras
         self._records = records
 
@@ -75,43 +105,97 @@ class Composer:
 
     def compose(self, history: History, id_of: IdOf, edited_through: int | None) -> Window:
         """`edited_through` is the number of the last message at the time of the latest edit."""
-        strip = self.rules.thinking == "strip"
-        keeps_old = self.target.counter.model.keeps_old_reasoning
-        stale_before = None if keeps_old else history.last_opener()
-        escape, held, media = False, Size(), MediaCut(self.target, self._extras.size)
-        on_compaction = self._on_compaction(history)
+        mode, tools, removed = self.rules.thinking, self._extras.tools, self.notes.removed_thinking
+        thinking = Thinking(self.target, mode, tools, removed, edited_through)
+        counter = self.target.counter
+        measured = self.notes.measurement_for(counter.model.name, counter.stamp)
+        self._hold_cut(self._earlier_cut() if measured or (thinking.is_bound and removed) else None)
+        keeps_old = counter.model.keeps_old_reasoning
+        attempt = _Attempt(
+            media=MediaCut(self.target, self._extras.size),
+            on_compaction=self._on_compaction(history),
+            stale_before=None if keeps_old else history.last_opener(),
+            credit=max(0, measured.excess) if measured else 0,
+        )
         while True:
             renderer = Renderer(
                 self.target,
-                strip_thinking=strip,
-                stale_before=stale_before,
+                removed_thinking=thinking.removed,
+                stale_before=attempt.stale_before,
                 last_seq=history.totals.last_seq,
-                escape_tags=escape,
-                media=media,
+                escape_tags=attempt.escapes_tags,
+                media=attempt.media,
                 current=history.current,
             )
-            layout = self._lay_out(history, renderer, held, media, on_compaction)
-            if on_compaction == "keep" and not (layout and self._is_whole(layout.plan)):
-                on_compaction, media = "replace", MediaCut(self.target, self._extras.size)
-                continue
-            if layout is None:
-                continue
-            if not escape and layout.history_imitates_a_block():
-                escape = True
-            elif not strip and self._breaks_thinking(layout, edited_through):
-                strip = True
-            elif stale_before is not None and layout.revives_reasoning(stale_before):
-                stale_before = None
-            elif layout.overruns() and not layout.added.within(held):
-                added = layout.added
-                held = Size(max(held.tokens, added.tokens), max(held.messages, added.messages))
-            else:
-                window = self._window(layout, id_of)
-                if self._records:
-                    window.dropped.ranges = self._dropped_ranges(
-                        history, layout, renderer, id_of, media.max_bytes, on_compaction
-                    )
-                return window
+            layout = self._lay_out(history, renderer, attempt)
+            if attempt.on_compaction == "keep" and not (layout and self._is_whole(layout.plan)):
+                attempt.on_compaction = "replace"
+                attempt.media = MediaCut(self.target, self._extras.size)
+            elif layout and not self._revise(attempt, layout, thinking, measured):
+                break
+        if self.takes_note:
+            self.served = Served(self._note(history, layout, thinking), layout)
+        window = self._window(layout, id_of, measured.excess_in(layout) if measured else 0)
+        if self._records:
+            window.dropped.ranges = self._dropped_ranges(history, layout, renderer, id_of, attempt)
+        return window
+
+    def _revise(
+        self, attempt: _Attempt, layout: Layout, thinking: Thinking, measured: Measurement | None
+    ) -> bool:
+        """Correct the first assumption that `layout` has proved wrong. False if there is none."""
+        added, held = layout.added, attempt.held
+        if not attempt.escapes_tags and layout.history_imitates_a_block():
+            attempt.escapes_tags = True
+        elif attempt.stale_before is not None and layout.revives_reasoning(attempt.stale_before):
+            attempt.stale_before = None
+        elif layout.overruns() and not added.within(held):
+            attempt.held = Size(max(held.tokens, added.tokens), max(held.messages, added.messages))
+        elif measured and (credit := self._credit_needed(layout, measured)) < attempt.credit:
+            attempt.credit = credit
+        elif (stale := thinking.remove_stale(layout)) is not None:
+            # The room that this frees is left for new messages. If dropped ones came back into it,
+            # the thinking would have been lost for nothing.
+            if stale.made_with is not None:
+                self._hold_cut(layout.plan.dropped_through)
+        else:
+            return False
+        return True
+
+    def _credit_needed(self, layout: Layout, measured: Measurement) -> int:
+        """The most credit that a new plan may take, if this one's corrected count is too high."""
+        budget, excess = self.rules.max_tokens or UNBOUNDED, measured.excess_in(layout)
+        fits = self.rules.pinned_only or layout.token_count - excess <= budget
+        return UNBOUNDED if fits else min(0, excess)
+
+    def _hold_cut(self, dropped_through: int | None) -> None:
+        floor = -UNBOUNDED if dropped_through is None else dropped_through
+        if floor != self.rules.dropped_through:
+            self.rules = msgspec.structs.replace(self.rules, dropped_through=floor)
+
+    def _earlier_cut(self) -> int | None:
+        """Where the last window with the same rules was cut, unless messages have been edited."""
+        notes = (n for n in self.notes.recent if n.setup == self._setup and not n.is_outdated)
+        return next((note.dropped_through for note in notes), None)
+
+    @cached_property
+    def _setup(self) -> int:
+        """Whether a window is recorded, as a preview is not, has no bearing on its cut."""
+        rules = msgspec.structs.replace(self.rules, record=False, dropped_through=0)
+        target = self.target
+        return crc32(_ROUGH_JSON.encode([rules, target.counter.model.name, target.output.name]))
+
+    def _note(self, history: History, layout: Layout, thinking: Thinking) -> Note:
+        return Note(
+            model=self.target.counter.model.name,
+            stamp=self.target.counter.stamp,
+            setup=self._setup,
+            last_seq=history.totals.last_seq,
+            dropped_through=layout.plan.dropped_through,
+            estimate=Estimate.of(layout),
+            prefix=thinking.prefix_of_reply(layout),
+            removed_thinking=up_to(thinking.removed, history.totals.last_seq),
+        )
 
     def _on_compaction(self, history: History) -> OnCompaction:
         """What to try first. What a compaction stands for is kept only if nothing gives way."""
@@ -127,26 +211,25 @@ class Composer:
         )
         return not (plan.limit or plan.last_dropped is not None or cut_to_fit)
 
-    def _lay_out(
-        self,
-        history: History,
-        renderer: Renderer,
-        held: Size,
-        media: MediaCut,
-        on_compaction: OnCompaction,
-    ) -> Layout | None:
+    def _lay_out(self, history: History, renderer: Renderer, attempt: _Attempt) -> Layout | None:
         """None if more must be left out first: media, or what a compaction stands for."""
-        text = self._extras.instructions
+        text, media, credit = self._extras.instructions, attempt.media, attempt.credit
         inserts = Insert.of("instructions", "system", text, self.target) if text else []
         request = self._count_request(history, has_instructions=bool(inserts))
-        overhead = request.tokens + sum(insert.tokens for insert in inserts)
+        overhead = request.tokens + sum(insert.tokens for insert in inserts) - credit
         try:
             planner = Planner(
-                history, self.rules, renderer.price, overhead, held, media.max_bytes, on_compaction
+                history,
+                self.rules,
+                renderer.price,
+                overhead,
+                attempt.held,
+                media.max_bytes,
+                attempt.on_compaction,
             )
             plan, blocks = self._plan(planner)
         except ContextLimitError:
-            if on_compaction == "keep" or media.tighten_essentials():
+            if attempt.on_compaction == "keep" or media.tighten_essentials():
                 return None
             raise
         beside = sum(block.size.bytes for block in blocks)
@@ -155,7 +238,9 @@ class Composer:
         if history.compaction is not None and plan.compaction is None:
             plan.warnings.append("compaction_dropped")
         self.cut = planner.cut(plan) if self.rules.auto_summary else None
-        return Layout(history, plan, renderer, self.target, self.rules, inserts, blocks, request)
+        return Layout(
+            history, plan, renderer, self.target, self.rules, inserts, blocks, request, credit
+        )
 
     def _plan(self, planner: Planner) -> tuple[Plan, list[Block]]:
         """Fit the supplements, then the history, and both again if the plan changes their size."""
@@ -181,41 +266,23 @@ class Composer:
             response_format=extras.response_format,
         )
 
-    def _breaks_thinking(self, layout: Layout, edited_through: int | None) -> bool:
-        """Whether the model would refuse thinking because what came before it has changed."""
-        binds = self.target.counter.model.binds_thinking and self.target.output.signs_thinking
-        if self.rules.thinking != "auto" or not binds:
-            return False
-        first = next((one.seq for one in layout.messages if one.traits & THINKING), None)
-        if first is None:
-            return False
-        return layout.differs_from_history() or (
-            edited_through is not None and first <= edited_through
-        )
-
     def _dropped_ranges(
-        self,
-        history: History,
-        layout: Layout,
-        renderer: Renderer,
-        id_of: IdOf,
-        max_bytes: int,
-        on_compaction: OnCompaction,
+        self, history: History, layout: Layout, renderer: Renderer, id_of: IdOf, attempt: _Attempt
     ) -> list[DroppedRange]:
         plan = layout.plan
         if plan.drops and self.rules.stride_length:
-            rules = msgspec.structs.replace(self.rules, stride=0)
-            price, overhead = renderer.price, layout.overhead
-            planner = Planner(history, rules, price, overhead, Size(), max_bytes, on_compaction)
+            rules = msgspec.structs.replace(self.rules, stride=0, dropped_through=-UNBOUNDED)
+            limits = Size(), attempt.media.max_bytes, attempt.on_compaction
+            planner = Planner(history, rules, renderer.price, layout.overhead, *limits)
             plan = planner.plan(self.strategy, total(block.size for block in layout.blocks))
         return omissions.dropped_ranges(history, self.rules, layout.fates(), plan, id_of)
 
-    def _window(self, layout: Layout, id_of: IdOf) -> Window:
+    def _window(self, layout: Layout, id_of: IdOf, excess: int) -> Window:
         layout.settle_cache_marks(self._extras.tools)
         window = layout.window(id_of, records=self._records)
-        if not (layout.placed or self._extras.tools):
-            window.token_count = 0
+        is_empty = not (layout.placed or self._extras.tools)
+        window.token_count = 0 if is_empty else window.token_count - excess
         if self._records:
-            request = layout.request.tokens
-            window.usage = report.breakdown(layout.placed, window.token_count, request)
+            counts = layout.request.tokens, layout.token_count, window.token_count
+            window.usage = report.breakdown(layout.placed, *counts)
         return window

@@ -5,7 +5,7 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from transom.compose.render import Rendered, with_body
+from transom.compose.render import sources_of, with_body
 from transom.compose.target import Target
 from transom.messages import jsontext
 from transom.messages.facts import HAS_MEDIA
@@ -28,7 +28,7 @@ def made_unique(messages: list[Entry], target: Target) -> list[Entry]:
 
 
 def _has_media(message: Entry) -> bool:
-    sources = message.sources if isinstance(message, Rendered) else (message,)
+    sources = sources_of(message)
     return any(source.traits & HAS_MEDIA for source in sources)
 
 

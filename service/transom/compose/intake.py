@@ -64,6 +64,8 @@ class FullEntry(Entry, frozen=True):
     original: bytes | None
     dated_at: datetime | None
     """The time that the caller gave. Nothing is ordered by it."""
+    reported: bytes | None
+    """For a reply, the JSON of what the provider reported about it."""
 
 
 class NewEntry(FullEntry, frozen=True):
@@ -120,11 +122,13 @@ def read_one(
         stamp=CALLERS_STAMP if given else counter.stamp,
         size=len(text) + len(metadata or b""),
         pinned=_pinned(envelope, facts, replacing),
+        made_with=replacing.made_with if replacing else None,
         metadata=metadata,
         body=text,
         external_id=external_id,
         original=_original(envelope),
         dated_at=dated_at,
+        reported=replacing.reported if replacing else None,
         search_text=searchable_text(message),
         cleared_body=_short_form(text, body, message, format, metadata),  # Last: it changes `body`.
     )

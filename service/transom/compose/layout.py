@@ -20,7 +20,7 @@ from transom.compose import (
 )
 from transom.compose.drafts import DraftNotice
 from transom.compose.inserts import Block, Insert, Place
-from transom.compose.render import NO_IDS, Rendered, Renderer, with_body
+from transom.compose.render import NO_IDS, Rendered, Renderer, sources_of, with_body
 from transom.compose.result import Dropped, DropReason, IdOf, Window
 from transom.compose.target import Target
 from transom.messages import jsontext
@@ -52,7 +52,8 @@ _ENDS_ON_ASSISTANT = DraftNotice(
 class Layout:
     """`messages` is the whole window in order, before any are merged or placeholders added.
 
-    `request` counts the tools and the framing.
+    `sent` is the same after that, and `sources` are the stored messages that it draws on. `request`
+    counts the tools and the framing. `credit` is what the plan took off the request's count.
     """
 
     def __init__(
@@ -65,6 +66,7 @@ class Layout:
         instructions: list[Insert],
         blocks: Sequence[Block],
         request: Count,
+        credit: int = 0,
     ) -> None:
         self._history = history
         self.plan = plan
@@ -73,9 +75,10 @@ class Layout:
         self._rules = rules
         self.blocks = blocks
         self.request = request
-        self.overhead = request.tokens + sum(insert.tokens for insert in instructions)
+        self.overhead = request.tokens + sum(insert.tokens for insert in instructions) - credit
+        self._credit = credit
         self._notices: list[DraftNotice] = []
-        self._sources: list[Entry] = []
+        self.sources: list[Entry] = []
         self._call_ids: set[int] = set()
         as_stored = (step for step in plan.steps if step.seq not in renderer.rewrites)
         require_bodies([entry for step in as_stored for entry in step.entries])
@@ -84,25 +87,31 @@ class Layout:
         rendered = self._in_history_order = self._render(plan.steps)
         if renderer.has_segments:
             rendered.sort(key=self._place_of)
-            self._sources = _sources_of(rendered)
+            self.sources = _all_sources(rendered)
         turn = self._newest_turn(rendered) if late else 0
         early = instructions + self._inserts_at(Place.AFTER_PROMPT)
         self.messages = self._arranged([*rendered[:turn], *late, *rendered[turn:]], early)
         self.placed = self._with_effects_in_place() if renderer.has_effects else self.messages
         """The same, once settings and compactions stand where the provider takes them."""
-        self._sent = ordering.in_accepted_order(self.placed, target)
-        self._sent = document_names.made_unique(self._sent, target)
-        self.added = Size() if self._sent is self.messages else self._added_by_ordering()
+        self.sent = ordering.in_accepted_order(self.placed, target)
+        self.sent = document_names.made_unique(self.sent, target)
+        self.added = Size() if self.sent is self.messages else self._added_by_ordering()
         """What the dialect's order of roles, and new names of documents, take beyond the plan."""
+
+    @property
+    def token_count(self) -> int:
+        """The count by Transom's own counters, with no correction."""
+        beside = sum(block.tokens for block in self.blocks) + self.added.tokens
+        return self.plan.tokens + self._credit + beside
 
     def overruns(self) -> bool:
         """Whether what was `added` takes the window past one of its limits."""
         rules = self._rules
         if self.added == Size() or rules.pinned_only:
             return False
-        free = self._unpinned(self._sent)
+        free = self._unpinned(self.sent)
         return (
-            self._token_count() > (rules.max_tokens or UNBOUNDED)
+            self.token_count - self._credit > (rules.max_tokens or UNBOUNDED)
             or len(free) > (rules.message_limit or UNBOUNDED)
             or sum(message.tokens for message in free) > (rules.window_tokens or UNBOUNDED)
         )
@@ -115,7 +124,7 @@ class Layout:
             # What follows a compaction was made without the messages that it stands for.
             expected = sum(len(step.entries) for step in plan.steps)
         return (
-            len(self._sources) != expected
+            len(self.sources) != expected
             or self.placed != self._in_history_order
             or not {change for one in rendered for change in one.changes} <= _STEADY_CHANGES
             or any(step.moved or step.flawed or step.unanswered for step in self.plan.steps)
@@ -124,7 +133,7 @@ class Layout:
     def history_imitates_a_block(self) -> bool:
         """Whether the window has delimited context, and a stored message could pass for more."""
         has_blocks = any(block.inserts for block in self.blocks)
-        return has_blocks and any(entry.traits & IMITATES_TAG for entry in self._sources)
+        return has_blocks and any(entry.traits & IMITATES_TAG for entry in self.sources)
 
     def revives_reasoning(self, last_opener: int) -> bool:
         """Whether reasoning that was priced as stale would be read by the model after all.
@@ -133,34 +142,45 @@ class Layout:
         merged into a message of results.
         """
         if any(step.seq == last_opener for step in reversed(self.plan.steps)):
-            openers = (message for message in reversed(self._sent) if message.kind == USER)
+            openers = (message for message in reversed(self.sent) if message.kind == USER)
             if next((opener.seq >= last_opener for opener in openers), False):
                 return False
         return any(map(self._renderer.discount, self.messages))
 
     def settle_cache_marks(self, tools: Any) -> None:
         slides = self.plan.limit is not None and not self._rules.stride_length
-        self._sent = cache_marks.settle(
-            self._sent, self._rules.cache_marks, self._target, tools, prefix_holds=not slides
+        self.sent = cache_marks.settle(
+            self.sent, self._rules.cache_marks, self._target, tools, prefix_holds=not slides
         )
+
+    def as_read(self) -> list[Entry]:
+        """The messages in the order in which the model reads them: its `system` field first."""
+        system, messages = self._split()
+        return system + messages
+
+    @cached_property
+    def final(self) -> tuple[list[Entry], list[Entry]]:
+        """What goes in the output's `system` field, and in its list. Settle cache marks first."""
+        system, messages = self._split()
+        if messages and messages[-1].kind == ASSISTANT:
+            messages = [*messages[:-1], self._as_final_reply(messages[-1])]
+        return system, messages
 
     def window(self, id_of: IdOf, *, records: bool) -> Window:
         plan, totals = self.plan, self._history.totals
-        system, messages = self._split_off_system_field()
-        if messages and messages[-1].kind == ASSISTANT:
-            messages = [*messages[:-1], self._as_final_reply(messages[-1])]
+        system, messages = self.final
         if ordering.ends_on_refused_prefill(messages, self._target):
             self._notices.append(_ENDS_ON_ASSISTANT)
-        kept_tokens = sum([entry.tokens for entry in self._sources])
-        estimated = any(message.traits & ESTIMATED for message in self._sent)
+        kept_tokens = sum([entry.tokens for entry in self.sources])
+        estimated = any(message.traits & ESTIMATED for message in self.sent)
         window = Window(
-            system=system,
+            system=self._system_field(system),
             messages=[Raw(message.body or b"") for message in messages],
-            message_ids=[id_of(entry.seq) for entry in self._sources] if id_of else [],
-            token_count=self._token_count(),
+            message_ids=[id_of(entry.seq) for entry in self.sources] if id_of else [],
+            token_count=self.token_count,
             max_tokens=self._rules.max_tokens,
             exact=self.request.exact and not estimated,
-            dropped=Dropped(totals.messages - len(self._sources), totals.tokens - kept_tokens),
+            dropped=Dropped(totals.messages - len(self.sources), totals.tokens - kept_tokens),
             warnings=report.warnings(plan, self._notices, self._target, self._rules, id_of),
             records=report.records(plan, messages, self._renderer, id_of) if records else UNSET,
         )
@@ -171,18 +191,15 @@ class Layout:
 
     def fates(self) -> dict[int, DropReason | None]:
         """For each message of the plan, by number: None if it is sent, or else why it is not."""
-        sent = {entry.seq for entry in self._sources}
+        sent = {entry.seq for entry in self.sources}
         return {
             **dict.fromkeys(sent),
             **omissions.lost_in_rendering(self.plan, sent, self._notices),
         }
 
-    def _token_count(self) -> int:
-        return self.plan.tokens + sum(block.tokens for block in self.blocks) + self.added.tokens
-
     def _added_by_ordering(self) -> Size:
-        tokens = sum(one.tokens for one in self._sent) - sum(one.tokens for one in self.messages)
-        placeholders = [message for message in self._sent if ordering.is_placeholder(message)]
+        tokens = sum(one.tokens for one in self.sent) - sum(one.tokens for one in self.messages)
+        placeholders = [message for message in self.sent if ordering.is_placeholder(message)]
         placeholders = [message for message in placeholders if message.kind != SYSTEM]
         placed = len(self._unpinned(self.placed)) - len(self._unpinned(self.messages))
         return Size(tokens, len(self._unpinned(placeholders)) + max(0, placed))
@@ -195,7 +212,7 @@ class Layout:
             current=self._renderer.current,
             compacted=self.plan.floor is not None,
         )
-        self._sources = _sources_of(placed)
+        self.sources = _all_sources(placed)
         return placed
 
     def _unpinned(self, messages: list[Entry]) -> list[Entry]:
@@ -235,10 +252,10 @@ class Layout:
                 messages += rewrite.messages
                 self._notices += rewrite.notices
                 sources = {entry.seq: entry for one in rewrite.messages for entry in one.sources}
-                self._sources += sources.values()
+                self.sources += sources.values()
             else:
                 messages += step.entries
-                self._sources += step.entries
+                self.sources += step.entries
         return messages
 
     def _claim_ids(self, step: Step) -> frozenset[int | str]:
@@ -254,18 +271,20 @@ class Layout:
         end = next((n for n, one in enumerate(messages) if one.kind != SYSTEM), len(messages))
         return [*messages[:end], *after_prompt, *messages[end:]]
 
-    def _split_off_system_field(self) -> tuple[Any, list[Entry]]:
-        """The value of the output's `system` field, if it has one, and the other messages."""
-        output = self._target.output
-        if not output.has_system_field:
-            return UNSET, self._sent
-        system, rest = _separate_system(self._sent, may_stay=self._target.keeps_system_in_messages)
+    def _split(self) -> tuple[list[Entry], list[Entry]]:
+        if not self._target.output.has_system_field:
+            return [], self.sent
+        return _separate_system(self.sent, may_stay=self._target.keeps_system_in_messages)
+
+    def _system_field(self, system: list[Entry]) -> Any:
+        if not (output := self._target.output).has_system_field:
+            return UNSET
 
         def lose(index: int) -> None:
             detail = "A system message lost blocks, as `system` takes only text."
             self._notices.append(DraftNotice("not_convertible", detail, system[index].seq))
 
-        return output.system_field([jsontext.decode(one.body or b"") for one in system], lose), rest
+        return output.system_field([jsontext.decode(one.body or b"") for one in system], lose)
 
     def _as_final_reply(self, message: Entry) -> Entry:
         body = jsontext.decode(message.body or b"")
@@ -274,9 +293,8 @@ class Layout:
         return with_body(message, tidied, "repaired")
 
 
-def _sources_of(messages: list[Entry]) -> list[Entry]:
-    sources = (one.sources if isinstance(one, Rendered) else [one] for one in messages)
-    return list({entry.seq: entry for entries in sources for entry in entries}.values())
+def _all_sources(messages: list[Entry]) -> list[Entry]:
+    return list({entry.seq: entry for one in messages for entry in sources_of(one)}.values())
 
 
 def _separate_system(messages: list[Entry], *, may_stay: bool) -> tuple[list[Entry], list[Entry]]:

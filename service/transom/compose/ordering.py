@@ -13,7 +13,7 @@ import msgspec
 from transom.compose.drafts import Change, Draft
 from transom.compose.inserts import Insert
 from transom.compose.intake import CALLERS_STAMP
-from transom.compose.render import Rendered, finish, with_body
+from transom.compose.render import Rendered, finish, sources_of, with_body
 from transom.compose.target import Target
 from transom.messages import effects, jsontext
 from transom.messages.content import Body, Message, Role, Text
@@ -48,7 +48,7 @@ def in_accepted_order(messages: list[Entry], target: Target) -> list[Entry]:
 
 def is_placeholder(message: Entry) -> bool:
     plain = isinstance(message, Rendered) and not isinstance(message, Insert)
-    return plain and message.kind != RESULT and not _sources(message)
+    return plain and message.kind != RESULT and not sources_of(message)
 
 
 def ends_on_refused_prefill(messages: list[Entry], target: Target) -> bool:
@@ -195,7 +195,7 @@ def _merged(run: list[Entry], target: Target) -> list[Entry]:
 
 def _in_place_of(run: list[Entry], body: Body, target: Target) -> Rendered:
     """One message for `run`. It never counts for less, so a count that the caller gave holds."""
-    sources = {entry.seq: entry for message in run for entry in _sources(message)}
+    sources = {entry.seq: entry for message in run for entry in sources_of(message)}
     changes: list[Change] = [c for one in run if isinstance(one, Rendered) for c in one.changes]
     counted = finish(Draft(body, []), run[-1].seq, target, set())
     tokens = sum(message.tokens for message in run)
@@ -211,10 +211,6 @@ def _in_place_of(run: list[Entry], body: Body, target: Target) -> Rendered:
     )
     insert = next((message for message in run if isinstance(message, Insert)), None)
     return msgspec.structs.replace(insert, **msgspec.structs.asdict(made)) if insert else made
-
-
-def _sources(message: Entry) -> list[Entry]:
-    return message.sources if isinstance(message, Rendered) else [message]
 
 
 def _body(message: Entry) -> Body:

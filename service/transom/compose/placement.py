@@ -10,7 +10,7 @@ from itertools import filterfalse, pairwise
 from transom.compose import directives
 from transom.compose.drafts import Change, Draft, DraftNotice
 from transom.compose.inserts import Insert
-from transom.compose.render import Rendered, finish, with_body
+from transom.compose.render import Rendered, finish, sources_of, with_body
 from transom.compose.target import Target
 from transom.messages import effects, jsontext
 from transom.messages.content import Body
@@ -141,7 +141,7 @@ def _text_of(setting: Entry, target: Target, notices: list[DraftNotice]) -> list
     """What can be sent of a setting in a window that has no place for it."""
     if setting.effect == effects.EFFORT:
         return [setting]
-    draft = Draft(_body(setting), _sources(setting))
+    draft = Draft(_body(setting), sources_of(setting))
     has_text = directives.lose_settings(draft, target, notices)
     return [finish(draft, setting.seq, target, set())] if has_text else []
 
@@ -152,7 +152,7 @@ def _last_compaction(messages: list[Entry]) -> int:
 
 
 def _made_of(old: list[Entry], bodies: list[Body], target: Target) -> list[Entry]:
-    sources = [entry for message in old for entry in _sources(message)]
+    sources = [entry for message in old for entry in sources_of(message)]
     changes: list[Change] = [c for one in old if isinstance(one, Rendered) for c in one.changes]
     changes, charged = list(dict.fromkeys([*changes, "repaired"])), set[int]()
     return [finish(Draft(body, sources, changes), old[-1].seq, target, charged) for body in bodies]
@@ -160,10 +160,6 @@ def _made_of(old: list[Entry], bodies: list[Body], target: Target) -> list[Entry
 
 def _moved(message: Entry) -> Entry:
     return message if isinstance(message, Insert) else with_body(message, _body(message), "moved")
-
-
-def _sources(message: Entry) -> list[Entry]:
-    return message.sources if isinstance(message, Rendered) else [message]
 
 
 def _body(message: Entry) -> Body:

@@ -65,13 +65,14 @@ class Renderer:
     the last opener, and reasoning before it costs nothing. `escape_tags` is for a window with
     delimited context, which no message of the history may pass for. `last_seq` is the number of
     the history's last message, and `current` has those of the reminders and the trigger in force.
+    `removed_thinking` gives the ranges of numbers whose messages lose their thinking.
     """
 
     def __init__(
         self,
         target: Target,
         *,
-        strip_thinking: bool,
+        removed_thinking: Sequence[tuple[int, int]] = (),
         stale_before: int | None,
         last_seq: int,
         escape_tags: bool = False,
@@ -85,16 +86,17 @@ class Renderer:
         self.current = current
         self._target = target
         self._media = media or MediaCut(target, 0)
-        self._strip_thinking = strip_thinking
+        self._removed_thinking = removed_thinking
         self._escape_tags = escape_tags
         self._stale_before = stale_before
         self._last_seq = last_seq
         self._usable_stamps = () if target.converts else (target.counter.stamp, CALLERS_STAMP)
-        self._traits_to_rewrite = UNTIDY | (THINKING if strip_thinking else 0)
+        self._traits_to_rewrite = UNTIDY
         self._traits_to_rewrite |= IMITATES_TAG if escape_tags else 0
         self._traits_to_rewrite |= target.dialect.suspect_traits
         self._traits_to_rewrite |= 0 if target.takes_media else HAS_MEDIA
         self._traits_to_check = self._traits_to_rewrite | HAS_MEDIA
+        self._traits_to_check |= THINKING if removed_thinking else 0
         self._limits_calls = target.dialect.limits_calls
         batches = target.output.itemises_replies or target.output.one_result_message
         self._calls_in_sequence = not (target.dialect.parallel_calls or batches)
@@ -115,6 +117,8 @@ class Renderer:
             if traits & HAS_MEDIA:
                 self._media.priced[step.seq] = step
             if traits & self._traits_to_rewrite or self._media.edits(step):
+                as_stored = False
+            if traits & THINKING and self._loses_thinking(step):
                 as_stored = False
         if self._limits_calls and step.calls and as_stored:
             as_stored = not self._target.dialect.suspects_calls(step.calls, step.entries[0].traits)
@@ -161,7 +165,7 @@ class Renderer:
         step, marked = self._media.apply(step, edit)
         require_bodies(step.entries)
         target, thinks = self._target, any(entry.traits & THINKING for entry in step.entries)
-        strip = thinks and self._strip_thinking
+        strip = thinks and self._loses_thinking(step)
         exchanges, notices = self._edited(step, edit, taken, strip_thinking=strip)
         if thinks and not strip and self._changes_a_follower(exchanges):
             exchanges, notices = self._edited(step, edit, taken, strip_thinking=True)
@@ -210,6 +214,10 @@ class Renderer:
         if not target.converts:  # A conversion leaves out all that a provider runs.
             drafts = tied.mended(step.segments, drafts, target.source, notices)
         return tied.paired(step.segments, drafts, target, notices, resumes=resumes)
+
+    def _loses_thinking(self, step: Step) -> bool:
+        seqs = [entry.seq for entry in step.entries if entry.traits & THINKING]
+        return any(low <= seq <= high for low, high in self._removed_thinking for seq in seqs)
 
     def _changes_a_follower(self, exchanges: list[Exchange]) -> bool:
         """The provider refuses reasoning once an item that it was made with has changed."""
@@ -276,12 +284,18 @@ def finish(draft: Draft, seq: int, target: Target, charged: set[int]) -> Rendere
         stamp=target.counter.stamp,
         size=len(body),
         pinned=False,
+        made_with=None,
         metadata=draft.sources[0].metadata if draft.sources else None,
         body=body,
         cleared_body=None,
         sources=draft.sources,
         changes=draft.changes,
     )
+
+
+def sources_of(message: Entry) -> list[Entry]:
+    """The stored messages that a message of the output draws on."""
+    return message.sources if isinstance(message, Rendered) else [message]
 
 
 def with_body(message: Entry, body: Body, change: Change) -> Rendered:

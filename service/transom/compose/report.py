@@ -4,7 +4,7 @@ from msgspec import UNSET, Raw
 
 from transom.compose.drafts import DraftNotice
 from transom.compose.inserts import Insert
-from transom.compose.render import Rendered, Renderer
+from transom.compose.render import Rendered, Renderer, sources_of
 from transom.compose.result import IdOf, Notice, Reason, TokenBreakdown, WindowRecord
 from transom.compose.target import Target
 from transom.messages.facts import RESULT, SYSTEM
@@ -48,7 +48,7 @@ def records(
     steps = {entry.seq: step for step in plan.steps for entry in step.entries}
 
     def record(message: Entry) -> WindowRecord:
-        sources = message.sources if isinstance(message, Rendered) else [message]
+        sources = sources_of(message)
         ids = [id_of(entry.seq) for entry in sources] if id_of else []
         step = steps[sources[0].seq] if sources else None
         moved = step is not None and step.moved and message.kind == RESULT
@@ -70,13 +70,16 @@ def records(
     return [record(message) for message in messages]
 
 
-def breakdown(messages: list[Entry], token_count: int, request: int) -> TokenBreakdown:
+def breakdown(messages: list[Entry], request: int, counted: int, corrected: int) -> TokenBreakdown:
+    """A correction of the `counted` tokens is shared among the parts, so that they still add up."""
     inserts = [message for message in messages if isinstance(message, Insert)]
     system = sum(message.tokens for message in messages if message.kind == SYSTEM)
     summary = sum(insert.tokens for insert in inserts if insert.reason == "summary")
     context = sum(insert.tokens for insert in inserts if insert.kind != SYSTEM) - summary
-    request = min(request, token_count)
-    history = token_count - system - summary - context - request
+    system, summary, context, request = (
+        part * corrected // max(1, counted) for part in (system, summary, context, request)
+    )
+    history = corrected - system - summary - context - request
     return TokenBreakdown(system, summary, context, history, request)
 
 

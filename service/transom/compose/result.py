@@ -127,6 +127,8 @@ class Window(Struct, kw_only=True):
     summary: SummaryReport | UnsetType = UNSET
     """Only if the window carries it."""
     version: int | None = None
+    window_id: str | UnsetType = UNSET
+    """If the request had `append` or was recorded. Give it back with the reply."""
     created: bool | UnsetType = UNSET
     """With `create`, whether the request made the session."""
     records: list[WindowRecord] | UnsetType = UNSET

@@ -43,15 +43,18 @@ class Fingerprint(Struct, frozen=True):
         return self.content != self.whole
 
 
-def fingerprint(text: bytes | Raw, format: Format) -> Fingerprint:
-    """Raises `MalformedError` if `text` is not a message of this format."""
+def fingerprint(text: bytes | Raw, format: Format, *, joins_texts: bool = True) -> Fingerprint:
+    """Raises `MalformedError` if `text` is not a message of this format.
+
+    With `joins_texts`, a text is the same whether it is in one block or in several.
+    """
     # Some formats turn an object into text as they read it, so the keys are sorted first.
     body = _DECODER.decode(_SORTED.encode(_DECODER.decode(text)))
     format.read(body)
     has_marks = _remove_cache_marks(body, format)
     tidy = format.tidy(body)
-    whole, bare = _hash(tidy or body, format), tidy and format.without_thinking(tidy)
-    content = _hash(bare, format) if bare and bare is not tidy else whole
+    whole, bare = _hash(tidy or body, format, joins_texts), tidy and format.without_thinking(tidy)
+    content = _hash(bare, format, joins_texts) if bare and bare is not tidy else whole
     return Fingerprint(content, whole, has_marks)
 
 
@@ -70,9 +73,11 @@ def _remove_cache_marks(body: Body, format: Format) -> bool:
     return bool(marks)
 
 
-def _hash(body: Body, format: Format) -> bytes:
+def _hash(body: Body, format: Format, joins_texts: bool) -> bytes:
     message = format.read(body)
     essence = [message.role, message.name, *_essences(message.parts)]
+    if not joins_texts:
+        essence.append([len(part.text) for part in message.texts])
     if message.role in ("system", "developer"):
         essence.append(_without_blanks({k: body[k] for k in body.keys() - _SAID_BY_ITS_PARTS}))
     elif format.itemises_replies and any(isinstance(part, Reasoning) for part in message.parts):
@@ -82,7 +87,6 @@ def _hash(body: Body, format: Format) -> bytes:
 
 
 def _essences(parts: list[Any]) -> list[Any]:
-    """A text is the same whether it is in one block or in several."""
     essences: list[Any] = []
     for is_text, run in groupby(parts, key=lambda part: isinstance(part, Text)):
         alike = list(run)

@@ -11,6 +11,7 @@ from transom.runtime.memory import AnswerRoom
 from transom.runtime.service import Service
 from transom.store.hashing import digest
 from transom.store.receipts import IdempotencyKey
+from transom.tokens.usage import Usage
 
 T = TypeVar("T")
 
@@ -57,6 +58,13 @@ class Caller(Struct, frozen=True):
         return digest(self.tenant, session_id)
 
 
+class Spent(Struct, frozen=True):
+    """Usage that a write stored. `model` is the price list's name for the model, if it has one."""
+
+    model: str | None
+    usage: Usage
+
+
 class Outcome(Struct, Generic[T]):
     """An answer about a session, with the session's ETag."""
 
@@ -64,3 +72,4 @@ class Outcome(Struct, Generic[T]):
     etag: str | None = None
     already_there: bool = False
     """A create found the session, and left it alone."""
+    spent: Spent | None = None

@@ -1,6 +1,7 @@
 """The resources of one server process."""
 
 import asyncio
+from typing import NamedTuple
 from uuid import UUID
 
 from transom.messages import DEFAULT_FORMAT
@@ -14,8 +15,19 @@ from transom.store.history import Snapshot
 from transom.tokens.counter import Counter
 from transom.tokens.models import Models
 
+_STORED_PARTS_BYTES = 16 * 2**20
 _CACHE_SECONDS = 600
 """How long a session stays cached with no new window. Erased text stays in memory no longer."""
+
+
+class StoredParts(NamedTuple):
+    """The parts of the recording `number`. None was last sent before the time `since`."""
+
+    number: int
+    erasures: int
+    """How often the session's recorded text had been erased by then."""
+    since: float
+    hashes: frozenset[int]
 
 
 class Service:
@@ -26,6 +38,8 @@ class Service:
         self.pace = Pace(settings.idle_poll_seconds)
         self.session_cache = Cache[UUID, Snapshot](settings.session_cache_bytes, _CACHE_SECONDS)
         """Recently used sessions by key. `turns.cache` checks an entry before it is relied on."""
+        self.stored_parts = Cache[UUID, StoredParts](_STORED_PARTS_BYTES, _CACHE_SECONDS)
+        """By session, what the next recording need not send to the database again."""
         self.receiving = MemoryBudget(settings.max_body_bytes * 7 // 2)
         """The memory for large request bodies, from their first byte until the answer."""
         self.parsing = MemoryBudget(settings.max_body_bytes * 3 // 2)

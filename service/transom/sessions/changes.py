@@ -1,7 +1,8 @@
 """Every way in which a locked session's messages and summary change.
 
-Each function keeps the rest of the session true: its totals, its summary, its branches, and the
-marks that tell the session cache and the thinking rule that earlier messages have changed.
+Each function keeps the rest of the session true: its totals, its summary, its branches, its
+notes and recordings, and the marks that tell the session cache and the thinking rule that earlier
+messages have changed.
 """
 
 from collections import Counter
@@ -14,11 +15,13 @@ from transom.compose.result import Notice
 from transom.errors import DuplicateExternalIdError, InvalidRequestError
 from transom.messages.facts import SYSTEM
 from transom.sessions import capping
+from transom.sessions.forgetting import erase_recorded_summary, erase_recorded_text, outdate_notes
 from transom.sessions.shapes import SummaryError
 from transom.sessions.write import Write
 from transom.store import branches, evicted, messages, summaries, summary_jobs
 from transom.store.branches import BranchRow
 from transom.store.messages import MessageRow
+from transom.store.recordings import Erasure
 from transom.store.sessions import Tally, decode_policy
 from transom.store.summaries import SummaryRow
 from transom.window.policy import least
@@ -64,8 +67,12 @@ async def replace(
     _add(write, Tally.of([new]))
     if new.external_id != old.external_id:
         await _check_external_ids(write, [new])
-    await messages.replace(write.connection, write.session.key, new)
+    new_body_in = None if new.body == old.body else write.session.version
+    await messages.replace(write.connection, write.session.key, new, new_body_in)
     if new.body != old.body:
+        await erase_recorded_text(write, Erasure.of(old.seq))
+        if not old.kind == new.kind == SYSTEM:  # Some callers send new system text on every turn.
+            outdate_notes(write, old.seq)
         await _follow_edit_of(write, old.seq)
         if not keep_summary:
             await _drop_summary_of(write, old.seq, system=old.kind == new.kind == SYSTEM)
@@ -89,6 +96,8 @@ async def relabel(write: Write, pairs: Sequence[tuple[MessageRow, FullEntry]]) -
 
 async def remove(write: Write, row: MessageRow, *, keep_summary: bool = False) -> None:
     _subtract(write, Tally.of([row]), row.seq)
+    outdate_notes(write, row.seq)
+    await erase_recorded_text(write, Erasure.of(row.seq))
     await messages.remove(write.connection, write.session.key, [row.seq])
     await _follow_edit_of(write, row.seq)
     await _prune_branches(write)
@@ -102,7 +111,11 @@ async def rewind(write: Write, seq: int, *, keep_branch: bool = False, syncs: bo
     last = await _find_last(write, seq)
     if keep_branch:
         await _copy_to_branch(write, last, seq + 1)
+    else:
+        await erase_recorded_text(write, Erasure(low=seq + 1))
     gone = await messages.remove_between(write.connection, session.key, seq + 1, session.last_seq)
+    if gone.messages:
+        outdate_notes(write, seq + 1)
     _subtract(write, gone, seq + 1)
     await _prune_branches(write)
     await _forget_after(write, seq, spare_last_copy=syncs)
@@ -122,6 +135,7 @@ async def activate(write: Write, branch: BranchRow) -> None:
     low, high = await branches.move_to_history(connection, session.key, branch.number)
     _add(write, await messages.tally(connection, session.key, low, high))
     session.mark_changed_from(low)
+    outdate_notes(write, low)
     mark_prefix_changed(write)  # The messages before it may have been edited since it was made.
     await _find_last(write, high)
     await _keep_to_cap(write)
@@ -129,25 +143,27 @@ async def activate(write: Write, branch: BranchRow) -> None:
 
 async def erase_branch(write: Write, number: int) -> None:
     write.touch()
-    await branches.erase(write.connection, write.session.key, number)
-    write.session.branch_count -= 1
+    await _erase_one_branch(write, number)
     await _prune_branches(write)
 
 
 async def clear(write: Write, *, keep_pinned: bool = False) -> None:
     session = write.session
+    await erase_recorded_text(write, Erasure(spares_pins=keep_pinned))
     gone = await messages.remove_between(
         write.connection, session.key, session.first_seq, session.last_seq, keep_pinned=keep_pinned
     )
     await _forget_after(write, -UNBOUNDED)
     if session.branch_count:
         write.touch()
+        await erase_recorded_text(write, Erasure(in_branches=True))
         await branches.erase_all(write.connection, session.key)
         session.branch_count = 0
     if session.summary_through is not None:
         mark_summary_as_last_copy(write)
     if gone.messages:
         _subtract(write, gone, session.first_seq)
+        outdate_notes(write, session.first_seq)
         mark_prefix_changed(write)
         await _find_last(write, session.last_seq)
         session.written_messages = session.written_tokens = 0
@@ -166,6 +182,7 @@ async def replace_all(write: Write, entries: Sequence[NewEntry]) -> None:
 async def set_summary(write: Write, summary: SummaryRow | None) -> None:
     connection, session = write.connection, write.session
     write.touch()
+    await erase_recorded_summary(connection, session)
     if summary is None:
         await summaries.remove(connection, session)
     else:
@@ -254,8 +271,13 @@ async def _prune_branches(write: Write) -> None:
         if not doomed:
             return
         for number in doomed:
-            await branches.erase(connection, session.key, number)
-        session.branch_count -= len(doomed)
+            await _erase_one_branch(write, number)
+
+
+async def _erase_one_branch(write: Write, number: int) -> None:
+    await erase_recorded_text(write, Erasure(in_branches=True, branch=number))
+    await branches.erase(write.connection, write.session.key, number)
+    write.session.branch_count -= 1
 
 
 def _add(write: Write, tally: Tally) -> None:
@@ -319,6 +341,7 @@ async def _keep_to_cap(write: Write) -> None:
     if doomed := await capping.choose(write):
         seqs = [entry.seq for entry in doomed]
         await capping.remember(write, seqs)
+        await erase_recorded_text(write, Erasure.of(*seqs))
         await messages.remove(write.connection, write.session.key, seqs)
         _subtract(write, Tally.of(doomed), min(seqs), evicted=True)
         mark_prefix_changed(write)

@@ -5,6 +5,7 @@ from contextlib import suppress
 import msgspec
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from transom.compose.notes import notes_for_fork
 from transom.errors import SessionExistsError, UnavailableError
 from transom.runtime.caller import Caller, Outcome
 from transom.sessions import changes, lifecycle, metadata, retries
@@ -95,6 +96,7 @@ async def _copy(write: Write, source: SessionRow, through: int) -> None:
     for name in _INHERITED:
         setattr(session, name, getattr(source, name))
     session.last_seq, session.forked_from = through, source.id
+    session.notes = notes_for_fork(source.notes, through)
     if (last := await messages.last(connection, source, through)) is not None:
         session.last_message_at = last.time
     if source.edited_through is not None:

@@ -4,6 +4,7 @@ An id or an ETag holds its session's epoch, so it never matches a later session 
 """
 
 import re
+import secrets
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Protocol, TypeAlias
@@ -16,9 +17,11 @@ Ref: TypeAlias = int | str
 """A message's id, its index as in Python, or `ext:` and its external id."""
 
 _SEQ_RANGE = 2**48
+_RANDOM_BITS = 24
 _START_OF_TIME, _TICK = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 _MESSAGE_ID = re.compile(r"msg_([0-9a-f]{12})([0-9a-f]{12})")
 _BRANCH_ID = re.compile(r"br_([0-9a-f]{12})([0-9a-f]{12})")
+_WINDOW_ID = re.compile(r"win_([0-9a-f]{12})([0-7][0-9a-f]{15})")
 _ETAG = re.compile(r'"([0-9a-f]{12})-([1-9][0-9]{0,17})(?:-([0-7][0-9a-f]{7}))?"')
 _INDEX = re.compile(r"-?[0-9]{1,18}")
 _BLANK = regex.compile(r"[\p{White_Space}\p{Default_Ignorable_Code_Point}]*")
@@ -91,6 +94,21 @@ def branch_number(branch_id: str, epoch: int) -> int | None:
     """The number in a branch's id, or None if it is not an id of the session with this epoch."""
     match = _BRANCH_ID.fullmatch(branch_id)
     return int(match[2], 16) if match and int(match[1], 16) == epoch else None
+
+
+def window_id(epoch: int, number: int) -> str:
+    return f"win_{epoch:012x}{number:016x}"
+
+
+def window_number(window_id: str, epoch: int) -> int | None:
+    """The number in a window's id, or None if it is not an id of the session with this epoch."""
+    match = _WINDOW_ID.fullmatch(window_id)
+    return int(match[2], 16) if match and int(match[1], 16) == epoch else None
+
+
+def next_window_number(last: int) -> int:
+    """The low bits are random, so that an id from before a fail-over names no later window."""
+    return ((last >> _RANDOM_BITS) + 1) << _RANDOM_BITS | secrets.randbits(_RANDOM_BITS)
 
 
 def format_time(moment: datetime) -> str:

@@ -16,7 +16,7 @@ from transom.runtime.caller import Caller, Outcome
 from transom.runtime.threads import offload
 from transom.sessions import ids
 from transom.sessions.lookup import get_session, message_in, seq_in, session_in
-from transom.sessions.shapes import MessagePaging, Page, Record, SystemPrompt
+from transom.sessions.shapes import MessagePaging, Page, Record, SystemPrompt, decode_reported
 from transom.store import messages, sessions
 from transom.store.messages import MessageRow
 from transom.store.reserving import Reserve, no_reserve
@@ -38,6 +38,7 @@ def record(entry: FullEntry, message_id: str, written_at: datetime) -> Record:
         tokens_given=entry.stamp == CALLERS_STAMP or UNSET,
         external_id=entry.external_id,
         original=Raw(entry.original) if entry.original else UNSET,
+        reported=decode_reported(entry.reported) if entry.reported else UNSET,
     )
 
 

@@ -47,6 +47,14 @@ After: TypeAlias = Annotated[
     str | UnsetType | None,
     Meta(description="The write is 412 unless this is the last message. Null means none at all."),
 ]
+ProviderUsage: TypeAlias = Annotated[
+    dict[str, Any] | None,
+    Meta(description="The provider's own `usage` for the reply among these messages."),
+]
+WindowId: TypeAlias = Annotated[
+    Annotated[str, Meta(pattern=r"^win_[0-9a-f]{28}$")] | None,
+    Meta(description="The window that the reply among these messages answers."),
+]
 
 
 class Request(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -148,6 +156,8 @@ class AppendOptions(Request):
     rewind_from: Ref | None = None
     keep_branch: bool | None = None
     sync: SyncMode | None = None
+    usage: ProviderUsage = None
+    window_id: WindowId = None
 
     def __post_init__(self) -> None:
         ways = [self.rewind_to, self.rewind_from, self.sync]
@@ -179,6 +189,19 @@ class MessagePatch(Request):
     metadata: Metadata = field(default_factory=Raw)
 
 
+class Reported(Struct, frozen=True):
+    """What the provider reported about a reply."""
+
+    input_tokens: Annotated[int, Meta(description="All of the input, cached or not.")]
+    cached_tokens: int
+    output_tokens: int
+    cost_usd: Annotated[float | None, Meta(description="At list prices. Null if none is known.")]
+
+
+def decode_reported(stored: bytes) -> Reported:
+    return msgspec.json.decode(stored, type=Reported)
+
+
 class Record(Struct):
     id: str
     message: Annotated[
@@ -198,6 +221,7 @@ class Record(Struct):
     ] = UNSET
     external_id: str | None = None
     original: Annotated[Any, Meta(description="As it was sent. A search leaves it out.")] = UNSET
+    reported: Reported | UnsetType = UNSET
     warnings: list[Notice] | UnsetType = UNSET
 
 

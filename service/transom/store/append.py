@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import cache
 from typing import NamedTuple
 
 from msgspec import Struct
-from sqlalchemy import text
+from sqlalchemy import TextClause, text
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from transom.compose.intake import NewEntry
 from transom.store import receipts, words
 from transom.store.messages import batch_parameters, insertion
+from transom.store.notes import NotesUpdate
 from transom.store.receipts import IdempotencyKey
 from transom.store.sessions import PAST_REVISIONS, SessionState, Tally, new_revision
 
@@ -30,6 +32,7 @@ _STATEMENT = f"""
             written_tokens = written_tokens + :unpinned_tokens,
             updated_at = greatest(updated_at, statement_timestamp()),
             last_message_at = coalesce(:last_dated_at, greatest(updated_at, statement_timestamp())),
+            notes = coalesce(:notes, notes),
             -- In UTC, since Citus takes no arithmetic on a column that depends on the time zone.
             expires_at = timezone('UTC', timezone('UTC', statement_timestamp())
                                          + ttl_seconds * interval '1 second')
@@ -40,6 +43,7 @@ _STATEMENT = f"""
             AND pinned_count + :pinned_count <= :most_pins
             AND epoch = coalesce(:epoch, epoch) AND version = coalesce(:version, version)
             AND revision = coalesce(:old_revision, revision)
+            AND (:ignores_notes OR notes IS NOT DISTINCT FROM :old_notes)
         RETURNING key, tenant, epoch, version, revision, last_seq, updated_at
     ),
     inserted AS ({insertion("session.last_seq - :count", "session.updated_at")}),
@@ -56,7 +60,7 @@ _RECEIPT = """,
     )
 """
 _UNIQUE_INDEXES = ("transom_receipts_pkey", "transom_messages_external")
-_PLAIN, _WITH_RECEIPT = text(_STATEMENT % ""), text(_STATEMENT % _RECEIPT)
+_NO_NOTES = {"old_notes": None, "notes": None}
 
 
 class Expected(NamedTuple):
@@ -86,12 +90,13 @@ async def try_append(
     most_pins: int,
     idempotency_key: IdempotencyKey | None,
     details: bytes,
+    notes: NotesUpdate | None,
 ) -> Appended | None:
     """Append, or return None and change nothing if anything is unusual.
 
     That means a missing session, a model or format other than those that `entries` were counted
-    for in `session`, a version other than the `expected` one, a need to evict, too many pins, or an
-    idempotency key or external id that has been used.
+    for in `session`, a version other than the `expected` one, a need to evict, too many pins, an
+    idempotency key or external id that has been used, or other `notes` than the old ones.
     """
     if (
         idempotency_key
@@ -114,7 +119,10 @@ async def try_append(
         "unpinned_tokens": tally.unpinned_tokens,
         "most_pins": most_pins,
         "last_dated_at": entries[-1].dated_at,
+        "ignores_notes": notes is None,
     }
+    parameters |= notes.parameters() if notes else _NO_NOTES
+    statement = _statement((_RECEIPT if idempotency_key else "") + (notes.sql if notes else ""))
     if idempotency_key is not None:
         parameters |= {
             "retry_key": idempotency_key.key,
@@ -122,12 +130,15 @@ async def try_append(
             "details": details,
         }
     try:
-        row = (
-            await connection.execute(_WITH_RECEIPT if idempotency_key else _PLAIN, parameters)
-        ).first()
+        row = (await connection.execute(statement, parameters)).first()
     except DBAPIError as error:
         # Citus passes such an error on without its code, so test the index's name.
         if any(index in str(error.orig) for index in _UNIQUE_INDEXES):
             return None
         raise
     return Appended(*row) if row else None
+
+
+@cache
+def _statement(further_parts: str) -> TextClause:
+    return text(_STATEMENT % further_parts)

@@ -5,6 +5,7 @@ where the last one ended, and so never steps over the rows that those before it 
 """
 
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -55,6 +56,17 @@ async def delete_all(
         await connection.execute(delete(table).where(*left, position <= end))
         left = [owned, position > end]
     await connection.execute(delete(table).where(*left))
+
+
+async def sweep(
+    connection: AsyncConnection, time: Column[datetime], age: timedelta, limit: int
+) -> int:
+    """Delete up to `limit` of the rows whose `time` is at least `age` ago, and count them."""
+    names, stale = time.table.primary_key.columns, time <= func.statement_timestamp() - age
+    batch = select(*names).where(stale).order_by(time).limit(limit)
+    # The age is tested again on the row itself, which a write may have just renewed.
+    statement = delete(time.table).where(tuple_(*names).in_(batch.correlate(None)), stale)
+    return (await connection.execute(statement)).rowcount
 
 
 async def _end_of_batch(

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from uuid import UUID
 
-from sqlalchemy import ARRAY, Uuid, any_, bindparam, delete, func, select, tuple_, update
+from sqlalchemy import ARRAY, Uuid, any_, bindparam, delete, func, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from transom.store import batches, labels
+from transom.compose.notes import decode_notes
+from transom.store import batches, labels, recordings
 from transom.store.labels import Filter
 from transom.store.receipts import LIFETIME
 from transom.store.sessions import LIVE, erase_small
@@ -23,7 +24,7 @@ _LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 
 _EXPIRED = sessions.c.expires_at <= func.statement_timestamp()
 _DUE = select(sessions.c.key).where(_EXPIRED).order_by(sessions.c.expires_at)
-_CLAIM = select(sessions.c.message_count, sessions.c.first_seq, sessions.c.branch_count).where(
+_CLAIM = select(*sessions.c["message_count", "first_seq", "branch_count", "notes"]).where(
     sessions.c.key == bindparam("session_key"), _EXPIRED
 )
 _WAITING, _SKIPPING = _CLAIM.with_for_update(), _CLAIM.with_for_update(skip_locked=True)
@@ -79,6 +80,8 @@ async def purge(
             continue
         if session.branch_count:
             await batches.delete_all(connection, branch_messages, key)
+        if decode_notes(session.notes).has_recordings:
+            await recordings.erase_all(connection, key)
         if session.message_count > room:
             await _shorten(connection, key, session.first_seq, room)
             await erase_small(connection, *whole)
@@ -105,9 +108,4 @@ async def _shorten(connection: AsyncConnection, key: UUID, first_seq: int, count
 
 async def sweep_receipts(connection: AsyncConnection) -> int:
     """Remove a batch of the receipts that no retry can use any more."""
-    stale = receipts.c.created_at <= func.statement_timestamp() - LIFETIME
-    names = (receipts.c.scope, receipts.c.key)
-    batch = select(*names).where(stale).order_by(receipts.c.created_at).limit(RECEIPTS_AT_ONCE)
-    # The age is tested again on the row itself, which a new write may have just taken over.
-    sweep = delete(receipts).where(tuple_(*names).in_(batch.correlate(None)), stale)
-    return (await connection.execute(sweep)).rowcount
+    return await batches.sweep(connection, receipts.c.created_at, LIFETIME, RECEIPTS_AT_ONCE)

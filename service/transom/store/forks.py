@@ -15,7 +15,7 @@ from transom.store.tables import messages
 
 _SERIALIZATION_FAILURE = "40001"
 _REPEATABLE_READ = text("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-_COPIED = [column for column in messages.c if column is not messages.c.session_key]
+_COPIED = [column for column in messages.c if column.name not in ("session_key", "replaced_in")]
 _COPY = insert(messages).from_select(
     [messages.c.session_key, *_COPIED],
     select(bindparam("target", type_=Uuid), *_COPIED).where(

@@ -92,6 +92,8 @@ _SENT = {
     "external_id": "text",
     "original": "bytea",
     "dated_at": "timestamptz",
+    "made_with": "int8",
+    "reported": "bytea",
 }
 _LISTS = ("links", "ties")
 _SENT_VALUES = attrgetter(*_SENT)
@@ -240,8 +242,12 @@ async def tally(connection: AsyncConnection, key: UUID, low: int, high: int) -> 
     return Tally(*(await connection.execute(statement, _range(key, low, high))).one())
 
 
-async def replace(connection: AsyncConnection, key: UUID, entry: FullEntry) -> None:
+async def replace(
+    connection: AsyncConnection, key: UUID, entry: FullEntry, new_body_in: int | None
+) -> None:
+    """If the entry's body is a new one, `new_body_in` is the session's version with it."""
     values = {name: getattr(entry, name) for name in _SENT}
+    values |= {} if new_body_in is None else {"replaced_in": new_body_in}
     await connection.execute(_REPLACE, values | {"key": key, "number": entry.seq})
     if isinstance(entry, NewEntry):  # Otherwise only its pin or metadata is new.
         await words.refresh(connection, key, entry.seq, entry.seq)

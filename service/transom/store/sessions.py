@@ -30,7 +30,14 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from transom.messages import FormatName
 from transom.store import batches, labels
 from transom.store.labels import Filter
-from transom.store.tables import branch_messages, messages, sessions, words
+from transom.store.tables import (
+    branch_messages,
+    messages,
+    recording_parts,
+    recordings,
+    sessions,
+    words,
+)
 from transom.window.history import Totals
 from transom.window.policy import Policy, least
 from transom.window.rows import Entry
@@ -97,12 +104,18 @@ class SessionState(Struct, frozen=True):
     summary_through: int | None
     first_evicted: int | None
     last_evicted: int | None
+    notes: bytes | None
 
     @property
     def summary_covers_evicted(self) -> bool:
         """Whether the summary is the last copy of some messages."""
         first, through = self.first_evicted, self.summary_through
         return first is not None and through is not None and first <= through
+
+    @property
+    def counted_for(self) -> tuple[str, FormatName]:
+        """The settings on which a new message's entry depends."""
+        return self.model, self.format
 
     @property
     def totals(self) -> Totals:
@@ -152,6 +165,7 @@ class SessionRow(Struct):
     branch_count: int
     forked_from: str | None
     last_message_at: datetime | None
+    notes: bytes | None
     created_at: datetime
     updated_at: datetime
     expires_at: datetime | None
@@ -254,7 +268,7 @@ async def save(connection: AsyncConnection, session: SessionRow) -> None:
 
 async def erase(connection: AsyncConnection, key: UUID) -> None:
     """Delete a locked session of any size, with all that belongs to it."""
-    for table in (words, messages, branch_messages):
+    for table in (words, messages, branch_messages, recordings, recording_parts):
         await batches.delete_all(connection, table, key)
     await connection.execute(delete(sessions).where(sessions.c.key == key))
 

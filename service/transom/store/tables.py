@@ -99,6 +99,8 @@ sessions = Table(
     Column("forked_from", Text),
     # The time that the record of the last message shows.
     Column("last_message_at", DateTime(timezone=True)),
+    # What it remembers of its windows, in MessagePack: see `compose.notes`.
+    Column("notes", LargeBinary),
     _required("created_at", DateTime(timezone=True)),
     _required("updated_at", DateTime(timezone=True)),
     Column("expires_at", DateTime(timezone=True)),
@@ -153,6 +155,10 @@ def _message_columns() -> list[Column[Any]]:
         Column("external_id", Text),
         Column("original", LargeBinary),
         Column("dated_at", DateTime(timezone=True)),
+        Column("made_with", BigInteger),
+        Column("reported", LargeBinary),
+        # The session's version when the body was last replaced. Earlier recordings held another.
+        Column("replaced_in", BigInteger),
         Column("effect", SmallInteger, nullable=False, server_default="0"),
         Column("ties", ARRAY(BigInteger)),
     ]
@@ -215,6 +221,44 @@ evicted = Table(
     Column("external_id", Text),
     _required("fingerprint", LargeBinary),
     _by_external_id("transom_evicted_external", unique=False),
+)
+
+# Windows as they were served. `recordings.contents` explains how they are stored.
+recordings = Table(
+    "transom_recordings",
+    metadata,
+    _session_key(),
+    Column("number", BigInteger, primary_key=True),
+    _required("created_at", DateTime(timezone=True)),
+    _required("version", BigInteger),
+    _required("figures", LargeBinary),
+    _required("contents", LargeBinary),
+    Column("reply_seqs", ARRAY(BigInteger), nullable=False, server_default="{}"),
+    Column("reported", LargeBinary),
+    Index("transom_recordings_age", "created_at"),
+)
+
+_IS_ERASABLE = text("body IS NOT NULL AND first_source IS NOT NULL")
+
+# What recordings share, each stored once under a hash of it.
+recording_parts = Table(
+    "transom_recording_parts",
+    metadata,
+    _session_key(),
+    Column("hash", BigInteger, primary_key=True),
+    _required("used_at", DateTime(timezone=True)),
+    # For a text that was made from messages, the range of their numbers. When one of them is
+    # erased, the body becomes null, and `erased_by` names that message.
+    Column("first_source", BigInteger),
+    Column("last_source", BigInteger),
+    Column("erased_by", BigInteger),
+    Column("body", LargeBinary),
+    Index("transom_recording_parts_age", "used_at"),
+    # An eviction looks among the oldest sources, and a rewind among the newest.
+    *(
+        Index(f"transom_recording_parts_{end}", "session_key", end, postgresql_where=_IS_ERASABLE)
+        for end in ("first_source", "last_source")
+    ),
 )
 
 # The search index, which `store.words` explains. In the messages' rows it would slow every window.

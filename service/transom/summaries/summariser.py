@@ -21,6 +21,7 @@ from transom.messages import FORMATS
 from transom.runtime.background import Job
 from transom.runtime.service import Service
 from transom.runtime.threads import offload_text
+from transom.sessions.forgetting import erase_recorded_summary
 from transom.sessions.shapes import SummaryError
 from transom.store import sessions, summaries, summary_jobs
 from transom.store.sessions import SessionRow
@@ -213,6 +214,7 @@ async def _store(connection: AsyncConnection, session: SessionRow, task: _Task, 
     if await _inputs(connection, session, through) != inputs:
         return
     automatic = inputs.summary is None or inputs.summary.automatic
+    await erase_recorded_summary(connection, session)
     await summaries.put(connection, session, SummaryRow(through, text.encode(), automatic))
     last_evicted = await summary_jobs.last_in_backlog(connection, session.key)
     if last_evicted is not None and last_evicted > through:

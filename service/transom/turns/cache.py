@@ -12,7 +12,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from transom.runtime.service import Service
 from transom.store import history
 from transom.store.history import Snapshot
-from transom.store.sessions import SessionRow
+from transom.store.sessions import SessionRow, SessionState
 from transom.window.rows import Rows, memory_of
 
 _SESSION_BYTES = 1000
@@ -58,5 +58,9 @@ def keep_rows(service: Service, before: Snapshot, rows: Rows) -> None:
 def drop_if_outdated(service: Service, session: SessionRow) -> None:
     """Forget cached settings that have proved wrong, or they would mislead every append."""
     cached = service.session_cache.get(session.key)
-    if cached and (cached.session.model, cached.session.format) != (session.model, session.format):
+    if cached and _relied_on(cached.session) != _relied_on(session):
         service.session_cache.discard(session.key)
+
+
+def _relied_on(session: SessionRow | SessionState) -> tuple[str, str, bool]:
+    return session.model, session.format, session.notes is None

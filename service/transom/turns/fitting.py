@@ -5,15 +5,18 @@ from copy import copy
 from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from transom.compose.composer import Composer, Extras
 from transom.compose.inserts import NeedData, Supplement
 from transom.compose.intake import FullEntry
+from transom.compose.notes import Note, Notes, decode_notes
 from transom.compose.result import Window
 from transom.compose.target import Target
 from transom.errors import ContextLimitError, InvalidRequestError
 from transom.messages import FORMATS
+from transom.recordings.recorder import Subject
 from transom.runtime.caller import Caller
 from transom.runtime.service import Service
 from transom.sections import supplement as sections
@@ -29,6 +32,7 @@ from transom.summaries import supplement as summary
 from transom.summaries.summariser import Needs
 from transom.turns import cache, labels
 from transom.turns.shapes import WindowRequest
+from transom.window.policy import Policy
 from transom.window.rows import Entry
 from transom.window.sizes import MAX_MESSAGES, UNBOUNDED, Size
 
@@ -37,46 +41,76 @@ class FittedWindow(Struct):
     window: Window
     summary_wanted: int | None
     """Under `auto_summary`, how far the summary must reach for this window, if it falls short."""
+    note: Note | None = None
+    subject: Subject | None = None
+    """What to record, if the policy asks for that."""
+
+
+class Fitting(Struct, frozen=True):
+    """A request for a window, and what else its turn brings to it."""
+
+    request: WindowRequest
+    appended: Sequence[FullEntry] = ()
+    """Messages that are not stored yet. The window is made as if they were."""
+    substitutes: Mapping[int, Entry] = {}
+    """For this window alone, these stand in for the stored messages with their numbers."""
+    notes: bytes | None = None
+    """The session's notes, if the turn's reply has added to them."""
+    takes_note: bool = False
 
 
 async def fit(
-    caller: Caller,
-    connections: Connections,
-    snapshot: Snapshot,
-    request: WindowRequest,
-    appended: Sequence[FullEntry] = (),
-    substitutes: Mapping[int, Entry] | None = None,
+    caller: Caller, connections: Connections, snapshot: Snapshot, fitting: Fitting
 ) -> FittedWindow:
-    """Make the window of `snapshot`, as if the messages `appended` had been stored after it.
+    """Make the window of `snapshot`.
 
-    For this window alone, `substitutes` stand in for the stored messages with their numbers.
     Raises `SessionChangedError` if more has to be read, and the session has changed meanwhile.
     """
-    session = snapshot.session
+    session, request, appended = snapshot.session, fitting.request, fitting.appended
     composer = composer_for(caller.service, session, request)
+    composer.takes_note, composer.notes = fitting.takes_note, _notes(session, fitting)
     reach = _reach(composer)
     if (rows := snapshot.rows) is None:
         async with connections.connect() as connection:
             rows = await history.read_ends(connection, session, reach)
     composer.supplements = await load_supplements(caller, connections, session, request, composer)
-    reader = HistoryReader(connections, session, rows, appended, caller.reserve, substitutes)
+    reader = HistoryReader(
+        connections, session, rows, appended, caller.reserve, fitting.substitutes
+    )
     window = await _compose(composer, reader, session, reach)
     window.version = session.version
     await labels.add_to_records(caller, connections, session, window, appended, request)
     if request.until is None:
         cache.keep_rows(caller.service, snapshot, reader.rows)
     cut, covered = composer.cut, session.summary_through
-    return FittedWindow(
-        window, cut if cut is not None and (covered is None or cut > covered) else None
-    )
+    falls_short = cut is not None and (covered is None or cut > covered)
+    fitted = FittedWindow(window, cut if falls_short else None)
+    if (served := composer.served) is not None:
+        records, is_past = composer.rules.record, request.until is not None
+        fitted.note = replace(served.note, is_recorded=records, is_outdated=is_past)
+        if records:
+            fitted.subject = Subject(
+                window=window,
+                layout=served.layout,
+                model=served.note.model,
+                format=composer.target.output.name,
+                policy=policy_of(session, request),
+                tools=request.tools,
+                has_originals=request.includes_originals,
+                respelled=fitting.substitutes.keys(),
+            )
+    return fitted
+
+
+def _notes(session: SessionState, fitting: Fitting) -> Notes:
+    """A window of an earlier moment does not go by later cuts and counts."""
+    notes = decode_notes(fitting.notes or session.notes)
+    is_past = fitting.request.until is not None
+    return Notes(removed_thinking=notes.removed_thinking) if is_past else notes
 
 
 async def fit_held(
-    caller: Caller,
-    connection: AsyncConnection,
-    session: SessionRow,
-    request: WindowRequest,
-    substitutes: Mapping[int, Entry] | None = None,
+    caller: Caller, connection: AsyncConnection, session: SessionRow, fitting: Fitting
 ) -> FittedWindow:
     """Like `fit`, on a connection that holds the session's lock or a snapshot of the database.
 
@@ -84,12 +118,12 @@ async def fit_held(
     """
     if caller.room is not None:
         caller.room.limit_concurrency(max(1, caller.service.settings.pool_size // 3))
-    if request.until is not None:
-        snapshot = Snapshot(await _as_it_was(connection, session, request.until))
+    if (until := fitting.request.until) is not None:
+        snapshot = Snapshot(await _as_it_was(connection, session, until))
     else:
         current = await cache.current(caller.service, connection, session.key)
         snapshot = current or Snapshot(session.state)  # It may have expired this instant.
-    return await fit(caller, Held(connection), snapshot, request, (), substitutes)
+    return await fit(caller, Held(connection), snapshot, fitting)
 
 
 async def summary_needs(
@@ -99,11 +133,22 @@ async def summary_needs(
     request, max_tokens = WindowRequest(), UNBOUNDED
     try:
         max_tokens = summary.max_summary_tokens(composer_for(service, session.state, request).rules)
-        fitted = await fit_held(Caller(service, session.tenant), connection, session, request)
+        caller = Caller(service, session.tenant)
+        fitted = await fit_held(caller, connection, session, Fitting(request))
     except (InvalidRequestError, ContextLimitError):
         # The session's requests may bring limits of their own, under which there is a window.
         return Needs(None, max_tokens)
     return Needs(fitted.summary_wanted, max_tokens)
+
+
+def policy_of(
+    session: SessionState | SessionRow | SessionSettings, request: WindowRequest
+) -> Policy:
+    return decode_policy(session.policy).updated(request)
+
+
+def is_recorded(session: SessionState | SessionRow, request: WindowRequest) -> bool:
+    return policy_of(session, request).with_defaults().record
 
 
 def composer_for(
@@ -116,7 +161,7 @@ def composer_for(
     if changes_vendor and request.model is None and counter.model.provider == "openai":
         raise InvalidRequestError(f"`model` must be given for {output.vendor} output.")
     return Composer(
-        decode_policy(session.policy).updated(request),
+        policy_of(session, request),
         Target(source, output, counter),
         Extras(request.instructions, request.tools, request.tool_choice, request.response_format),
         records=bool(request.include),

@@ -38,4 +38,4 @@ async def _write(caller: Caller, session_id: str, turn: Turn) -> Outcome[Written
     written = Written(records, appended.version, [*outcome.value.warnings])
     if turn.options.create is not None:
         written.created = outcome.value.created
-    return Outcome(written, outcome.etag)
+    return Outcome(written, outcome.etag, spent=outcome.spent)

@@ -15,8 +15,10 @@ from transom.sessions.shapes import (
     MessageIn,
     MessagesIn,
     ModelName,
+    ProviderUsage,
     SessionFields,
     SyncMode,
+    WindowId,
     options_of,
     tidy_model,
 )
@@ -74,6 +76,8 @@ class SessionWindowRequest(WindowRequest, kw_only=True):
     rewind_from: Ref | None = None
     keep_branch: bool | None = None
     sync: SyncMode | None = None
+    usage: ProviderUsage = None
+    window_id: WindowId = None
 
     @property
     def identity(self) -> list[str | bytes]:

@@ -2,6 +2,7 @@
 
 A turn is first tried with no lock. It reads the session, fits the window as if the new messages
 were stored, and then stores them in one statement that succeeds only if the session is unchanged.
+That statement also stores a note of the window, its recording, and what the reply has taught.
 So nothing is stored if no window fits, and no lock or connection is held while a window is made.
 
 If the session did change, or the turn has to edit or remove messages, it runs in a transaction.
@@ -24,16 +25,18 @@ from transom.sessions.alignment import Difference
 from transom.sessions.batch import Batch
 from transom.sessions.lifecycle import Blueprint
 from transom.sessions.lookup import found, get_session, session_in
-from transom.sessions.shapes import AppendOptions, SessionFields
+from transom.sessions.shapes import AppendOptions, Reported, SessionFields
 from transom.sessions.sync import Sync
 from transom.sessions.write import Write, meets_if_match, write_session
-from transom.store import summary_jobs
+from transom.store import history, notes, summary_jobs
 from transom.store.append import Appended, Expected, try_append
 from transom.store.history import SessionChangedError, Snapshot
+from transom.store.notes import NotesUpdate
 from transom.store.receipts import Receipt
 from transom.store.sessions import SessionRow, SessionState
-from transom.turns import cache, options
-from transom.turns.fitting import FittedWindow, fit, fit_held
+from transom.turns import cache, noting, options, replies
+from transom.turns.fitting import FittedWindow, Fitting, fit, fit_held, is_recorded
+from transom.turns.replies import Reply
 from transom.turns.shapes import WindowRequest
 from transom.window.sizes import UNBOUNDED
 
@@ -46,6 +49,16 @@ class Turn(Struct, frozen=True, kw_only=True):
     options: AppendOptions = msgspec.field(default_factory=AppendOptions)
     replaces_all: bool = False
     """The whole history is removed before the append."""
+    may_record: bool = False
+    """The window is recorded if the policy says so."""
+    is_retry: bool = False
+    """It repeats a turn whose messages are stored already, so only its window is left to make."""
+
+    def takes_note(self, session: SessionState | SessionRow) -> bool:
+        if self.window is None:
+            return False
+        writes = self.append is not None or self.is_retry
+        return writes or (self.may_record and is_recorded(session, self.window))
 
 
 class TurnResult(Struct):
@@ -54,7 +67,7 @@ class TurnResult(Struct):
     """The messages that were appended."""
     appended: Appended | None = None
     warnings: Sequence[Notice] = ()
-    """The write's own. A window has more."""
+    """The write's own. A window has these and more."""
     created: bool = False
 
 
@@ -65,7 +78,8 @@ class _Details(Struct, array_like=True, omit_defaults=True):
     format: str
     first_new: int = 0
     created: bool = False
-    warnings: list[Notice] = []
+    warnings: Sequence[Notice] = ()
+    reported: tuple[int, Reported] | None = None
 
 
 class _NeedsLock(Exception):
@@ -94,24 +108,83 @@ async def _without_lock(caller: Caller, session_id: str, turn: Turn) -> Outcome[
     snapshot = await _read(caller, session_id, turn)
     session = snapshot.session
     if turn.append is None:
-        fitted = await _fit(caller, snapshot, turn.window or WindowRequest(), (), Difference())
-        return Outcome(TurnResult(fitted.window), ids.etag(session))
+        return await _window_alone(caller, snapshot, turn)
     difference, expected = await _compare(caller, session, turn, turn.append)
     entries = await _count(turn.append.ending(difference.first_new), session)
     if not (entries and difference.only_appends):
         raise _NeedsLock
-    commit = partial(_commit, caller, session, entries, expected, difference.first_new)
-    if turn.window is None:
-        appended = await commit()
-        return Outcome(TurnResult(None, entries, appended), ids.etag(appended))
-    fitted = await _fit(caller, snapshot, turn.window, entries, difference)
-    appended = await commit()
-    fitted.window.version = appended.version
-    if fitted.summary_wanted is not None:
-        with suppress(UnavailableError):  # The messages are stored, and the next turn asks again.
-            async with caller.service.database.connect() as connection:
-                await summary_jobs.want(connection, session, fitted.summary_wanted)
-    return Outcome(TurnResult(fitted.window, entries, appended), ids.etag(appended))
+    if turn.window is None and session.notes is not None and replies.may_hold_reply(entries):
+        session, expected = await _with_current_notes(caller, session, expected)
+    reply = replies.attach(session, entries, turn.options)
+    result, update, fitted = (
+        TurnResult(None, reply.entries, None, reply.warnings),
+        reply.update,
+        None,
+    )
+    if turn.window is not None:
+        update = update or NotesUpdate(session.notes, session.notes)
+        fitting = Fitting(
+            turn.window, reply.entries, difference.marked, update.new, takes_note=True
+        )
+        fitted = await _fit(caller, snapshot, fitting)
+        result.window = _completed(fitted.window, turn, result)
+        update = await noting.note(caller, session, fitted, update)
+    details = _details(session, difference, result, reply)
+    result.appended = await _commit(caller, session, reply.entries, expected, details, update)
+    if fitted is not None:
+        fitted.window.version = result.appended.version
+        if fitted.summary_wanted is not None:
+            await _ask_for_summary(caller, session, fitted.summary_wanted)
+    return Outcome(result, ids.etag(result.appended), spent=reply.spent)
+
+
+async def _window_alone(caller: Caller, snapshot: Snapshot, turn: Turn) -> Outcome[TurnResult]:
+    session = snapshot.session
+    fitting = Fitting(turn.window or WindowRequest(), takes_note=turn.takes_note(session))
+    fitted = await _fit(caller, snapshot, fitting)
+    if fitting.takes_note:
+        unchanged = NotesUpdate(session.notes, session.notes)
+        update = await noting.note(caller, session, fitted, unchanged, is_retry=turn.is_retry)
+        service = caller.service
+        async with service.writers.enter(session.key), service.database.connect() as connection:
+            if update != unchanged and not await notes.try_save(connection, session, update):
+                raise _NeedsLock
+    return Outcome(TurnResult(fitted.window), ids.etag(session))
+
+
+async def _with_current_notes(
+    caller: Caller, seen: SessionState, expected: Expected | None
+) -> tuple[SessionState, Expected]:
+    """A cached copy's notes will not do for a reply, since they change with every window."""
+    async with caller.service.database.connect() as connection:
+        snapshot = await history.refresh(connection, seen.key, None)
+    if snapshot is None or (now := snapshot.session).counted_for != seen.counted_for:
+        raise _NeedsLock
+    current = Expected(now.epoch, now.version, now.revision)
+    if expected not in (None, current):
+        raise _NeedsLock
+    return now, current
+
+
+async def _ask_for_summary(caller: Caller, session: SessionState, through: int) -> None:
+    with suppress(UnavailableError):  # The messages are stored, and the next turn asks again.
+        async with caller.service.database.connect() as connection:
+            await summary_jobs.want(connection, session, through)
+
+
+def _completed(window: Window, turn: Turn, result: TurnResult) -> Window:
+    """Add what the write has to say, so that a recording holds the whole answer."""
+    window.warnings += result.warnings
+    if turn.options.create is not None:
+        window.created = result.created
+    return window
+
+
+def _details(
+    session: SessionState | SessionRow, difference: Difference, result: TurnResult, reply: Reply
+) -> _Details:
+    first_new, created, warnings = difference.first_new, result.created, result.warnings
+    return _Details(session.model, session.format, first_new, created, warnings, reply.reported)
 
 
 async def _read(caller: Caller, session_id: str, turn: Turn) -> Snapshot:
@@ -153,19 +226,13 @@ async def _count(batch: Batch, session: SessionState) -> list[NewEntry]:
     return entries
 
 
-async def _fit(
-    caller: Caller,
-    snapshot: Snapshot,
-    request: WindowRequest,
-    entries: Sequence[NewEntry],
-    difference: Difference,
-) -> FittedWindow:
-    session, database = snapshot.session, caller.service.database
+async def _fit(caller: Caller, snapshot: Snapshot, fitting: Fitting) -> FittedWindow:
+    session, database, entries = snapshot.session, caller.service.database, fitting.appended
     evicts = session.message_count + len(entries) > (session.max_stored_messages or UNBOUNDED)
     if entries and (evicts or not meets_if_match(caller, session)):
         raise _NeedsLock
     try:
-        return await fit(caller, database, snapshot, request, entries, difference.marked)
+        return await fit(caller, database, snapshot, fitting)
     except TransomError:
         # If this is a retry, its messages are stored already, and were counted twice just now.
         if caller.idempotency_key is not None:
@@ -180,7 +247,8 @@ async def _commit(
     session: SessionState,
     entries: Sequence[NewEntry],
     expected: Expected | None,
-    first_new: int,
+    details: _Details,
+    update: NotesUpdate | None,
 ) -> Appended:
     service = caller.service
     async with service.writers.enter(session.key), service.database.connect() as connection:
@@ -191,7 +259,8 @@ async def _commit(
             expected=expected,
             most_pins=service.settings.max_pinned_messages,
             idempotency_key=caller.idempotency_key,
-            details=msgspec.json.encode(_Details(session.model, session.format, first_new)),
+            details=msgspec.json.encode(details),
+            notes=update,
         )
     if appended is None:
         raise _NeedsLock
@@ -212,8 +281,11 @@ async def _in_transaction(caller: Caller, session_id: str, turn: Turn) -> Outcom
     if (batch := turn.append) is None:
         async with caller.service.database.snapshot() as connection:
             session = await session_in(connection, caller, session_id)
-            fitted = await fit_held(caller, connection, session, turn.window or WindowRequest())
-        return Outcome(TurnResult(fitted.window), ids.etag(session))
+            if not turn.takes_note(session):
+                fitting = Fitting(turn.window or WindowRequest())
+                fitted = await fit_held(caller, connection, session, fitting)
+                return Outcome(TurnResult(fitted.window), ids.etag(session))
+        batch = Batch(caller.service, [])
 
     # Counting can take seconds, so it is done before the lock is taken. A sync cannot know yet what
     # is new, but it has usually been tried without the lock, which counted that.
@@ -252,18 +324,28 @@ async def _apply(
         await blueprint.fill(write)
     difference = await options.make_way(write, turn.options, batch)
     entries = await batch.ending(difference.first_new).entries(session.model, session.format)
-    await (changes.replace_all if turn.replaces_all else changes.append)(write, entries)
-    write.details = _Details(
-        session.model, session.format, difference.first_new, write.created, write.warnings
-    )
-    result = TurnResult(None, entries, _appended(session, write.now), write.warnings, write.created)
+    reply = Reply(entries=entries)
+    if not turn.replaces_all:
+        reply = replies.attach(session.state, entries, turn.options)
+    session.notes = reply.update.new if reply.update else session.notes
+    await (changes.replace_all if turn.replaces_all else changes.append)(write, reply.entries)
+    warnings, appended = [*write.warnings, *reply.warnings], _appended(session, write.now)
+    result = TurnResult(None, reply.entries, appended, warnings, write.created)
+    write.details = _details(session, difference, result, reply)
+    await write.save()
+    update = unchanged = NotesUpdate(session.notes, session.notes)
+    if reply.update and reply.update.reply:
+        update = msgspec.structs.replace(update, reply=reply.update.reply)
     if turn.window is not None:
-        await write.save()
-        fitted = await fit_held(caller, connection, session, turn.window, difference.marked)
-        result.window = fitted.window
+        fitting = Fitting(turn.window, substitutes=difference.marked, takes_note=True)
+        fitted = await fit_held(caller, connection, session, fitting)
+        result.window = _completed(fitted.window, turn, result)
+        update = await noting.note(caller, session.state, fitted, update, is_retry=turn.is_retry)
         if fitted.summary_wanted is not None:
             await summary_jobs.want(connection, session.state, fitted.summary_wanted)
-    return Outcome(result, ids.etag(session))
+    if update != unchanged:
+        await notes.try_save(connection, session.state, update)  # The lock makes it succeed.
+    return Outcome(result, ids.etag(session), spent=reply.spent)
 
 
 async def _replay(
@@ -273,14 +355,18 @@ async def _replay(
     if details is None:  # The receipt of an SDK's attempt has none.
         session = await get_session(caller, session_id)
         details = _Details(session.model, session.format)
-    if turn.window is not None:  # Windows are not stored, so a retry gets a fresh one.
-        outcome = await take_turn(caller, session_id, Turn(window=turn.window))
-    else:
-        entries = await batch.ending(details.first_new).entries(details.model, details.format)
-        result = TurnResult(None, entries, _appended(receipt, receipt.created_at))
-        outcome = Outcome(result, ids.etag(receipt))
-    outcome.value.warnings, outcome.value.created = details.warnings, details.created
-    return outcome
+    result = TurnResult(warnings=details.warnings, created=details.created)
+    if turn.window is not None:  # A retry gets a fresh window, as the request may have changed.
+        reader = Caller(caller.service, caller.tenant, room=caller.room)
+        outcome = await take_turn(reader, session_id, Turn(window=turn.window, is_retry=True))
+        assert outcome.value.window is not None
+        result.window = _completed(outcome.value.window, turn, result)
+        return Outcome(result, outcome.etag)
+    result.entries = await batch.ending(details.first_new).entries(details.model, details.format)
+    if details.reported is not None:
+        result.entries = replies.with_reported(result.entries, details.reported)
+    result.appended = _appended(receipt, receipt.created_at)
+    return Outcome(result, ids.etag(receipt))
 
 
 def _appended(after: SessionRow | Receipt, at: datetime) -> Appended:

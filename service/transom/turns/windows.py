@@ -21,8 +21,10 @@ from transom.turns.turn import Turn, take_turn
 from transom.window.history import History
 
 
-async def read(caller: Caller, session_id: str, request: WindowRequest) -> Outcome[Window]:
-    return await _window(caller, session_id, Turn(window=request))
+async def read(
+    caller: Caller, session_id: str, request: WindowRequest, *, may_record: bool = False
+) -> Outcome[Window]:
+    return await _window(caller, session_id, Turn(window=request, may_record=may_record))
 
 
 async def append_and_read(
@@ -34,7 +36,7 @@ async def append_and_read(
     options = options_of(sent) | options_of(request)
     options["create"] = creation.over(options.get("create"), request.model)
     batch = Batch(caller.service, sent.messages)
-    turn = Turn(append=batch, window=request, options=AppendOptions(**options))
+    turn = Turn(append=batch, window=request, options=AppendOptions(**options), may_record=True)
     return await _window(caller, session_id, turn)
 
 
@@ -56,10 +58,7 @@ async def stateless(caller: Caller, request: StatelessWindowRequest) -> Window:
 async def _window(caller: Caller, session_id: str, turn: Turn) -> Outcome[Window]:
     outcome = await take_turn(caller, session_id, turn)
     assert outcome.value.window is not None
-    outcome.value.window.warnings += outcome.value.warnings
-    if turn.options.create is not None:
-        outcome.value.window.created = outcome.value.created
-    return Outcome(outcome.value.window, outcome.etag)
+    return Outcome(outcome.value.window, outcome.etag, spent=outcome.spent)
 
 
 def _through(messages: list[Raw], until: Ref | None) -> list[Raw]:

@@ -47,14 +47,14 @@ class Selection:
         """Take steps while they fit. Returns those taken, and the first that did not fit.
 
         `sliding` says that the steps run from the newest back. Room that clearing has just freed
-        is then left unused; `StepCosts.held_back` says why.
+        is then left unused; `StepCosts.held_back` says why. Nor does the cut move back.
         """
         # This loop runs for every step of every window, so it uses local names and plain integers.
         costs, kept, taken = self._costs, self.steps, list[Step]()
         opener_of, pinned = self._candidates.opener_of, self._candidates.pinned
         holds_back = sliding and costs.holds_back
         tokens, messages, length = self.size.tokens, self.size.messages, self.size.bytes
-        room, held = self._room, 0
+        room, held, floor = self._room, 0, costs.dropped_through if sliding else -UNBOUNDED
         for step in steps:
             if holds_back and step.calls:
                 held += costs.held_back(step)
@@ -68,7 +68,8 @@ class Selection:
                 tokens += size.tokens
                 messages += size.messages
                 length += size.bytes
-                if tokens + held > room.tokens or messages > room.messages or length > room.bytes:
+                is_full = tokens + held > room.tokens or messages > room.messages
+                if is_full or length > room.bytes or step.seq <= floor:
                     self.refused = Size(tokens, messages, length)
                     self.refused_step = step
                     self.size = self.refused - size
@@ -190,6 +191,8 @@ class ContextWindow:
         or the pins may leave far less room. So it is halved until it costs at most half the room.
         The finer cuts include the coarser ones, so the cut still moves seldom, and only forwards.
         """
+        if older.seq <= self._costs.dropped_through:
+            return tail  # The cut is where an earlier window put it.
         length, steps = self._stride_length, [*tail, older]
         while length:
             cuts = (

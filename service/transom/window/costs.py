@@ -25,6 +25,7 @@ class StepCosts:
         """The edits decided so far, by step."""
         self.holds_back = bool(rules.stride_length) and rules.keep_tool_results is not None
         """Whether results are cleared in jumps, so that `held_back` applies."""
+        self.dropped_through = rules.dropped_through
         self._candidates = candidates
         self._rules = rules
         self._price = price
@@ -124,7 +125,7 @@ class StepCosts:
         size = Size()
         for step in self._candidates.newest_first():
             size += self._price(step, self._clearing(step) if step.calls else AS_IS)
-            if not size.within(self._room):
+            if not size.within(self._room) or step.seq <= self.dropped_through:
                 return False
         return True
 

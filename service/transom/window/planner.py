@@ -71,6 +71,8 @@ class Plan(Struct):
     """The number before which messages are left out because that compaction stands for them."""
     has_acting_opener: bool = False
     """Whether the first unpinned step is the opener, so that `start_on` leaves nothing out."""
+    dropped_through: int | None = None
+    """The number of the step in which `last_dropped` is."""
 
 
 class Planner:
@@ -273,19 +275,20 @@ class Planner:
         )
         size += self._fixed
         tokens = size.tokens - self._held.tokens
-        last = self._last_dropped(kept) if drops and not self._rules.pinned_only else None
+        dropped = self._newest_dropped(kept) if drops and not self._rules.pinned_only else None
+        last = dropped.entries[-1].seq if dropped else None
         plan = Plan(
             ordered, edits, set(pinned), set(), warnings, tokens, drops, last, bytes=size.bytes
         )
         plan.has_acting_opener = self._candidates.acting_opener is not None
+        plan.dropped_through = dropped.seq if dropped else None
         if (compaction := self._candidates.compaction) is not None and compaction.seq in steps:
             floor = self._candidates.floor
             plan.compaction, plan.floor = compaction.seq, floor if floor > -UNBOUNDED else None
         return plan
 
-    def _last_dropped(self, kept: dict[int, Step]) -> int | None:
-        dropped = (step for step in self._candidates.newest_first() if step.seq not in kept)
-        return next((step.entries[-1].seq for step in dropped), None)
+    def _newest_dropped(self, kept: dict[int, Step]) -> Step | None:
+        return next((s for s in self._candidates.newest_first() if s.seq not in kept), None)
 
     def _unsendable_steps(self, steps: Iterator[Step], kept: dict[int, Step]) -> dict[int, Step]:
         """Those between one end of the history and the first step that was dropped."""

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from transom.errors import BudgetRequiredError
+from transom.window.sizes import UNBOUNDED
 
 _LARGEST = 2**53  # The largest integer that every JSON parser reads exactly.
 Bound: TypeAlias = Annotated[int, Meta(ge=-_LARGEST, le=_LARGEST)]
@@ -86,6 +87,9 @@ class PolicyFields(Struct, kw_only=True, frozen=True):
         "Marks for the provider's prompt cache: `keep` the newest that it allows (the default), "
         "place them where they save money (`auto`), or `strip` them.",
     ] = "keep"
+    record: Annotated[
+        bool, "Store each `POST` window of a session, so that it can be read back later."
+    ] = False
     auto_summary: Annotated[
         bool, "In a session's policy: have the operator's model keep its summary current."
     ] = False
@@ -161,6 +165,8 @@ class Rules(PolicyFields, kw_only=True, frozen=True):
 
     budget_is_the_models: bool = False
     """Whether `max_tokens` came from the model's input limit, and not from the caller."""
+    dropped_through: int = -UNBOUNDED
+    """The number of a step that an earlier window dropped. The cut does not move back past it."""
 
     @classmethod
     def of(cls, policy: Policy, *, input_limit: int | None, start_on: str = "any") -> Self:

@@ -43,6 +43,8 @@ class Entry(Struct, frozen=True, gc=False):
     size: int
     """The bytes of `body` and `metadata` together."""
     pinned: bool
+    made_with: int | None
+    """For a reply whose thinking is bound, a hash of the window that the model was sent."""
     metadata: bytes | None
     body: bytes | None
     """The message's JSON. It is None, like `metadata`, until a large row has been read in full."""

@@ -40,7 +40,7 @@ async def request_window(
             "give `model` or `output_format` in the body."
         )
     if not (body.appends or query.create or options_of(body)):
-        return await windows.read(request.reader, id, body)
+        return await windows.read(request.reader, id, body, may_record=not request.grant.read_only)
     caller = request.writer(body.identity, keep_summary=query.keep_summary)
     return await windows.append_and_read(caller, id, body, query)
 

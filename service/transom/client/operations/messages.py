@@ -16,6 +16,7 @@ from transom.client.options import (
     Ref,
     SessionFields,
 )
+from transom.client.replies import LastWindows
 from transom.client.wire import (
     Request,
     as_list,
@@ -29,6 +30,8 @@ from transom.client.wire import (
 
 
 class MessageOperations:
+    _last_windows: LastWindows
+
     @operation
     def append(
         self,
@@ -45,12 +48,13 @@ class MessageOperations:
         """Append one message or many, all or none, after any rewind or sync.
 
         With `create`, a missing session is made, with this `format` and `model` and any fields that
-        `create` gives.
+        `create` gives. A provider's whole answer stands for its messages and its `usage`.
         """
-        body = {"messages": as_list(messages), "rewind_to": rewind_to, **creation(create)}
+        sent, fields = self._last_windows.appending(session_id, messages, options)
+        body = {"messages": sent, "rewind_to": rewind_to, **creation(create)}
         query = {"create": bool(create) or None, "format": format, "model": model}
         query |= keeping(keep_summary)
-        return write("POST", session_path(session_id, "/messages"), Written, options, body, query)
+        return write("POST", session_path(session_id, "/messages"), Written, fields, body, query)
 
     @listing
     def list_messages(

@@ -1,22 +1,38 @@
-"""The client's methods for windows, with a session or without."""
+"""The client's methods for windows, with a session or without, and for their recordings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from types import NoneType
 from typing import Any, Unpack
 
-from transom.client.answers import Window
-from transom.client.binding import operation
+from transom.client.answers import Page, Recording, RecordingSummary, Window
+from transom.client.binding import listing, operation
 from transom.client.options import (
     Format,
+    Guards,
     Message,
     Ref,
     SessionFields,
     SessionWindowOptions,
     WindowOptions,
 )
-from transom.client.wire import Request, as_list, creation, keeping, session_path, write
+from transom.client.replies import LastWindows
+from transom.client.wire import (
+    Request,
+    as_list,
+    creation,
+    keeping,
+    path_segment,
+    session_path,
+    write,
+)
 
 
 class WindowOperations:
+    _last_windows: LastWindows
+
     @operation
     def window(
         self,
@@ -35,15 +51,44 @@ class WindowOperations:
         `create` gives.
         """
         path = session_path(session_id, "/window")
-        body: dict[str, Any] = {} if append is None else {"append": as_list(append)}
+        note = partial(self._last_windows.note, session_id)
+        body: dict[str, Any] = {}
+        fields: Mapping[str, Any] = options
+        if append is not None:
+            body["append"], fields = self._last_windows.appending(session_id, append, options)
         if rewind_to is not None:
             body["rewind_to"] = rewind_to
         body |= creation(create)
-        if not (body or options or create):
-            return Request("GET", path, Window)
         creates = create or "create" in body
         query = {"create": True, "format": format, "model": options.get("model")} if creates else {}
-        return write("POST", path, Window, options, body, query | keeping(keep_summary))
+        request = write("POST", path, Window, fields, body, query | keeping(keep_summary))
+        return replace(request, on_answer=note)
+
+    @listing
+    def list_windows(
+        self,
+        session_id: str,
+        *,
+        since: datetime | None = None,
+        before: datetime | None = None,
+        page_size: int | None = None,
+    ) -> Request[Page[RecordingSummary]]:
+        """A session's recorded windows, newest first. The times need a time zone."""
+        times = {"since": since, "before": before}
+        query = {name: time.isoformat() for name, time in times.items() if time is not None}
+        path = session_path(session_id, "/windows")
+        return Request("GET", path, Page[RecordingSummary], query=query | {"limit": page_size})
+
+    @operation
+    def get_window(self, session_id: str, window_id: str) -> Request[Recording]:
+        """A recorded window as it was served, less any message that has been erased since."""
+        path = session_path(session_id, "/windows/" + path_segment("A window's id", window_id))
+        return Request("GET", path, Recording)
+
+    @operation
+    def delete_windows(self, session_id: str, **guards: Unpack[Guards]) -> Request[None]:
+        """Erase all of a session's recordings."""
+        return write("DELETE", session_path(session_id, "/windows"), NoneType, guards)
 
     @operation
     def fit(

@@ -79,7 +79,7 @@ export class Inspection extends EventTarget {
   /** Gives the window's ETag: undefined if there is no window, and null if a newer request won. */
   async #fitWindow() {
     const signal = AbortSignal.any([this.visit, this.#nextFit()]);
-    const body = JSON.stringify({ ...this.request, include: "records" });
+    const body = JSON.stringify({ ...this.request, include: "records", record: false });
     try {
       const { json, etag } = await ask(`${this.path}/window`, body, signal);
       [this.#window, this.problem] = [json, undefined];
