@@ -289,6 +289,17 @@ def test_a_requests_own_edits_reach_the_model_and_are_not_stored(shop):
     assert shop.texts() == ["Be brief.", "one", "Done: one", "An aside.", "two", "Done: PS"]
 
 
+@either_way
+@pytest.mark.parametrize("model", ["qwen3-32b", "gemma-2-9b-it"])
+def test_instructions_are_sent_once_where_a_window_merges_them(shop, remembers, model):
+    create = {"system_prompt": "Be exact."}
+    fit = TransomMiddleware(client=shop.client, model=model, max_tokens=900, create=create)
+    options = {"system_prompt": "Be brief.", "checkpointer": shop.saver if remembers else None}
+    shop.say(create_agent(shop.model.llm, middleware=[fit], **options), "Hello.")
+    texts = ("Be brief.", "Be exact.", "Hello.")
+    assert [str(shop.model.last).count(text) for text in texts] == [1, 1, 1]
+
+
 def test_a_run_with_no_messages_is_refused(shop):
     for remembers in (False, True):
         with pytest.raises(InvalidRequestError, match="no messages"):
@@ -329,6 +340,15 @@ def test_a_capped_session_does_not_get_its_evicted_messages_again(shop):
     for task in "ABCD":
         shop.say(agent, task)
     assert (shop.model.last, shop.branches()) == (["C", "Done: C", "D"], [])
+
+
+def test_a_replay_from_before_an_eviction_gets_its_question(shop):
+    agent = shop.agent(create={"max_stored_messages": 3})
+    for task in "ABC":
+        shop.say(agent, task)
+    *_, asked = (s for s in agent.get_state_history(shop.config) if s.next == ("model",))
+    agent.invoke(None, asked.config)
+    assert shop.model.last == ["A"]
 
 
 # A thread, and what version 0.1 stored for it.

@@ -409,9 +409,23 @@ async def test_the_model_is_never_sent_nothing(stage_for, client, caplog, has_se
     assert "newest_dropped" in caplog.text
 
 
-def test_the_filter_refuses_a_sessions_id_in_place_of_the_session():
-    with pytest.raises(InvalidRequestError, match="TransomSession that the runner is given"):
-        TransomInputFilter(session="support-42")
+async def test_a_filter_that_has_only_the_sessions_id_follows_its_memory(stage_for, client, name):
+    stage = await remembering(stage_for, client, name)
+    fit = TransomInputFilter(session=name, client=client)
+    for rule in ("No refunds.", "No returns."):
+        client.set_section(name, "rules", {"content": rule})
+        before = len(stage.requests)
+        await stage.run([*stage.reads(1), stage.says()], call_model_input_filter=fit)
+        for request in stage.requests[before:]:
+            texts = (rule, "Be exact.", "allergic to nuts", "Eight pages were read.")
+            assert [str(request).count(text) for text in texts] == [1] * 4
+            assert size(request) <= 2 * BUDGET
+
+
+def test_the_filter_refuses_another_kind_of_session():
+    with pytest.raises(InvalidRequestError, match="TransomSession or its id"):
+        TransomInputFilter(session=(other := SQLiteSession("support-42")))
+    other.close()
 
 
 @pytest.mark.parametrize("start_on", ["any", "user"])

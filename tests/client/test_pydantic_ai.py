@@ -11,10 +11,12 @@ import pytest
 from pydantic import BaseModel
 from pydantic_ai import Agent, DeferredToolRequests, ModelHTTPError, ModelRetry, Tool
 from pydantic_ai import messages as native
-from pydantic_ai.capabilities import ProcessHistory
+from pydantic_ai.capabilities import Hooks, ProcessHistory
 from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelRequest, ModelResponse
+from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.models.test import TestModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
 from tests.support import provider_rules
@@ -470,8 +472,54 @@ async def test_the_model_is_never_sent_nothing(capability_for):
         await stage.run([], page(1) * 5)
 
 
-async def test_a_history_too_long_for_one_request_is_synced_by_its_end(capability_for, monkeypatch):
-    monkeypatch.setattr("transom.client.pydantic_ai.capability._MOST_PIECES", 6)
-    alone = await play(tools_and_parallel_calls, Stage())
-    stage = await play(tools_and_parallel_calls, Stage(capability_for()))
-    assert stage.requests == alone.requests
+@pytest.mark.parametrize(("limit", "most"), [("MOST_MESSAGES", 3), ("MOST_BYTES", 6000)])
+async def test_a_history_too_large_for_one_request_is_stored_whole(
+    capability_for, client, transport, name, monkeypatch, limit, most
+):
+    monkeypatch.setattr(f"transom.client.adapters.{limit}", most)
+    alone, stage = Stage(), Stage(capability_for())
+    await play(tools_and_parallel_calls, alone)
+    stage.history, stage._ids, before = alone.history, count(100), len(alone.requests)
+    alone._ids = count(100)
+    for each in (alone, stage):
+        await play(a_replay, each)
+    assert stage.requests == alone.requests[before:]
+    assert len(await stage.capability.get_messages()) == len(alone.history)
+    assert [branch.message_count for branch in client.list_branches(name)] == [1]
+    assert max(len(request.content) for request in transport.seen) < 10_000
+
+
+async def test_a_message_that_is_put_before_each_request_leaves_the_history_alone(capability_for):
+    def remind(ctx, request):
+        return replace(request, messages=[ModelRequest.user_text_prompt("Memo"), *request.messages])
+
+    agent, seen = recording("gpt-4o", Hooks(before_model_request=remind), capability_for())
+    for question in "ABC":
+        await agent.run(question)
+    texts = [text for message in said(seen[-1]) for _, text in message]
+    assert texts == ["A", "Done.", "B", "Done.", "Memo", "C"]
+
+
+async def test_a_fallback_model_is_counted_as_its_first(capability_for, client, name):
+    models = [TestModel(model_name=each) for each in ("gpt-4o-mini", "claude-sonnet-4-5")]
+    await Agent(FallbackModel(*models), capabilities=[capability_for()]).run(TASK)
+    assert client.get_session(name).model == "gpt-4o-mini"
+
+
+async def test_a_run_that_resumes_after_its_session_has_gone_says_so(
+    capability_for, client, name, caplog
+):
+    stage = Stage(capability_for(), remembers=False)
+    await stage.run([DONE])
+    results = (await stage.run([stage.calls("pay")])).build_results(approve_all=True)
+    client.delete_session(name)
+    await stage.run([DONE], None, message_history=stage.history, deferred_tool_results=results)
+    assert "earlier runs are lost" in caplog.text
+
+
+async def test_a_replay_from_before_an_eviction_gets_its_question(capability_for):
+    stage = Stage(capability_for(create={"max_stored_messages": 3}))
+    for question in "ABC":
+        await stage.run([DONE], question)
+    await stage.run([DONE], None, message_history=stage.history[:1])
+    assert stage.requests[-1] == stage.requests[0]

@@ -1,14 +1,20 @@
-"""What every framework's adapter does with a window before the model is sent it."""
+"""What the frameworks' adapters share: checking a window, and splitting a large write."""
 
 import logging
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from transom.client.answers import Window, WindowRecord, Written
+from transom.client.options import Json
+from transom.client.wire import encode
 from transom.errors import InvalidRequestError
 
 logger = logging.getLogger("transom.client")
 
-_ADDED_TEXT = ("instructions", "context", "summary")
+# What one request may hold by default, less room for a prompt and the tools.
+MOST_MESSAGES = 9_000
+MOST_BYTES = 24 * 2**20
+
 _SYSTEM_ROLES = ("system", "developer")
 
 
@@ -21,7 +27,7 @@ def check_window(window: Window, session_id: str | None = None) -> Window:
     subject = "The window" if session_id is None else f"The window of session {session_id!r}"
     for warning in window.warnings:
         logger.warning("%s has the warning %s: %s", subject, warning.code, warning.detail)
-    if window.dropped.messages and not _holds_conversation(window):
+    if window.dropped.messages and not holds_conversation(window):
         raise InvalidRequestError(
             f"{subject} holds none of the conversation, so the model was not called. "
             + _explain(window),
@@ -37,6 +43,25 @@ def log_warnings(written: Written, session_id: str) -> None:
         logger.warning(text, session_id, warning.code, warning.detail)
 
 
+def batches(envelopes: Iterable[Json]) -> list[list[Json]]:
+    """Split messages among requests. There is always at least one, though it may be empty."""
+    split: list[list[Json]] = [[]]
+    total = 0
+    for envelope in envelopes:
+        size = len(encode(envelope))
+        if split[-1] and (len(split[-1]) == MOST_MESSAGES or total + size > MOST_BYTES):
+            split.append([])
+            total = 0
+        split[-1].append(envelope)
+        total += size
+    return split
+
+
+def newest_batch(envelopes: Sequence[Json]) -> list[Json]:
+    """As many of the last messages as one request holds."""
+    return batches(reversed(envelopes))[0][::-1]
+
+
 def without_instructions(window: Window, text: str | None) -> list[tuple[Any, WindowRecord]]:
     """The window's messages and records, less the `instructions` that a framework sends itself.
 
@@ -47,7 +72,7 @@ def without_instructions(window: Window, text: str | None) -> list[tuple[Any, Wi
     if not (text and entries) or len(others) < len(entries):
         return others
     (first, record), *rest = entries
-    return [({**first, "content": _without(text, first["content"])}, record), *rest]
+    return [({**first, "content": _without(text, first.get("content") or "")}, record), *rest]
 
 
 def _without(text: str, content: Any) -> Any:
@@ -61,9 +86,10 @@ def _without(text: str, content: Any) -> Any:
     return [*content[:at], *([{**content[at], "text": left}] if left else []), *content[at + 1 :]]
 
 
-def _holds_conversation(window: Window) -> bool:
+def holds_conversation(window: Window) -> bool:
+    """Whether it has any of the history but system text, even if merged with a section."""
     return any(
-        record.reason not in _ADDED_TEXT and message.get("role") not in _SYSTEM_ROLES
+        (record.id or record.positions) and message.get("role") not in _SYSTEM_ROLES
         for message, record in zip(window.messages, window.records, strict=True)
     )
 

@@ -77,4 +77,4 @@ class TransomChatMessageHistory(BaseChatMessageHistory):
         window = self._client.window(
             self.session_id, model=self._model, include="originals", **self._policy
         )
-        return [message for message, _ in from_window(check_window(window, self.session_id))]
+        return [message for message, _ in from_window(check_window(window, self.session_id), None)]

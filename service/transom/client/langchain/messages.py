@@ -23,6 +23,7 @@ from langchain_core.messages import (
 from langchain_core.messages.tool import default_tool_parser
 from pydantic_core import to_jsonable_python
 
+from transom.client.adapters import without_instructions
 from transom.client.answers import Record, Window, WindowRecord
 from transom.client.langchain_format import EXTRAS_KEY, chat_content, chat_tool_call, envelope
 from transom.client.options import Json
@@ -83,23 +84,24 @@ def from_record(record: Record) -> BaseMessage:
     return _restore(record.message, _extras(record.message, record), record.id)
 
 
-def from_window(window: Window) -> list[tuple[BaseMessage, WindowRecord]]:
+def from_window(window: Window, instructions: str | None) -> list[tuple[BaseMessage, WindowRecord]]:
     """A window's messages, without the request's `instructions`, which the caller sends itself."""
     return [
         (_restore(body, _extras(body, record), record.id), record)
-        for body, record in zip(window.messages, window.records, strict=True)
-        if record.reason != "instructions"
+        for body, record in without_instructions(window, instructions)
     ]
 
 
-def from_fit(window: Window, given: Sequence[BaseMessage]) -> list[BaseMessage]:
+def from_fit(
+    window: Window, instructions: str | None, given: Sequence[BaseMessage]
+) -> list[BaseMessage]:
     """Like `from_window`, for a window that was made of the messages `given`, with no session."""
     messages = []
-    for body, record in zip(window.messages, window.records, strict=True):
+    for body, record in without_instructions(window, instructions):
         source = given[record.positions[0]] if record.positions else None
         if source is not None and not record.changes:
             messages.append(source)
-        elif record.reason != "instructions":
+        else:
             extras = {} if source is None else to_envelope(source)["original"][EXTRAS_KEY]
             messages.append(_restore(body, extras, None))
     return messages

@@ -9,10 +9,10 @@ from itertools import takewhile
 
 from langchain_core.messages import BaseMessage
 
-from transom.client.adapters import check_window
+from transom.client.adapters import check_window, newest_batch
 from transom.client.clients import Client
 from transom.client.langchain.messages import from_fit, to_envelope
-from transom.client.langchain.runs.base import Fitted, batches
+from transom.client.langchain.runs.base import Fitted
 from transom.client.options import WindowOptions
 
 _ALWAYS_KEPT = ("pinned", "context", "summary")
@@ -28,11 +28,11 @@ def fit(
     """A window of these messages, or of as many of the newest as one request holds."""
     envelopes = [
         {**to_envelope(message), "pinned": (message.id and message.id in pinned) or None}
-        for message in reversed(messages)
+        for message in messages
     ]
-    newest = batches(envelopes)[0][::-1]
-    window = client.fit(newest, **(options | {"include": "records"}))
-    return from_fit(check_window(window), messages[len(messages) - len(newest) :])
+    newest = newest_batch(envelopes)
+    window = check_window(client.fit(newest, **(options | {"include": "records"})))
+    return from_fit(window, options["instructions"], messages[len(messages) - len(newest) :])
 
 
 def fit_edited(

@@ -19,18 +19,14 @@ from uuid import uuid4
 
 from agents import Agent
 
-from transom.client.adapters import check_window, without_instructions
+from transom.client.adapters import check_window, newest_batch, without_instructions
 from transom.client.answers import Window, WindowRecord
 from transom.client.clients import Client
-from transom.client.openai_agents.run import PRIVATE_KEYS, Stored, digest, key_of
+from transom.client.openai_agents.run import PRIVATE_KEYS, Run, Stored, digest, key_of
 from transom.client.openai_agents.session import TransomSession
 from transom.client.options import Json
-from transom.client.wire import encode
 from transom.errors import ContextLimitError, SessionNotFoundError
 
-# What one request may hold by default, less room for the items that `_sendable` adds.
-_MOST_ITEMS = 9_000
-_MOST_BYTES = 24 * 2**20
 _CUTS = {"shortened", "cleared"}
 _TAGGED = re.compile(r'<(context|conversation_summary)(?: name="(.*?)")?>\n(.*?)\n</\1>', re.S)
 
@@ -51,7 +47,9 @@ class SessionCall:
         self, session: TransomSession, items: Sequence[Json], options: dict[str, Any]
     ) -> None:
         self._session, self._items, self._options = session, items, options
-        self._id, self._client, self._run = session.session_id, session._client, session._run
+        self._id, self._client = session.session_id, session._client
+        # If the runner has another object for this session, nothing here learns that a run ended.
+        self._run = session._run if session._run.is_followed else Run()
 
     def fit(self, agent: Agent[Any]) -> list[Any]:
         run = self._run
@@ -85,7 +83,7 @@ class SessionCall:
     def _locate(self) -> list[Stored]:
         found = self._run.locate(self._items)
         if len(found) < len(self._items) and not (self._run.has_history or self._run.awaits_input):
-            self._session._catch_up(len(self._items))
+            self._session._catch_up(self._run, len(self._items))
             return self._run.locate(self._items)
         return found
 
@@ -197,12 +195,7 @@ def _sendable(items: Sequence[Json]) -> list[Json]:
     The newest are kept. So are the older ones that a window may need: the pinned ones, and the
     first and last user messages.
     """
-    start, room = len(items), _MOST_BYTES
-    while start and len(items) - start < _MOST_ITEMS:
-        room -= len(encode(items[start - 1]))
-        if room < 0 and start < len(items):
-            break
-        start -= 1
+    start = len(items) - len(newest_batch(items))
     older = list(enumerate(items[:start]))
     users = [n for n, item in older if item.get("role") == "user"]
     pins = [n for n, i in older if i.get("pinned") or i.get("role") in ("system", "developer")]

@@ -24,16 +24,18 @@ class TransomInputFilter:
     def __init__(
         self,
         *,
-        session: TransomSession | None = None,
+        session: TransomSession | str | None = None,
         base_url: str | None = None,
         api_key: str | None = None,
         model: str | None = None,
         client: Client | None = None,
         **policy: Unpack[Policy],
     ) -> None:
+        if isinstance(session, str):
+            session = TransomSession(session, base_url, api_key=api_key, client=client)
         if not isinstance(session, TransomSession | None):
             raise InvalidRequestError(
-                f"`session` must be the TransomSession that the runner is given, not {session!r}."
+                f"`session` must be the runner's TransomSession or its id, not {session!r}."
             )
         self._session = session
         self._client = session._client if session else client or Client(base_url, api_key)

@@ -16,7 +16,7 @@ from typing import Any
 from agents import RunContextWrapper, SessionSettings, TResponseInputItem
 from agents.memory import await_session_mutation, coerce_session_settings, resolve_session_limit
 
-from transom.client.adapters import logger
+from transom.client.adapters import log_warnings, logger
 from transom.client.answers import Record
 from transom.client.clients import Client
 from transom.client.openai_agents.run import Run, Stored, digest, key_of
@@ -105,11 +105,11 @@ class TransomSession:
         except SessionNotFoundError:
             return []
 
-    def _catch_up(self, item_count: int) -> None:
+    def _catch_up(self, run: Run, item_count: int) -> None:
         """Read the history for a run that did not begin by reading it."""
         is_limited = resolve_session_limit(None, self.session_settings) is not None
-        self._run.stored = _as_stored(self._newest(item_count if is_limited else None))
-        self._run.has_history = self._run.is_followed
+        run.stored = _as_stored(self._newest(item_count if is_limited else None))
+        run.has_history = True
 
     def _add(self, items: Sequence[Json], *, by_runner: bool) -> None:
         with self._writing:
@@ -140,6 +140,7 @@ class TransomSession:
         else:
             self._run.stored += _as_stored(written.data)
             self._run.made_session |= written.created
+            log_warnings(written, self.session_id)
 
     def _pop(self) -> TResponseInputItem | None:
         """Read the last item, then delete it.

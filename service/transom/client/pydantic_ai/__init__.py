@@ -1,7 +1,7 @@
 """An adapter for Pydantic AI.
 
-`capability.py` has its hooks. `storing.py` turns its messages into what a session stores, and
-`restoring.py` turns them back.
+`capability.py` has its hooks, and `run.py` makes their requests. `storing.py` turns its messages
+into what a session stores, and `restoring.py` turns them back.
 """
 
 from transom.client.extras import require

@@ -1,35 +1,24 @@
-"""Stores an agent's messages, and gives its model the session's window.
-
-Each model call syncs the run's messages, so nothing is stored twice. A run that is given a history
-makes the session match it. One that is given none continues the session, and its first message
-records that, since its `all_messages()` is then only the session's tail.
-"""
+"""Stores an agent's messages, and gives its model the session's window."""
 
 from asyncio import to_thread
-from collections.abc import Sequence
-from contextlib import suppress
 from contextvars import ContextVar
 from copy import copy
 from dataclasses import replace
-from typing import Any, Literal, Self, Unpack
+from typing import Any, Self, Unpack
 from uuid import uuid4
 
 from pydantic_ai import AgentRunResult, RunContext
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, WrapRunHandler
 from pydantic_ai.messages import InstructionPart, ModelMessage
-from pydantic_ai.models import ModelRequestContext
+from pydantic_ai.models import Model, ModelRequestContext
+from pydantic_ai.models.fallback import FallbackModel
 
-from transom.client.adapters import check_window, logger
-from transom.client.answers import Window
 from transom.client.clients import Client
-from transom.client.options import Json, Policy, SessionFields
-from transom.client.pydantic_ai.restoring import from_records, from_window
-from transom.client.pydantic_ai.storing import Piece, split
-from transom.errors import InvalidRequestError, MessageNotFoundError, SessionNotFoundError
+from transom.client.options import Policy, SessionFields
+from transom.client.pydantic_ai.restoring import from_records
+from transom.client.pydantic_ai.run import CONTINUES, Run
+from transom.errors import InvalidRequestError, SessionNotFoundError
 
-_CONTINUES = "transom_continues_session"
-# What one request may hold by default, less room for the system prompt.
-_MOST_PIECES = 9_000
 # The sessions of the runs that this code is inside of, outermost first.
 _running: ContextVar[tuple[str, ...]] = ContextVar("transom_running", default=())
 
@@ -57,7 +46,7 @@ class TransomCapability(AbstractCapability[Any]):
         self._model = model
         self._create: SessionFields = {**(create or {}), "format": "openai_chat"}
         self._policy = policy
-        self._run: _Run
+        self._run: Run
 
     async def get_messages(self, session_id: str | None = None) -> list[ModelMessage]:
         """The session's whole history, which can be a run's `message_history`."""
@@ -100,15 +89,15 @@ class TransomCapability(AbstractCapability[Any]):
     ) -> ModelRequestContext:
         options = {
             **self._policy,
-            "model": self._model or request_context.model.model_name,
+            "model": self._model or _model_name(request_context.model),
             **_counted(request_context),
         }
         messages = await to_thread(self._run.fit, request_context.messages, options)
         if self._run.continues and ctx.messages:
-            ctx.messages[0].metadata = {**(ctx.messages[0].metadata or {}), _CONTINUES: True}
+            ctx.messages[0].metadata = {**(ctx.messages[0].metadata or {}), CONTINUES: True}
         return replace(request_context, messages=messages)
 
-    def _begin(self, ctx: RunContext[Any]) -> "_Run":
+    def _begin(self, ctx: RunContext[Any]) -> Run:
         """An agent that a tool runs gets a session of its own, whose metadata names the parent."""
         session_id, create = self._session_id or str(ctx.conversation_id), self._create
         if running := _running.get():
@@ -116,94 +105,12 @@ class TransomCapability(AbstractCapability[Any]):
             create = {**create, "metadata": metadata}
             if session_id in running:
                 session_id = uuid4().hex
-        return _Run(self._client, session_id, create, ctx.messages)
+        return Run(self._client, session_id, create, ctx.messages, str(ctx.run_id))
 
 
-class _Run:
-    """One run's requests to Transom."""
-
-    def __init__(
-        self,
-        client: Client,
-        session_id: str,
-        create: SessionFields,
-        history: Sequence[ModelMessage],
-    ) -> None:
-        self.session_id = session_id
-        self.continues = bool(history and (history[0].metadata or {}).get(_CONTINUES))
-        """Whether the session has messages before the run's."""
-        self._client, self._create = client, create
-        self._has_history = bool(history)
-        self._first_id: str | None = None
-        self._has_written = False
-
-    def fit(self, messages: Sequence[ModelMessage], options: dict[str, Any]) -> list[ModelMessage]:
-        pieces = split(messages)
-        try:
-            window = self._ask(pieces, options)
-        except SessionNotFoundError:
-            window = self._fit_alone(pieces, options)
-        check_window(window, self.session_id)
-        return from_window(window, pieces, options["instructions"], is_whole=self._is_whole)
-
-    def store(self, messages: Sequence[ModelMessage]) -> None:
-        envelopes, sync = self._sendable(split(messages))
-        try:
-            self._client.append(self.session_id, envelopes, sync=sync, create=self._creation)
-        except SessionNotFoundError:
-            logger.warning("Session %r is gone, so the reply is not stored.", self.session_id)
-
-    def take_back(self) -> None:
-        """Set a failed run aside as a branch, or trying it again would ask the question twice.
-
-        A run that has a history needs none of this, since the next one's history wins.
-        """
-        if self._first_id is not None and not self._has_history:
-            with suppress(SessionNotFoundError, MessageNotFoundError):
-                start = f"ext:{self._first_id}"
-                self._client.append(self.session_id, [], rewind_from=start, keep_branch=True)
-
-    @property
-    def _is_whole(self) -> bool:
-        """Whether the run's messages are the whole conversation."""
-        return self._has_history and not self.continues
-
-    @property
-    def _creation(self) -> SessionFields | Literal[False]:
-        """Only the first write makes a session, so one that is erased meanwhile stays erased."""
-        return not self._has_written and self._create
-
-    def _ask(self, pieces: Sequence[Piece], options: dict[str, Any]) -> Window:
-        envelopes, sync = self._sendable(pieces)
-        window = self._client.window(
-            self.session_id,
-            append=envelopes,
-            sync=sync,
-            create=self._creation,
-            include="originals",
-            **options,
-        )
-        if not self._has_written:
-            self._has_written = True
-            self._first_id = next((p.external_id for p in pieces if not p.is_prompt), None)
-            self.continues |= not (self._has_history or window.created)
-        return window
-
-    def _fit_alone(self, pieces: Sequence[Piece], options: dict[str, Any]) -> Window:
-        """Finish a run whose session is gone, and store nothing."""
-        options = {**(self._create.get("policy") or {}), **options}
-        envelopes, _ = self._sendable(pieces)
-        window = self._client.fit(envelopes, include="records", **options)
-        for record in window.records:
-            record.message_ids = [envelopes[n]["external_id"] for n in record.positions or ()]
-            record.id = record.external_id = next(iter(record.message_ids), None)
-        return window
-
-    def _sendable(self, pieces: Sequence[Piece]) -> tuple[list[Json], Literal["all", "tail"]]:
-        """Of a history that is too long for one request, only the prompt and the end are synced."""
-        older, newer = pieces[:-_MOST_PIECES], pieces[-_MOST_PIECES:]
-        envelopes = [piece.envelope for piece in (*(p for p in older if p.is_prompt), *newer)]
-        return envelopes, "all" if self._is_whole and not older else "tail"
+def _model_name(model: Model) -> str:
+    """A `FallbackModel` has a name that lists all of its models. The first is the likeliest."""
+    return _model_name(model.models[0]) if isinstance(model, FallbackModel) else model.model_name
 
 
 def _counted(request: ModelRequestContext) -> dict[str, Any]:

@@ -55,12 +55,13 @@ class Piece:
         return self.external_id.startswith("prompt.")
 
 
-def split(messages: Sequence[ModelMessage]) -> list[Piece]:
+def split(messages: Sequence[ModelMessage], first_run: str) -> list[Piece]:
     """Native messages have no ids, so each piece is named by its run and its place in that run.
 
-    Every run that has no history brings the system prompt anew, so that belongs to no run.
+    A message that names no run belongs to the one before it, or else to `first_run`. Every run that
+    has no history brings the system prompt anew, so that belongs to no run.
     """
-    pieces, counts, run = list[Piece](), Counter[str](), "message"
+    pieces, counts, run = list[Piece](), Counter[str](), _name(first_run)
     for message in messages:
         run, is_first = _name(message.run_id) if message.run_id else run, True
         for parts in _groups(message):

@@ -7,18 +7,13 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
-from transom.client.adapters import check_window, log_warnings, logger
+from transom.client.adapters import batches, check_window, holds_conversation, log_warnings, logger
 from transom.client.answers import Window, WindowRecord
 from transom.client.clients import Client
-from transom.client.langchain.messages import Outgoing, from_window, is_reply
+from transom.client.langchain.messages import Outgoing, from_window, is_reply, is_system
 from transom.client.langchain.placing import Place
 from transom.client.options import Json, SessionFields, WindowOptions
-from transom.client.wire import encode
 from transom.errors import SessionNotFoundError
-
-# These are well under the server's default limits on a request.
-_BATCH_MESSAGES = 2000
-_BATCH_BYTES = 8 * 2**20
 
 
 @dataclass
@@ -56,7 +51,10 @@ class Run(ABC):
         """Store the state, and fit the session. The result is None if the session is no use."""
         if (window := self._write_unless_erased(messages, wanted)) is None:
             return None
-        pairs = from_window(check_window(window, self.place.session_id))
+        check_window(window, self.place.session_id)
+        if not (holds_conversation(window) or all(map(is_system, messages))):
+            return None  # A replay has gone back to messages that the session's cap has evicted.
+        pairs = from_window(window, wanted["instructions"])
         return Fitted(self._for_model(pairs, messages), window.max_tokens)
 
     def store(self, messages: Sequence[BaseMessage]) -> None:
@@ -146,17 +144,3 @@ def with_own_messages(
         (message if record.changes else by_id.get(message.id or "", message), record)
         for message, record in pairs
     ]
-
-
-def batches(envelopes: Iterable[Json]) -> list[list[Json]]:
-    """Split messages among requests. There is always at least one, though it may be empty."""
-    split: list[list[Json]] = [[]]
-    total = 0
-    for envelope in envelopes:
-        size = len(encode(envelope))
-        if split[-1] and (len(split[-1]) == _BATCH_MESSAGES or total + size > _BATCH_BYTES):
-            split.append([])
-            total = 0
-        split[-1].append(envelope)
-        total += size
-    return split
