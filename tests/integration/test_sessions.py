@@ -23,6 +23,7 @@ def test_a_new_session_needs_no_field_and_no_body(http):
         "expires_at": None,
         "last_message_at": None,
         "forked_from": None,
+        "owner": None,
     }
 
 

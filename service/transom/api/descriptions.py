@@ -9,6 +9,7 @@ REQUEST = {
     "max_stored_messages": "Past this many, an append deletes the oldest unpinned steps. "
     "0 or null for no cap.",
     "ttl_seconds": "The session expires this long after its last write.",
+    "owner": "One of your end users, named by the rules of a session's id.",
     "if_exists": "With `return`, a taken id gives 200 and that session, untouched.",
     "create": "Make the session if it is missing.",
     "until": "A message's id or index: act on the history as of that message.",
@@ -33,6 +34,7 @@ ANSWER = {
     "created": "Whether this request made the session.",
     "last_message_at": "The `created_at` of the last message.",
     "forked_from": "The id of the session of which this one began as a copy.",
+    "owner": "The end user whose session this is.",
     "exact": "False if the count includes an estimate or a margin.",
     "warnings": "What was left out or changed.",
 }

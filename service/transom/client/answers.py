@@ -48,6 +48,7 @@ class Session(Tagged, kw_only=True):
     expires_at: datetime | None
     last_message_at: datetime | None = None
     forked_from: str | None = None
+    owner: str | None = None
     summary_error: Notice | None = None
     warnings: list[Notice] = []
 

@@ -130,6 +130,11 @@ def check_name(what: str, name: str) -> str:
     return name
 
 
+def check_owner(name: str) -> str:
+    check_not_blank("An owner's name", check_name("An owner's name", name))
+    return name
+
+
 def is_blank(name: str) -> bool:
     return _BLANK.fullmatch(name) is not None
 

@@ -41,9 +41,11 @@ class Blueprint:
     """All that a new session is made from. Its settings have been checked."""
 
     def __init__(self, service: Service, fields: SessionFields) -> None:
-        self.settings = new_settings(
+        settings = new_settings(
             service, fields.model, fields.format, fields.policy, fields.max_stored_messages
         )
+        owner = None if fields.owner is None else ids.check_owner(fields.owner)
+        self.settings = msgspec.structs.replace(settings, owner=owner)
         self._fields = fields
         format, text = FORMATS[self.settings.format], fields.system_prompt
         prompt = [system_message(text, format)] if text else []
@@ -185,6 +187,7 @@ def view(session: SessionRow) -> Session:
         expires_at=session.expires_at,
         last_message_at=session.last_message_at and session.last_message_at.astimezone(UTC),
         forked_from=session.forked_from,
+        owner=session.owner,
         stride_position=position if has_evicted else UNSET,
         summary_error=msgspec.json.decode(error, type=SummaryError) if error else UNSET,
     )

@@ -90,6 +90,7 @@ class SessionFields(Request):
     max_stored_messages: Natural | None = None
     ttl_seconds: Lifetime | None = None
     metadata: Metadata = field(default_factory=Raw)
+    owner: str | None = None
 
 
 class NewSession(SessionFields, kw_only=True):
@@ -142,6 +143,7 @@ class Session(Struct):
     expires_at: datetime | None
     last_message_at: datetime | None = None
     forked_from: str | None = None
+    owner: str | None = None
     stride_position: StridePosition | UnsetType = UNSET
     summary_error: SummaryError | UnsetType = UNSET
     warnings: list[Notice] | UnsetType = UNSET

@@ -55,6 +55,7 @@ class SessionSettings(Struct, frozen=True):
     format: FormatName
     policy: str
     max_stored_messages: int | None
+    owner: str | None = None
 
 
 @lru_cache(1024)
@@ -105,6 +106,7 @@ class SessionState(Struct, frozen=True):
     first_evicted: int | None
     last_evicted: int | None
     notes: bytes | None
+    owner: str | None
 
     @property
     def summary_covers_evicted(self) -> bool:
@@ -164,6 +166,7 @@ class SessionRow(Struct):
     summary_error: str | None
     branch_count: int
     forked_from: str | None
+    owner: str | None
     last_message_at: datetime | None
     notes: bytes | None
     created_at: datetime
@@ -176,7 +179,7 @@ class SessionRow(Struct):
 
     @property
     def settings(self) -> SessionSettings:
-        return SessionSettings(self.model, self.format, self.policy, self.max_stored_messages)
+        return msgspec.convert(self, SessionSettings, from_attributes=True)
 
     def sorted_at(self, order: Order) -> datetime:
         """The time by which a list in this order sorts it. `_SORTED_AT` is the same in SQL."""
@@ -247,6 +250,7 @@ async def create(
         format=settings.format,
         policy=settings.policy,
         max_stored_messages=settings.max_stored_messages,
+        owner=settings.owner,
         metadata=b"{}",
         lowest_seq=1,
         first_seq=1,

@@ -44,8 +44,8 @@ def _required(name: str, kind: Any) -> Column[Any]:
 
 def _session_key() -> Column[Any]:
     """The first column of a table whose rows go when their session does."""
-    owner = ForeignKey("transom_sessions.key", ondelete="CASCADE")
-    return Column("session_key", Uuid, owner, primary_key=True)
+    session = ForeignKey("transom_sessions.key", ondelete="CASCADE")
+    return Column("session_key", Uuid, session, primary_key=True)
 
 
 sessions = Table(
@@ -97,6 +97,7 @@ sessions = Table(
     # While it is zero, a write that removes messages need not look for branches that follow them.
     Column("branch_count", Integer, nullable=False, server_default="0"),
     Column("forked_from", Text),
+    Column("owner", Text),
     # The time that the record of the last message shows.
     Column("last_message_at", DateTime(timezone=True)),
     # What it remembers of its windows, in MessagePack: see `compose.notes`.
@@ -112,6 +113,11 @@ sessions = Table(
     _by_tenant("transom_sessions_recent", "updated_at", "key"),
     _by_tenant("transom_sessions_created", "created_at", "key"),
     _by_tenant("transom_sessions_spoken", text("coalesce(last_message_at, created_at)"), "key"),
+    Index(
+        "transom_sessions_owned",
+        *("tenant", "owner", "created_at", "key"),
+        postgresql_where=text("owner IS NOT NULL"),
+    ),
     Index("transom_sessions_expiry", "expires_at", postgresql_where=text("expires_at IS NOT NULL")),
 )
 
@@ -333,6 +339,15 @@ sections = Table(
     "transom_sections",
     metadata,
     _session_key(),
+    Column("name", Text, primary_key=True),
+    _required("body", LargeBinary),
+)
+
+# An owner has no row of its own. It is a name on some sessions, and these sections.
+owner_sections = Table(
+    "transom_owner_sections",
+    metadata,
+    Column("owner_key", Uuid, primary_key=True),
     Column("name", Text, primary_key=True),
     _required("body", LargeBinary),
 )
