@@ -55,6 +55,10 @@ def _awaits_reply(messages: Messages) -> bool:
     return messages[-1]["role"] in ("user", "tool")
 
 
+def _has_calls(messages: Messages) -> bool:
+    return any(message.get("tool_calls") for message in messages)
+
+
 def template_judge(path: Path) -> Callable[[Messages], str | None]:
     """Renders a request as Hugging Face's `apply_chat_template` does, and says why it failed."""
 
@@ -108,7 +112,9 @@ def main() -> None:
     arguments = parser.parse_args()
     for model, file in arguments.template:
         requests = windows("openai_chat", [model], arguments.examples)
-        _report(model, list(map(template_judge(Path(file)), requests)))
+        judge = template_judge(Path(file))
+        _report(f"{model}, without calls", [judge(r) for r in requests if not _has_calls(r)])
+        _report(f"{model}, with calls", [judge(r) for r in requests if _has_calls(r)])
     if arguments.ai_sdk:
         requests = windows("ai_sdk", models_for("ai_sdk"), arguments.examples)
         _report("AI SDK", ai_sdk_refusals(arguments.ai_sdk, requests))

@@ -20,6 +20,7 @@ from pydantic import ValidationError
 from tests.support import ai_sdk_rules, converse_rules, gemini_rules, media_rules, provider_rules
 
 ITEM_PREFIXES = {"message": "msg", "reasoning": "rs", "function_call": "fc"}
+ITEM_PREFIXES |= {"web_search_call": "ws", "tool_search_call": "tsc"}
 GROQ_FIELDS = {"role", "content", "name", "tool_calls", "tool_call_id", "function_call"}
 
 
@@ -233,6 +234,12 @@ def _signed_thinking(request):
             yield "thinking: no signature"
 
 
+def _no_documents(request):
+    blocks = _objects(request.messages if request.format == "openai_chat" else [])
+    if any(block.get("type") == "file" and "video/" not in str(block) for block in blocks):
+        yield "media: a document"
+
+
 def _no_developer(request):
     if "developer" in request.roles:
         yield "role: developer"
@@ -339,7 +346,7 @@ _CLAUDE = (_json_arguments, _signed_thinking, _calls_like(r"[\w-]{1,128}", r"[\w
 _BEDROCK = (_json_arguments, _alternates, _calls_like(_PLAIN, r"[\w.:-]{1,64}", unique=True))
 _TEMPLATE = (_json_arguments, _no_developer)
 _MISTRAL = (*_TEMPLATE, _calls_like(_PLAIN, r"[a-zA-Z0-9]{9}"), _no_user_after_tool)
-_GEMMA = (*_TEMPLATE, _one_system_first, _user_first, _alternates)
+_GEMMA = (*_TEMPLATE, _one_system_first, _user_first, _alternates, _no_documents)
 
 MODELS = {
     "gpt-5": _OPENAI,
@@ -357,7 +364,7 @@ MODELS = {
     "deepseek-reasoner": (*_TEMPLATE, _text_only, _reasoning_with_calls),
     "deepseek-chat": (*_TEMPLATE, _text_only),
     "groq/meta-llama/llama-4-scout-17b-16e-instruct": (_json_arguments, _groqs_fields),
-    "Qwen/Qwen3.5-9B": (*_TEMPLATE, _one_system_first, _has_a_user),
+    "Qwen/Qwen3.5-9B": (*_TEMPLATE, _one_system_first, _has_a_user, _no_documents),
     "google/gemma-3-27b-it": _GEMMA,
     "google/gemma-2-9b-it": (*_GEMMA, _no_system, _text_only),
     "meta-llama/Llama-3.1-8B-Instruct": (*_TEMPLATE, _user_first, _single_calls, _text_only),

@@ -214,14 +214,15 @@ def _merged_framing(made, target, extras):
     """Neighbours are merged after the plan is made, and each is still charged as a message."""
     if not target.dialect.limits_order:
         return 0
-    merges = 0
+    spare = 0
     for record, message in zip(made.records, made.messages, strict=True):
         if "repaired" in record["changes"]:
             inserts = len(re.findall(r"</(?:context|conversation_summary)>", json.dumps(message)))
             inserts += bool(extras.instructions) and extras.instructions in json.dumps(message)
-            merges += max(0, len(record["message_ids"]) + inserts - 1)
-    framing = target.counter.message(Message("user", [Text("")])).tokens
-    return merges * (framing + 1)  # The estimate of each text was rounded up.
+            empty = Message("user", [Text("")], message.get("name"))
+            framing = target.counter.message(empty).tokens + 1  # Each estimate was rounded up.
+            spare += framing * max(0, len(record["message_ids"]) + inserts - 1)
+    return spare
 
 
 def _repeated_items(entries, kept, target):

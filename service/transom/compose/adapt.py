@@ -10,7 +10,7 @@ import msgspec
 
 from transom.compose import repair
 from transom.compose.drafts import Draft, DraftNotice
-from transom.compose.media import Measure, is_too_large_for_some, leave_out
+from transom.compose.media import Measure, corrected_type, is_refused_by_some, leave_out, takes_type
 from transom.compose.target import Target
 from transom.messages import jsontext
 from transom.messages.content import Body, Call, Media, Message, Reasoning
@@ -20,13 +20,6 @@ from transom.messages.formats.base import Format
 from transom.window.steps import Step
 
 _JSON_OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
-# How each kind of image begins in base64. A WebP file has its length before its name.
-_SIGNATURES = (
-    ("image/png", 0, "iVBORw0KGg"),
-    ("image/jpeg", 0, "/9j/"),
-    ("image/gif", 0, "R0lGOD"),
-    ("image/webp", 12, "RUJQVlA4"),
-)
 
 
 def traits_of(message: Message) -> int:
@@ -36,8 +29,8 @@ def traits_of(message: Message) -> int:
     irregular = (
         not all(map(PLAIN_NAME.fullmatch, [*ids, *(call.name for call in calls)]))
         or any(map(_has_bad_arguments, calls))
-        or any(map(_true_type, media))
-        or any(map(is_too_large_for_some, media))
+        or any(map(corrected_type, media))
+        or any(map(is_refused_by_some, media))
     )
     return (
         (HAS_MEDIA if media else 0)
@@ -50,7 +43,8 @@ def mend_parts(drafts: list[Draft], target: Target, notices: list[DraftNotice]) 
     """Mend the media, and the names and arguments of calls, in the stored format."""
     if not target.dialect.repairs:
         return
-    suspect = IRREGULAR | (0 if target.takes_media else HAS_MEDIA)
+    reads_all = target.takes_media and target.takes_documents
+    suspect = IRREGULAR | (0 if reads_all else HAS_MEDIA)
     for draft in (draft for draft in drafts if draft.sources[0].traits & suspect):
         message = target.source.read(draft.body)
         for call in message.calls:
@@ -97,13 +91,15 @@ def without_refused_item_ids(
         drafts = repair.without_thinking(drafts, format, notices)
     kept = []
     for draft in drafts:
-        if is_refused(draft) and not draft.replace_body(
-            format.without_item_id(draft.body), "repaired"
-        ):
+        body = format.without_item_id(draft.body) if is_refused(draft) else draft.body
+        if draft.replace_body(body, "repaired"):
+            kept.append(draft)
+        elif format.has_illegal_item_id(draft.body):
+            detail = "An item was left out, as it needs an id and the provider refuses its own."
+            notices.append(DraftNotice("not_convertible", detail, draft.seq))
+        else:
             detail = "An item was left out, as its id was used before."
             notices.append(DraftNotice("duplicate_item", detail, draft.seq))
-        else:
-            kept.append(draft)
     return kept
 
 
@@ -192,23 +188,21 @@ def _is_json_object(text: str) -> bool:
 def _mend_media(media: Media, target: Target, draft: Draft, notices: list[DraftNotice]) -> None:
     if media.block is None:
         return
-    measure = Measure.of(media)
-    reads = target.reads(measure.is_document)
-    if not reads or measure.exceeds(target.dialect.media):
+    if reason := _why_refused(media, target):
         leave_out(media, target.source)
         draft.mark("part_left_out")
-        reason = "they are too large for the provider" if reads else "the model takes only text"
         notices.append(DraftNotice("part_refused", f"Media were left out, as {reason}.", draft.seq))
-    elif (true_type := _true_type(media)) and _relabel(media.block, media, true_type):
+    elif (true_type := corrected_type(media)) and _relabel(media.block, media, true_type):
         draft.mark("repaired")
 
 
-def _true_type(media: Media) -> str | None:
-    """The type of an inline image whose label says something else."""
-    if media.kind != "image" or media.data is None or media.media_type is None:
-        return None
-    found = (name for name, at, start in _SIGNATURES if media.data.startswith(start, at))
-    return next((name for name in found if name != media.media_type), None)
+def _why_refused(media: Media, target: Target) -> str | None:
+    measure, limits = Measure.of(media), target.dialect.media
+    if not target.reads(measure.is_document):
+        return f"the model takes {'no documents' if target.takes_media else 'only text'}"
+    if measure.exceeds(limits):
+        return "they are too large for the provider"
+    return None if takes_type(limits, media) else "the provider does not read their type"
 
 
 def _relabel(holder: dict[str, Any], media: Media, true_type: str) -> bool:

@@ -1,5 +1,6 @@
 """Measures the images, files and sounds in one message, and puts markers in their place."""
 
+import re
 from collections import Counter
 from typing import TypeAlias
 
@@ -13,6 +14,16 @@ from transom.tokens.dimensions import dimensions
 
 KINDS = frozenset(("image", "file", "audio"))
 _ALL_LIMITS = frozenset(dialect.media for dialect in DIALECTS.values())
+# How each type of image begins in base64. A WebP file has its length before its name.
+_SIGNATURES = {
+    "image/png": re.compile("iVBORw0KGg"),
+    "image/jpeg": re.compile("/9j/"),
+    "image/gif": re.compile("R0lGOD"),
+    "image/webp": re.compile(".{12}RUJQVlA4"),
+    "image/bmp": re.compile("Qk.{6}AAAA"),
+    "image/tiff": re.compile("SUkqA|TU0AK"),
+    "image/svg+xml": re.compile("PHN2Z"),
+}
 
 Place: TypeAlias = tuple[bool, int]
 """Whether clearing results removes a medium, and its index among those for which that is so."""
@@ -47,8 +58,25 @@ class Measure(Struct, frozen=True, gc=False):
         )
 
 
-def is_too_large_for_some(media: Media) -> bool:
-    return any(map(Measure.of(media).exceeds, _ALL_LIMITS))
+def is_refused_by_some(media: Media) -> bool:
+    measure = Measure.of(media)
+    return any(measure.exceeds(each) or not takes_type(each, media) for each in _ALL_LIMITS)
+
+
+def corrected_type(media: Media) -> str | None:
+    """The type of an inline image whose label says something else."""
+    if media.kind != "image" or media.data is None or media.media_type is None:
+        return None
+    found = (name for name, signature in _SIGNATURES.items() if signature.match(media.data))
+    return next((name for name in found if name != media.media_type), None)
+
+
+def takes_type(limits: MediaLimits, media: Media) -> bool:
+    """False for an inline image that is empty, or known to be of a type that is not taken."""
+    if limits.image_types is None or media.kind != "image" or media.data is None:
+        return True
+    true_type = corrected_type(media) or media.media_type
+    return bool(media.data) and (true_type is None or true_type in limits.image_types)
 
 
 def replaceable(body: Body, message: Message, format: Format) -> dict[Place, Media]:

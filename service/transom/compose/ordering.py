@@ -13,9 +13,9 @@ import msgspec
 from transom.compose.drafts import Change, Draft
 from transom.compose.inserts import Insert
 from transom.compose.intake import CALLERS_STAMP
-from transom.compose.render import Rendered, finish, sources_of, with_body
+from transom.compose.render import Rendered, body_of, finish, sources_of, with_body
 from transom.compose.target import Target
-from transom.messages import effects, jsontext
+from transom.messages import effects
 from transom.messages.content import Body, Message, Role, Text
 from transom.messages.facts import (
     ASSISTANT,
@@ -57,14 +57,14 @@ def ends_on_refused_prefill(messages: list[Entry], target: Target) -> bool:
     if messages[-1].ties and effects.AWAITS in map(effects.role_of, messages[-1].ties):
         return False  # The turn was paused, and the provider goes on with it.
     flag = target.dialect.prefill_flag
-    return flag is None or _body(messages[-1]).get(flag) is not True
+    return flag is None or body_of(messages[-1]).get(flag) is not True
 
 
 def _without_flag(message: Entry, flag: str) -> Entry:
     """Only a request's last message may be marked as the start of the model's reply."""
     if message.kind not in _REPLIES or flag.encode() not in (message.body or b""):
         return message
-    body = _body(message)
+    body = body_of(message)
     return with_body(message, body, "repaired") if body.pop(flag, None) else message
 
 
@@ -181,7 +181,7 @@ def _placeholder(role: Role, seq: int, target: Target) -> list[Rendered]:
 
 def _as_users(system: Entry, target: Target) -> Entry:
     """A system item that is more than text means nothing from a user, so it stays as it is."""
-    parts = target.output.read(_body(system)).parts
+    parts = target.output.read(body_of(system)).parts
     if system.effect in effects.SETTINGS or not all(isinstance(part, Text) for part in parts):
         return system
     bodies = target.output.write(Message("user", parts), lambda _: None)
@@ -189,7 +189,7 @@ def _as_users(system: Entry, target: Target) -> Entry:
 
 
 def _merged(run: list[Entry], target: Target) -> list[Entry]:
-    body = target.output.merge([_body(message) for message in run]) if len(run) > 1 else None
+    body = target.output.merge([body_of(message) for message in run]) if len(run) > 1 else None
     return run if body is None else [_in_place_of(run, body, target)]
 
 
@@ -211,8 +211,3 @@ def _in_place_of(run: list[Entry], body: Body, target: Target) -> Rendered:
     )
     insert = next((message for message in run if isinstance(message, Insert)), None)
     return msgspec.structs.replace(insert, **msgspec.structs.asdict(made)) if insert else made
-
-
-def _body(message: Entry) -> Body:
-    body: Body = jsontext.decode(message.body or b"")
-    return body

@@ -10,9 +10,9 @@ from itertools import filterfalse, pairwise
 from transom.compose import directives
 from transom.compose.drafts import Change, Draft, DraftNotice
 from transom.compose.inserts import Insert
-from transom.compose.render import Rendered, finish, sources_of, with_body
+from transom.compose.render import Rendered, body_of, finish, sources_of, with_body
 from transom.compose.target import Target
-from transom.messages import effects, jsontext
+from transom.messages import effects
 from transom.messages.content import Body
 from transom.messages.facts import RESULT, SYSTEM, USER
 from transom.window.rows import Entry
@@ -51,7 +51,7 @@ def _compaction_first(messages: list[Entry], target: Target, *, compacted: bool)
     before, compaction = messages[:at], messages[at]
     if not any(map(must_move, before)) or _continues_a_reply(compaction):
         return messages
-    halves = target.output.split_at_compaction(_body(compaction))
+    halves = target.output.split_at_compaction(body_of(compaction))
     first, *rest = _made_of([compaction], halves, target) if halves[1:] else [compaction]
     staying, moving = filterfalse(must_move, before), filter(must_move, before)
     return [*staying, first, *map(_moved, moving), *rest, *messages[at + 1 :]]
@@ -77,7 +77,7 @@ def _settings_apart(messages: list[Entry], target: Target) -> list[Entry]:
     for message in messages:
         if not (apart and {apart[-1].effect, message.effect} <= {*effects.SETTINGS}):
             apart.append(message)
-        elif (merged := output.merged_settings(_body(apart[-1]), _body(message))) is not None:
+        elif (merged := output.merged_settings(body_of(apart[-1]), body_of(message))) is not None:
             apart[-1:] = _made_of([apart[-1], message], [merged], target)
         else:
             separator = Draft(output.system_message(_SEPARATOR), [], ["repaired"])
@@ -99,12 +99,13 @@ def _places(messages: list[Entry]) -> set[int]:
 
 def _without_stray_reminders(messages: list[Entry], current: Collection[int]) -> list[Entry]:
     """A lapsed reminder would be shown again if it left its turn, or if no user followed it."""
-    places, kept, before = _places(messages), [], -1
+    places, kept, at_a_place = _places(messages), [], False
     last_input = max((n for n, one in enumerate(messages) if one.kind in _INPUT), default=-1)
     for index, message in enumerate(messages):
-        before = before if message.kind == SYSTEM else index
+        if message.kind != SYSTEM:
+            at_a_place = index in places
         lapsed = message.effect == effects.REMINDER and message.seq not in current
-        if not lapsed or (before in places and index < last_input):
+        if not lapsed or (at_a_place and index < last_input):
             kept.append(message)
     return kept
 
@@ -116,32 +117,36 @@ def _settings_between_turns(
 
     A bare effort may stand anywhere after a compaction, and applies from the next user message on.
     """
-    places, compaction = _places(messages), _last_compaction(messages)
-    places = {index for index in places if index >= compaction}
-    sent, carried, before, last_place = list[Entry](), list[Entry](), -1, None
+    compaction = _last_compaction(messages)
+    places = {index for index in _places(messages) if index >= compaction}
+    sent, carried = list[Entry](), list[Entry]()
+    at_a_place, end_of_last_place = False, None
     for index, message in enumerate(messages):
-        before = before if message.kind == SYSTEM else index
-        only_effort = index > compaction and all(one.effect == effects.EFFORT for one in carried)
-        if only_effort and message.kind == USER:
-            sent, carried = sent + carried if carried else sent, []
-        may_stay = before in places or (only_effort and message.effect == effects.EFFORT)
+        if message.kind != SYSTEM:
+            at_a_place = index in places
+        # An effort that went ahead of another kind of setting would change their order.
+        takes_effort = index > compaction and all(one.effect == effects.EFFORT for one in carried)
+        if takes_effort and message.kind == USER:
+            sent += carried
+            carried = []
+        may_stay = at_a_place or (takes_effort and message.effect == effects.EFFORT)
         if message.effect in effects.SETTINGS and not may_stay:
             carried.append(_moved(message))
         else:
             sent.append(message)
-        if before in places:
+        if at_a_place:
             sent += carried
-            carried, last_place = [], len(sent)
-    if last_place is None:
+            carried, end_of_last_place = [], len(sent)
+    if end_of_last_place is None:
         return sent + [text for one in carried for text in _text_of(one, target, notices)]
-    return [*sent[:last_place], *carried, *sent[last_place:]]
+    return [*sent[:end_of_last_place], *carried, *sent[end_of_last_place:]]
 
 
 def _text_of(setting: Entry, target: Target, notices: list[DraftNotice]) -> list[Entry]:
     """What can be sent of a setting in a window that has no place for it."""
     if setting.effect == effects.EFFORT:
         return [setting]
-    draft = Draft(_body(setting), sources_of(setting))
+    draft = Draft(body_of(setting), sources_of(setting))
     has_text = directives.lose_settings(draft, target, notices)
     return [finish(draft, setting.seq, target, set())] if has_text else []
 
@@ -159,9 +164,4 @@ def _made_of(old: list[Entry], bodies: list[Body], target: Target) -> list[Entry
 
 
 def _moved(message: Entry) -> Entry:
-    return message if isinstance(message, Insert) else with_body(message, _body(message), "moved")
-
-
-def _body(message: Entry) -> Body:
-    body: Body = jsontext.decode(message.body or b"")
-    return body
+    return message if isinstance(message, Insert) else with_body(message, body_of(message), "moved")

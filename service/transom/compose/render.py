@@ -294,8 +294,13 @@ def finish(draft: Draft, seq: int, target: Target, charged: set[int]) -> Rendere
 
 
 def sources_of(message: Entry) -> list[Entry]:
-    """The stored messages that a message of the output draws on."""
+    """The stored messages that a message of the output was made from."""
     return message.sources if isinstance(message, Rendered) else [message]
+
+
+def body_of(message: Entry) -> Body:
+    body: Body = jsontext.decode(message.body or b"")
+    return body
 
 
 def with_body(message: Entry, body: Body, change: Change) -> Rendered:

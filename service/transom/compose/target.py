@@ -40,6 +40,12 @@ class Target(Struct, frozen=True):
         return self.counter.model.takes_media or not self.dialect.repairs
 
     @property
+    def takes_documents(self) -> bool:
+        """A format that is one host's own does not pass through the model's chat template."""
+        has_a_place = self.dialect.takes_documents or self.output.host is not None
+        return self.dialect.extracts_documents or (self.takes_media and has_a_place)
+
+    @property
     def takes_async_calls(self) -> bool:
         return self.dialect.async_calls and not self.converts
 
@@ -58,7 +64,7 @@ class Target(Struct, frozen=True):
 
     def reads(self, is_document: bool) -> bool:
         """Whether the model takes a document, or else any other medium."""
-        return self.takes_media or (is_document and self.dialect.extracts_documents)
+        return self.takes_documents if is_document else self.takes_media
 
     def count(self, body: bytes) -> Count:
         """Count a message of the output that has no usable stored count."""

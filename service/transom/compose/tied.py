@@ -34,6 +34,7 @@ def mended(
             notices.append(DraftNotice("empty_message", repair.EMPTY, draft.seq))
     if changed_a_follower and any(draft.sources[0].traits & THINKING for draft in kept):
         kept = repair.without_thinking(kept, format, notices)
+    # A message that went may have been the other half of a further tie.
     return mended(segments, kept, format, notices) if len(kept) < len(drafts) else kept
 
 

@@ -7,40 +7,9 @@ from transom.conversations.shapes import Item
 from transom.messages import FORMATS, jsontext
 from transom.messages.formats.common import without
 from transom.messages.formats.openai_responses import TEXT_RESULTS, OpenAIResponses
+from transom.messages.formats.responses_ids import PREFIXES, UNKNOWN_PREFIX
 from transom.sessions import ids
 
-# The Responses API refuses an id whose prefix is not that of the item's type.
-_PREFIXES = {
-    "message": "msg",
-    "reasoning": "rs",
-    "compaction": "cmp",
-    "configuration_update": "cnfu",
-    "additional_tools": "at",
-    "function_call": "fc",
-    "function_call_output": "fco",
-    "custom_tool_call": "ctc",
-    "custom_tool_call_output": "ctco",
-    "computer_call": "cu",
-    "computer_call_output": "cuo",
-    "shell_call": "sh",
-    "shell_call_output": "sho",
-    "local_shell_call": "lsh",
-    "local_shell_call_output": "lsho",
-    "apply_patch_call": "apc",
-    "apply_patch_call_output": "apco",
-    "tool_search_call": "tsc",
-    "tool_search_output": "tso",
-    "program": "cm",
-    "program_output": "cmo",
-    "file_search_call": "fs",
-    "web_search_call": "ws",
-    "image_generation_call": "ig",
-    "code_interpreter_call": "ci",
-    "mcp_list_tools": "mcpl",
-    "mcp_approval_request": "mcpr",
-    "mcp_approval_response": "mcpa",
-    "mcp_call": "mcp",
-}
 # A request to a model may hold these, but the Conversations API has no type for showing them.
 _UNLISTED = frozenset(
     (
@@ -94,7 +63,7 @@ def own_id(sent: Item, epoch: int) -> str | None:
 
 def made_id(kind: str, epoch: int, seq: int) -> str:
     """The message's id in the session, under the prefix of its type."""
-    return ids.message_ids(epoch)(seq).replace("msg", _PREFIXES.get(kind, "item"))
+    return ids.message_ids(epoch)(seq).replace("msg", PREFIXES.get(kind, UNKNOWN_PREFIX))
 
 
 def seq_of(item_id: str, epoch: int) -> int | None:

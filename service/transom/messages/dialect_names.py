@@ -17,7 +17,7 @@ _DIALECTS = {
     "bedrock_nova": rf"{_ON_BEDROCK}.*nova-",
     "bedrock_strict": rf"{_ON_BEDROCK}.*(?:llama|{_MISTRAL})",
     "bedrock": _ON_BEDROCK,
-    "groq": r"^groq[/:]",
+    "groq": r"(?:^|[/:])groq[/:]",
     "anthropic": r"claude",
     "gemini_3": r"gemini(?!-?[12]\b)",
     "gemini": r"gemini",

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
-from transom.messages.facts import EXTRAS, FREE_FORM_ID, IRREGULAR, MIXED, THINKING
-from transom.messages.media_limits import MB, NO_LIMITS, MediaLimits
+from transom.messages.facts import EXTRAS, FREE_FORM_ID, HAS_MEDIA, IRREGULAR, MIXED, THINKING
+from transom.messages.media_limits import MB, NO_LIMITS, WEB_IMAGES, MediaLimits
 
 SKIP_SIGNATURE = "skip_thought_signature_validator"
 """What Google takes in place of a thought signature, for a call that Gemini did not make."""
@@ -55,6 +55,8 @@ class Dialect(Struct, frozen=True, kw_only=True):
     """The field in which a message that calls must have its reasoning, even if that is empty."""
     signed_thinking: bool = False
     """A thinking block needs its signature."""
+    takes_documents: bool = True
+    """A model that sees images takes documents too. A chat template has no place for them."""
     extracts_documents: bool = False
     """The host turns documents into text, so even a model that reads only text takes them."""
 
@@ -92,6 +94,7 @@ class Dialect(Struct, frozen=True, kw_only=True):
         return (
             (IRREGULAR if self.repairs else 0)
             | (0 if self.user_after_result else MIXED)
+            | (0 if self.takes_documents else HAS_MEDIA)
             | (EXTRAS if strict else 0)
             | (FREE_FORM_ID if self.call_id is SHORT_ID else 0)
         )
@@ -137,6 +140,7 @@ _ANTHROPIC = Dialect(
     max_cache_marks=4,
     caches_at="any",
     media=MediaLimits(
+        image_types=WEB_IMAGES,
         image_bytes=7.5 * MB,
         side=8000,
         images=100,
@@ -148,6 +152,7 @@ _ANTHROPIC = Dialect(
 )
 # Bedrock's manual gives the counts for one message, but its errors count the whole request.
 _BEDROCK_MEDIA = MediaLimits(
+    image_types=WEB_IMAGES,
     image_bytes=3.75 * MB,
     document_bytes=4.5 * MB,
     side=8000,
@@ -208,7 +213,8 @@ _GEMINI = Dialect(
     tool_name=re.compile(r"[a-zA-Z0-9_.:-]{1,128}"),
     media=MediaLimits(images=3600, request_bytes=20 * MB),
 )
-_GEMMA = Dialect(system="first", opens_on="user", alternates=True, developer_role=False)
+_TEMPLATE = Dialect(developer_role=False, takes_documents=False)
+_GEMMA = replace(_TEMPLATE, system="first", opens_on="user", alternates=True)
 
 DIALECTS: dict[str, Dialect] = {
     "none": replace(_GENERIC, repairs=False, json_arguments=False),
@@ -218,7 +224,7 @@ DIALECTS: dict[str, Dialect] = {
         json_arguments=False,
         tool_name=PLAIN_NAME,
         checks_item_ids=True,
-        media=MediaLimits(images=1500),
+        media=MediaLimits(image_types=WEB_IMAGES, images=1500),
     ),
     "anthropic": _ANTHROPIC,
     "gemini": _GEMINI,
@@ -233,10 +239,10 @@ DIALECTS: dict[str, Dialect] = {
     "deepseek": Dialect(developer_role=False, reasoning_field="reasoning_content"),
     "deepseek_v3": Dialect(developer_role=False),
     "groq": _GROQ,
-    "qwen": Dialect(system="first", needs_user=True, developer_role=False),
+    "qwen": replace(_TEMPLATE, system="first", needs_user=True),
     "gemma": _GEMMA,
     "gemma_2": replace(_GEMMA, system="nowhere"),
-    "llama": Dialect(opens_on="user", developer_role=False, parallel_calls=False),
+    "llama": replace(_TEMPLATE, opens_on="user", parallel_calls=False),
 }
 
 # Some formats are one host's own. Each model in such a format has one of that host's dialects.

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 MB: Final = 10**6
 """Providers do not say which megabyte they mean, so this is the smaller."""
+WEB_IMAGES: Final = frozenset(("image/png", "image/jpeg", "image/gif", "image/webp"))
 _ANY: Final = 2**62
 
 
@@ -15,6 +16,7 @@ class MediaLimits(Struct, frozen=True, kw_only=True):
     document_bytes: float = _ANY
     side: int = _ANY
     pixels: int = _ANY
+    image_types: frozenset[str] | None = None
 
     # A whole request.
     images: int = _ANY

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import filterfalse
 from typing import Literal, TypeAlias
 
-from transom.messages.effects import COMPACTIONS
+from transom.messages.effects import COMPACTIONS, EFFORT
 from transom.messages.facts import SYSTEM, USER
 from transom.window.history import History
 from transom.window.sizes import UNBOUNDED
@@ -138,8 +138,12 @@ class Candidates:
 
     @cached_property
     def newest(self) -> Step | None:
-        """The step that holds the latest unpinned message."""
-        step = next(self.newest_first(), None)
+        """The step that holds the latest unpinned message.
+
+        An effort is unpinned once a later one has replaced it, and must not displace the question.
+        """
+        spoken = (step for step in self.newest_first() if step.entries[0].effect != EFFORT)
+        step = next(spoken, None) or next(self.newest_first(), None)
         if step is None:
             return None
         late = filter(self.includes, self.history.answered_after(step))

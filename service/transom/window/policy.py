@@ -49,7 +49,7 @@ class PolicyFields(Struct, kw_only=True, frozen=True):
     start_on: Annotated[
         Literal["any", "user"],
         "With `user`, each assistant message brings its opener. "
-        "By default `any`, or `user` for Anthropic output.",
+        "By default `any`, or `user` for Anthropic, Gemini and Bedrock output.",
     ] = "any"
     system_position: Annotated[
         Literal["in_place", "first"],

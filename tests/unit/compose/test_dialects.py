@@ -1,14 +1,17 @@
 """Each dialect's repairs, one at a time. `sent` holds every window to the independent checker."""
 
+import io
 import json
+from base64 import b64encode
 from itertools import pairwise
 
 import anthropic.types.beta
 import openai.types.chat
 import openai.types.responses
 import pytest
+from PIL import Image
 
-from tests.support import converse, dialect_rules
+from tests.support import converse, dialect_rules, effects
 from tests.support.damage import call_with, mislabelled, reply_item
 from tests.support.data import recorded
 from tests.support.histories import (
@@ -23,6 +26,7 @@ from tests.support.histories import (
     tool_step,
 )
 from tests.support.windows import stored, window, window_of
+from transom import trim_messages
 from transom.errors import ContextLimitError, SetupError
 from transom.messages.dialects import DIALECTS
 from transom.summaries.supplement import LoadedSummary
@@ -69,7 +73,7 @@ NAMES = {
     "mistral_v3": [NEMO, "mistral-large-2407", "mistralai/Mixtral-8x22B-Instruct-v0.1"],
     "deepseek": ["deepseek-reasoner", "deepseek/deepseek-v4-pro"],
     "deepseek_v3": ["deepseek-chat", "deepseek-ai/DeepSeek-R1"],
-    "groq": [GROQ, "groq:qwen/qwen3-32b"],
+    "groq": [GROQ, "groq:qwen/qwen3-32b", "litellm/groq/qwen/qwen3-32b"],
     "qwen": [QWEN, "ollama/qwen3:8b", "deepseek-ai/DeepSeek-R1-Distill-Qwen-32B"],
     "gemma": [GEMMA, "gemma3:27b"],
     "gemma_2": ["google/gemma-2-9b-it", "gemma2:9b"],
@@ -300,6 +304,75 @@ def test_an_item_loses_an_id_that_is_illegal_or_was_used_before():
     assert sent(KIMI, history, RESPONSES).messages == history
 
 
+_SHELL = {"type": "shell_call", "call_id": "a", "action": {"commands": ["ls"]}}
+_SEARCH = {"type": "tool_search_call", "arguments": {}, "execution": "server"}
+_FOUND = {"type": "tool_search_output", "tools": [], "execution": "server"}
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        [_SHELL, {"type": "shell_call_output", "call_id": "a", "output": []}],
+        [_SEARCH, _FOUND],
+        [{"type": "compaction", "encrypted_content": "gAAAA"}],
+        effects.APPROVED,
+    ],
+)
+@pytest.mark.parametrize("given", ["item_52002ec7a68800000000000", "a:", "x" * 64])
+def test_an_item_that_needs_no_id_loses_one_that_openai_refuses(run, given):
+    history = [HI, *({"id": f"{given}{n}"} | item for n, item in enumerate(run)), HI]
+    made = sent("gpt-5", history, RESPONSES)
+    assert (made.messages, made.codes) == ([HI, *run, HI], [])
+    assert sent(KIMI, history, RESPONSES).messages == history
+
+
+def test_a_search_that_another_provider_ran_is_left_out_for_openai():
+    search = {"type": "web_search_call", "id": "call_00_A89z", "status": "completed"}
+    made = sent("gpt-5", [HI, search, reply_item("msg_1"), HI], RESPONSES)
+    assert (made.messages, made.codes) == ([HI, reply_item("msg_1"), HI], ["not_convertible"])
+    searched = [HI, _SEARCH | {"id": "fc_1"}, _FOUND | {"id": "tso_1"}]
+    assert sent("gpt-5", searched, RESPONSES).messages == [HI, _SEARCH, searched[2]]
+
+
+def test_a_deprecated_function_call_and_its_result_get_the_same_legal_name():
+    def history(name):
+        call = say("assistant", None) | {"function_call": {"name": name, "arguments": "{}"}}
+        return [HI, call, say("function", "found") | {"name": name}]
+
+    assert sent("gpt-5", history("files.read")).messages == history("files_read")
+
+
+def test_unsigned_thinking_that_a_gateway_would_pass_to_claude_is_left_out():
+    signed, unsigned = ({"type": "thinking", "thinking": "Hm.", "signature": s} for s in ("c2", ""))
+    history = [HI, say("assistant", "So.") | {"thinking_blocks": [unsigned, signed]}, HI]
+    assert sent(CLAUDE, history).messages[1]["thinking_blocks"] == [signed]
+    assert sent(KIMI, history).messages == history
+
+
+def picture(kind, label):
+    """A real image of this kind, as a message in Chat Completions."""
+    Image.new("RGB", (2, 2)).save(file := io.BytesIO(), kind)
+    url = f"data:image/{label};base64,{b64encode(file.getvalue()).decode()}"
+    return say("user", [{"type": "image_url", "image_url": {"url": url}}])
+
+
+@pytest.mark.parametrize(
+    ("model", "output"), [("gpt-5", CHAT), (CLAUDE, "anthropic"), (NOVA, CONVERSE)]
+)
+def test_an_image_of_a_type_that_the_provider_does_not_read_becomes_a_marker(model, output):
+    empty = say("user", [{"type": "image_url", "image_url": {"url": "data:image/png;base64,"}}])
+    for refused in (picture("BMP", "bmp"), picture("BMP", "png"), picture("TIFF", "jpeg"), empty):
+        made = sent(model, [refused], output=output)
+        assert "[image left out]" in json.dumps(made.messages)
+        assert made.codes == ["part_refused"]
+    for kind in ("PNG", "JPEG", "GIF", "WEBP"):
+        assert sent(model, [picture(kind, "bmp")], output=output).codes == []
+
+
+def test_a_model_with_no_known_list_of_image_types_gets_any_under_its_true_label():
+    assert sent(KIMI, [picture("BMP", "png")]).messages == [picture("BMP", "bmp")]
+
+
 def test_the_agents_sdk_gets_its_items_from_other_apis_back_as_they_were():
     call, result = tool_step(RESPONSES, "a")
     marks = {"id": "__fake_id__", "provider_data": {"model": "gpt-5"}}
@@ -426,6 +499,20 @@ def test_a_model_that_reads_only_text_gets_a_marker_for_each_image(format):
     assert json.dumps(made.messages).count("[image left out]") == 2
     assert PIXEL not in json.dumps(made.messages)
     assert made.codes == ["part_refused", "part_refused"]
+
+
+@pytest.mark.parametrize("model", [QWEN, GEMMA, "meta-llama/Llama-3.2-11B-Vision-Instruct"])
+def test_a_chat_template_is_given_images_but_no_documents(model):
+    pdf = {"type": "file", "file": {"file_data": "data:application/pdf;base64,JVBERi0="}}
+    made = window([say("user", [image(CHAT), pdf])], model=model, max_tokens=10**5)
+    marker = {"type": "text", "text": "[file left out]"}
+    assert (made.messages, made.codes) == ([say("user", [image(CHAT), marker])], ["part_refused"])
+
+
+def test_gemma_keeps_its_documents_in_geminis_own_format():
+    pdf = {"inlineData": {"mimeType": "application/pdf", "data": "JVBERi0="}}
+    history = [{"role": "user", "parts": [pdf]}]
+    assert trim_messages(history, 10**5, model="gemma-3-27b-it", format="gemini") == history
 
 
 def test_a_request_that_another_host_of_chat_accepted_comes_back_as_it_was():

@@ -37,6 +37,13 @@ def test_a_history_that_fits_keeps_each_in_its_place(position):
     assert (made.system, made.messages, made.codes) == (None, history, [])
 
 
+def test_an_effort_that_was_replaced_at_once_does_not_displace_the_question():
+    made = for_claude([U1, ADD, A1, U2, effort("low"), effort("high")], max_messages=1)
+    assert made.messages == [U2, ADD, effort("high")]
+    made = for_gpt([U1, A1, U2, update("low"), update("high")], max_messages=1)
+    assert made.messages == [U2, update("high")]
+
+
 def test_changes_of_tools_move_to_the_first_turn_that_is_kept():
     made = for_claude([U1, ADD, A1, U2, REMOVE, A2, U3, A1, U1], max_messages=3)
     assert (made.system, made.messages) == (None, [U3, ADD, REMOVE, A1, U1])

@@ -23,7 +23,11 @@ def traits(body: Body) -> int:
         or "thinking" in common.block_types(body)
         or chat_signatures.read(body)
     )
-    irregular = (isinstance(name, str) and not PLAIN_NAME.fullmatch(name)) or _attachments(body)
+    irregular = (
+        (isinstance(name, str) and not PLAIN_NAME.fullmatch(name))
+        or _attachments(body)
+        or chat_reasoning.without_unsigned(body) is not body
+    )
     has_extras = (
         role == "developer"
         or not body.keys() <= _UNIVERSAL_FIELDS
@@ -81,6 +85,11 @@ def _spoken(name: str | None, content: Any, text_block: Callable[[str], Body]) -
 
 
 def _adapt_reply(body: Body, dialect: Dialect) -> list[Body]:
+    if dialect.signed_thinking:
+        body = chat_reasoning.without_unsigned(body)
+    if (call := body.get("function_call")) is not None:
+        legal = common.with_legal_name(call, "name", dialect)
+        body = body if legal is call else {**body, "function_call": legal}
     if not body.get("tool_calls"):
         return [body] if dialect.empty_replies or _says_something(body) else []
     if body.get("content") and not dialect.text_beside_calls:
@@ -101,13 +110,13 @@ def _with_only(allowed: frozenset[str], body: Body) -> Body:
 
 
 def _with_legal_name(body: Body, tool_name: re.Pattern[str]) -> Body:
-    """`name` is the tool's in a tool message, and otherwise the speaker's."""
+    """`name` is the tool's in a result, and otherwise the speaker's."""
     name = common.optional(body, "name")
-    if name is None or body["role"] == "function":
+    if name is None:
         return body
-    if not name:
+    if not name and body["role"] != "function":
         return common.without(body, "name")
-    if body["role"] == "tool":
+    if body["role"] in ("tool", "function"):
         legal = name if tool_name.fullmatch(name) else plain_name(name)
     else:
         legal = _NOT_IN_A_SPEAKERS_NAME.sub("_", name[:64])

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from transom.messages.content import Body, Opaque
+from transom.messages.formats import common
 
 FIELDS = (
     "reasoning_content",  # DeepSeek, SGLang, llama.cpp and LiteLLM.
@@ -34,6 +35,16 @@ def read(reply: Body) -> list[Opaque]:
             if all(value != part.value for part in parts):
                 parts.append(Opaque(field, value))
     return parts
+
+
+def without_unsigned(reply: Body) -> Body:
+    """Without the `thinking_blocks` that Claude would refuse; `reply` itself if it has none."""
+
+    def if_signed(block: Any) -> Any:
+        is_thinking = isinstance(block, dict) and block.get("type") == "thinking"
+        return None if is_thinking and not block.get("signature") else block
+
+    return common.with_each(reply, "thinking_blocks", if_signed)
 
 
 def _contents(value: Any) -> Iterator[Any]:

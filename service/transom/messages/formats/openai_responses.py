@@ -20,10 +20,10 @@ from transom.messages.content import (
     Text,
     Tool,
 )
-from transom.messages.dialects import PLAIN_NAME, Dialect
+from transom.messages.dialects import Dialect
 from transom.messages.effects import Tie
 from transom.messages.facts import EXTRAS, FOLLOWER, IRREGULAR, ITEM, TRAILS
-from transom.messages.formats import common, responses_effects
+from transom.messages.formats import common, responses_effects, responses_ids
 from transom.messages.formats.base import Format, Lose, MalformedError
 from transom.messages.formats.common import optional, string
 
@@ -34,16 +34,6 @@ _OWN_BLOCKS = {"input_text", "output_text", "input_image", "input_file"}
 _FOREIGN_BLOCKS = {
     **dict.fromkeys(("tool_use", "tool_result", "thinking", "image", "document"), "anthropic"),
     **dict.fromkeys(("text", "image_url", "file"), "openai_chat"),
-}
-# The Agents SDK gives this id to every item from a model that has no Responses API.
-_PLACEHOLDER_ID = "__fake_id__"
-_ID_PREFIXES = {
-    "message": "msg",
-    "reasoning": "rs",
-    "function_call": "fc",
-    "function_call_output": "fc",
-    "custom_tool_call": "ctc",
-    "custom_tool_call_output": "ctc",
 }
 _BLANK_SCREEN = (
     "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGP4DwABAQEA"
@@ -188,15 +178,10 @@ class OpenAIResponses(Format):
 
     def item_id(self, body: bytes) -> str | None:
         given = _IDENTIFIED.decode(body).id
-        return given if isinstance(given, str) and given != _PLACEHOLDER_ID else None
+        return given if isinstance(given, str) and given != responses_ids.PLACEHOLDER else None
 
     def has_illegal_item_id(self, body: Body) -> bool:
-        prefix = _ID_PREFIXES.get(body.get("type") or ("message" if "role" in body else ""))
-        if prefix is None or (given := body.get("id")) is None or _is_for_agents_sdk(body):
-            return False
-        return not (
-            isinstance(given, str) and given.startswith(prefix) and PLAIN_NAME.fullmatch(given)
-        )
+        return responses_ids.is_illegal(body)
 
     def without_thinking(self, body: Body) -> Body | None:
         """OpenAI refuses an item that has its id but not the reasoning that it was made with.
@@ -207,10 +192,10 @@ class OpenAIResponses(Format):
 
     def without_item_id(self, body: Body) -> Body | None:
         kind = body.get("type")
-        if _stands_alone(body):
+        if _stands_alone(body) or responses_ids.is_needless(body):
             return common.without(body, "id")
         if kind in (None, "message") and "role" in body:
-            if body.get("id") is None or _is_for_agents_sdk(body):
+            if body.get("id") is None or responses_ids.is_for_agents_sdk(body):
                 return body
             if body["role"] != "assistant":
                 return common.without(body, "id")
@@ -229,11 +214,6 @@ class OpenAIResponses(Format):
         return body.keys().isdisjoint(("role", "parts")) or not _OWN_BLOCKS.isdisjoint(
             common.block_types(body)
         )
-
-
-def _is_for_agents_sdk(body: Body) -> bool:
-    """Only that SDK takes `provider_data`. It needs its placeholder id, and never sends it on."""
-    return body.get("id") == _PLACEHOLDER_ID and "provider_data" in body
 
 
 def _unaliased(item: Any) -> Any:
