@@ -91,6 +91,13 @@ class SessionExistsError(TransomError):
     code = "session_exists"
 
 
+class OwnerMismatchError(TransomError):
+    """The request names an owner, and the session has another or none."""
+
+    status = 409
+    code = "owner_mismatch"
+
+
 class DuplicateExternalIdError(TransomError):
     status = 409
     code = "duplicate_external_id"

@@ -62,6 +62,19 @@ def use_branches(client, name):
     assert (list(client.list_branches(name)), client.window(name).messages) == ([], chat(4))
 
 
+def use_owners(client, name):
+    session = client.create_session(owner=name, messages=[user(name)])
+    assert client.set_owner_section(name, "a b", {"content": "Hi"}).content == "Hi"
+    assert client.get_owner_sections(name).data.keys() == client.window(session.id).context.keys()
+    assert client.get_owner_section(name, "a b").content == "Hi"
+    client.delete_owner_section(name, "a b")
+    assert [each.owner for each in client.list_sessions(owner=name)] == [name]
+    assert [hit.session_id for hit in client.search(name, owner=name)] == [session.id]
+    with pytest.raises(errors.OwnerMismatchError):
+        client.append(session.id, user(), create={"owner": "another"})
+    assert client.delete_owner(name).deleted == 1
+
+
 def use_recordings(client, name):
     window = client.window(name, record=True)
     [listed] = client.list_windows(name, since=client.get_session(name).created_at)
@@ -105,7 +118,8 @@ def use_server(client, name):
 def test_every_documented_operation_has_a_method_that_works(connect, http, name):
     transport = relay(http)
     client = connect(transport=transport)
-    for use in (use_sessions, use_messages, use_branches, use_recordings, use_context, use_server):
+    of_sessions = use_sessions, use_owners, use_messages, use_branches, use_recordings
+    for use in (*of_sessions, use_context, use_server):
         use(client, name)
     sent = [f"{each.method} {each.url.raw_path.decode().split('?')[0]}" for each in transport.seen]
     documented = [

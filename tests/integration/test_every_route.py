@@ -110,6 +110,8 @@ def test_another_tenant_can_neither_see_nor_touch(owner, url, rows, endpoint):
     assert SECRET not in answer.text
     assert before <= rows()
     makes_its_own = (endpoint.method, endpoint.path) == ("POST", "/v1/graphs/{graph}")
+    if endpoint.path.startswith("/v1/owners"):  # Every tenant has an owner of every name.
+        makes_its_own = endpoint.method == "PUT" or not endpoint.path.endswith("{name}")
     if endpoint.path_parameters and not (makes_its_own or endpoint.path.startswith("/v1/models")):
         assert answer.status_code == 404
     owners = owner.request(**request)

@@ -7,6 +7,7 @@ import pytest
 from sqlalchemy import text
 
 from tests.support.api import Session, ok, user
+from tests.support.owners import Owner
 from tests.support.postgres import citus_nodes, sql
 from transom.sessions import metadata
 from transom.store import expiry, labels, sessions
@@ -74,13 +75,19 @@ ROWS_READ = text("""
 
 
 @pytest.mark.parametrize("analysed", [False, True])
-async def test_a_common_value_is_not_read_through(crowd, database_url, analysed):
+async def test_a_common_value_is_not_read_through(http, crowd, database_url, analysed):
     if citus_nodes(database_url):
         pytest.skip("On Citus it is the workers that read the rows.")
     if analysed:
         sql(database_url, "ANALYZE transom_sessions, transom_labels")
     app, database = crowd[0], Database(database_url)
     common, rare = metadata.filters("default", [(app, "all"), (f"{app}-n", "1")])
+
+    (owned := Owner(http)).session()
+
+    def page(owner, *filters):
+        selection = sessions.Selection("default", owner, filters)
+        return lambda connection: sessions.recent(connection, selection, "updated", None, 5)
 
     async def rows_read(work):
         async with database.transaction() as connection:
@@ -92,11 +99,11 @@ async def test_a_common_value_is_not_read_through(crowd, database_url, analysed)
 
     try:
         for work in (
-            lambda connection: sessions.recent(connection, "default", [common], "updated", None, 5),
-            lambda connection: sessions.recent(connection, "default", [rare], "updated", None, 5),
-            lambda connection: sessions.recent(
-                connection, "default", [common, rare], "updated", None, 5
-            ),
+            page(None, common),
+            page(None, rare),
+            page(None, common, rare),
+            page(owned.name),
+            lambda connection: expiry.expire_owned(connection, "default", owned.name),
             lambda connection: expiry.expire_matching(connection, [common, rare]),
         ):
             assert 0 < await rows_read(work) < 2 * labels.FEW < CROWD

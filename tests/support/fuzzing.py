@@ -112,6 +112,7 @@ class Fuzzer:
         real = {
             **dict.fromkeys(["until", "rewind_to", "rewind_from", "through"], index),
             "session_id": names.get("sessions"),
+            "owner": names["owners"],
             "entity_ids": [names.get("entities", "")],
             "document_ids": [names.get("documents", "")],
             "strategy": self._random.choice(["sliding_window", "middle_out"]),

@@ -22,10 +22,12 @@ class World:
     def __init__(self, http, format="openai_chat", only=None):
         """`only` names the one kind of thing to make, as it follows `/v1/`."""
         self._http = http
-        self.names = {"models": "gpt-4o"}
+        self.names = {"models": "gpt-4o", "owners": f"{SECRET}-{uuid4().hex}"}
         """What stands in a path after each of these words."""
         if only in (None, "sessions"):
             self._add_session(format)
+        if only in (None, "owners"):
+            self._add_owner()
         if only in (None, "graphs"):
             self._add_graph()
         if only in (None, "conversations"):
@@ -63,6 +65,7 @@ class World:
             "system_prompt": SECRET,
             "messages": [question, *tools, answer, question],
             "metadata": {"owner": SECRET},
+            "owner": self.names["owners"],
         }
         session = ok(self._http.post("/v1/sessions", json=fields), 201)["id"]
         path = f"/v1/sessions/{session}"
@@ -75,6 +78,11 @@ class World:
         recorded = {"record": True, "instructions": SECRET}
         self.names["windows"] = ok(self._http.post(f"{path}/window", json=recorded))["window_id"]
         self.names |= {"sessions": session, "messages": "-1", "context": "notes"}
+
+    def _add_owner(self):
+        self.names["context"] = "notes"
+        path = f"/v1/owners/{self.names['owners']}/context/notes"
+        ok(self._http.put(path, json={"content": SECRET}))
 
     def _add_graph(self):
         graph = {

@@ -53,6 +53,7 @@ WRITES = {
     "recorded window": Write("POST", "/window", {"append": NOTED, "record": True}),
     "window and rewind": Write("POST", "/window", {"append": NOTED, "rewind_to": 1}),
     "settings": Write("PATCH", "", {"metadata": {"note": SECRET}, "ttl_seconds": 600}),
+    "owner": Write("PATCH", "", {"owner": SECRET}),
     "summary": Write("PUT", "/summary", {"text": SECRET, "through": 1}),
     "remove summary": Write("DELETE", "/summary"),
     "section": Write("PUT", "/context/facts", {"content": SECRET}),

@@ -44,6 +44,7 @@ PATH = {
     "/messages/{ref}": ("A message's id, or an index: 0 is the first and -1 the last.", "-1"),
     "/branches/{branch}": ("The branch's id.", "br_0123456789ab000000000003"),
     "/context/{name}": ("The section's name.", "notes"),
+    "/v1/owners/{owner}": ("The owner's name.", "user-7"),
     "/v1/graphs/{graph}": ("The graph's name.", "shop"),
     "/entities/{id}": ("The entity's id.", "customer/7"),
     "/documents/{id}": ("The document's id.", "refunds"),

@@ -31,6 +31,7 @@ metadata_option = click.option(
     callback=_filters,
     help="Only sessions with this metadata. May be repeated.",
 )
+owner_option = click.option("--owner", metavar="NAME", help="Only this owner's sessions.")
 
 
 @click.group("sessions")
@@ -40,6 +41,7 @@ def sessions_command() -> None:
 
 @sessions_command.command("list")
 @metadata_option
+@owner_option
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="At most this many.")
 @click.option(
     "--order",
@@ -49,12 +51,18 @@ def sessions_command() -> None:
 @json_option
 @with_client
 def list_sessions(
-    client: "Client", filters: dict[str, str], limit: int | None, order: str | None, as_json: bool
+    client: "Client",
+    filters: dict[str, str],
+    owner: str | None,
+    limit: int | None,
+    order: str | None,
+    as_json: bool,
 ) -> None:
     """List sessions, newest first."""
     page_size = min(limit or 1000, 1000)
     found = islice(
-        raw_items(client, "/v1/sessions", limit=page_size, order=order, **filters), limit
+        raw_items(client, "/v1/sessions", limit=page_size, order=order, owner=owner, **filters),
+        limit,
     )
     if as_json:
         print_json_array(found)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, Unpack
 
 from transom.client.answers import Window
 from transom.client.clients import Client
-from transom.client.options import WindowOptions
+from transom.client.options import NewSession, WindowOptions
 from transom.errors import MessageNotFoundError
 
 M = TypeVar("M", bound=Mapping[str, Any])
@@ -20,6 +20,7 @@ class MessageHistory:
 
     The session is made if it is missing, and under a new id if none is given. `max_messages` caps
     what is stored, the system prompt included. At 0, an existing session keeps its own cap.
+    With `owner`, a new session gets that owner, and an existing one must have it.
     """
 
     def __init__(
@@ -31,11 +32,15 @@ class MessageHistory:
         api_key: str | None = None,
         model: str | None = None,
         client: Client | None = None,
+        owner: str | None = None,
     ) -> None:
         self._client = client or Client(base_url, api_key)
-        session = self._client.create_session(
-            session_id, model=model, max_stored_messages=max_messages or None, if_exists="return"
+        fields = NewSession(
+            model=model, max_stored_messages=max_messages or None, if_exists="return"
         )
+        if owner is not None:
+            fields["owner"] = owner
+        session = self._client.create_session(session_id, **fields)
         self.session_id = session.id
         if max_messages and max_messages != session.max_stored_messages:
             self.max_messages = max_messages

@@ -65,6 +65,8 @@ class SessionSettings(TypedDict, total=False):
     max_stored_messages: int | None
     ttl_seconds: int | None
     metadata: Json | None
+    owner: str | None
+    """One of your end users. It can be set only once."""
 
 
 class SessionFields(SessionSettings, total=False):

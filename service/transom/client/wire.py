@@ -101,6 +101,15 @@ def session_path(session_id: str, rest: str = "") -> str:
     return "/v1/sessions/" + path_segment("A session's id", session_id) + rest
 
 
+def owner_path(owner: str, rest: str = "") -> str:
+    return "/v1/owners/" + path_segment("An owner's name", owner) + rest
+
+
+def section_suffix(name: str) -> str:
+    """The path of a section, under that of its session or its owner."""
+    return "/context/" + path_segment("A section's name", name)
+
+
 def as_list(messages: Any) -> list[Any]:
     """One message or many, as a list. A dict or a pydantic model is one, though it is iterable."""
     one = isinstance(messages, Mapping | str | bytes) or hasattr(messages, "model_dump")

@@ -16,6 +16,7 @@ from transom.sessions import ids
 from transom.sessions.lookup import get_session
 from transom.sessions.reading import record_of
 from transom.sessions.shapes import Page
+from transom.store import owners
 from transom.store.search import Block, Candidate, Finder, Place
 from transom.store.words import stored_search_text
 from transom.text.query import Query
@@ -30,12 +31,25 @@ _NEWEST = Place(datetime(9999, 1, 1, tzinfo=UTC), UUID(int=0), _MOST_SEQ)
 
 async def search(caller: Caller, asked: SearchQuery) -> Page[Hit]:
     before = _NEWEST if asked.after is None else _parse_cursor(asked.after)
-    key = None if asked.session_id is None else (await get_session(caller, asked.session_id)).key
+    keys = await sessions_to_search(caller, asked)
     query = await offload_text(partial(Query, asked.q), 4 * len(asked.q))
-    if not query.lexemes:
+    if not query.lexemes or keys == []:
         return Page([], False, None)
-    scan = _Scan(caller, Finder(caller.tenant, key, query.lexemes), query, before)
+    finder = Finder(caller.tenant, query.lexemes, keys, asked.owner)
+    scan = _Scan(caller, finder, query, before)
     return await _page(scan, asked.limit)
+
+
+async def sessions_to_search(caller: Caller, asked: SearchQuery) -> list[UUID] | None:
+    """The keys of the sessions that `session_id` and `owner` allow, or None if neither is given."""
+    owner = None if asked.owner is None else ids.check_owner(asked.owner)
+    if asked.session_id is not None:
+        session = await get_session(caller, asked.session_id)
+        return [session.key] if owner in (None, session.owner) else []
+    if owner is None:
+        return None
+    async with caller.service.database.connect() as connection:
+        return await owners.session_keys(connection, caller.tenant, owner)
 
 
 class _Scan:

@@ -10,6 +10,7 @@ from transom.sessions.shapes import Paging, Record
 class SearchQuery(Paging, kw_only=True):
     q: Annotated[str, Meta(description="Words that must all be there. Quotes make a phrase.")]
     session_id: str | None = None
+    owner: Annotated[str | None, Meta(description="Only this owner's sessions.")] = None
 
 
 class Hit(Record, kw_only=True):

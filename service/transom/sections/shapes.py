@@ -8,6 +8,8 @@ from msgspec import UNSET, Meta, Struct
 from transom.graphs.shapes import ContextRequest, Depth, Ids
 from transom.window.policy import Natural
 
+MAX_SECTIONS = 100
+
 # A section has its own `max_tokens`, and is always counted for the window's model.
 _GRAPH_FIELDS = [n for n in ContextRequest.__struct_fields__ if n not in ("max_tokens", "model")]
 

@@ -17,7 +17,7 @@ from transom.graphs.shapes import ContextRequest
 from transom.runtime.caller import Caller
 from transom.runtime.threads import offload
 from transom.sections.content import GraphContent, TextContent
-from transom.sections.editing import check_name
+from transom.sections.keeper import check_name
 from transom.sections.shapes import Section, decode_section
 from transom.store.database import Connections
 from transom.window.policy import least
@@ -43,7 +43,7 @@ async def load(
     given: dict[str, Section],
     budget: int | None,
 ) -> list[Supplement]:
-    """Load the session's sections and the request's. A given one hides a stored one of its name."""
+    """Load the stored sections and the request's. A given one hides a stored one of its name."""
 
     async def load_one(name: str, section: Section, *, stored: bool) -> LoadedSection:
         content = await _content_of(caller, connections, section, budget)

@@ -42,7 +42,7 @@ async def activate(caller: Caller, session_id: str, branch_id: str) -> Outcome[S
         await changes.activate(write, branch)
         return lifecycle.answer(write)
 
-    replay = partial(lifecycle.replay_answer, caller)
+    replay = partial(lifecycle.replay_answer, caller, session_id)
     return (await write_session(caller, session_id, apply, replay)).value
 
 

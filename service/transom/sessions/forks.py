@@ -46,7 +46,8 @@ async def fork(caller: Caller, source_id: str, asked: Fork) -> Outcome[Session]:
                 receipt = await retries.find_by_key(caller, connection, caller.key_of(source_id))
                 if receipt is None:
                     return await _fork(caller, connection, source_id, asked)
-            return await lifecycle.replay_answer(caller, receipt)
+            fork_id = _new_id(caller, source_id, asked.id)
+            return await lifecycle.replay_answer(caller, fork_id, receipt, forked_from=source_id)
     raise UnavailableError("Other writers keep using the fork's id. Try again shortly.")
 
 
@@ -60,6 +61,8 @@ async def _fork(
     if asked.until is not None:
         through = (await message_in(connection, source, asked.until)).seq
     write = await _begin(caller, connection, _new_id(caller, source_id, asked.id), source)
+    if source.owner is not None:
+        await forks.check_not_erased(connection, source.key)
     inherits = bytes(asked.metadata) in (b"", b"null")
     await metadata.set_on_session(
         write, source.metadata if inherits else metadata.checked(asked.metadata)
@@ -119,7 +122,7 @@ async def _copy_supplements(write: Write, source: SessionRow, through: int) -> N
         await summary_jobs.copy_backlog(connection, source.key, session.key, through)
     stored = await supplements.read(connection, source.state)
     for name, body in stored.sections.items():
-        await sections.put(connection, session.key, name, body)
+        await sections.of_session(connection, session.key).put(name, body)
     session.section_count = len(stored.sections)
     if stored.summary is not None and stored.summary.through <= through:
         await summaries.put(connection, session, stored.summary)

@@ -15,7 +15,7 @@ from transom.messages import DEFAULT_FORMAT, FORMATS, FormatName
 from transom.messages.formats import check_model_given
 from transom.runtime.caller import Caller, Outcome
 from transom.runtime.service import Service
-from transom.sessions import changes, ids, metadata, retries
+from transom.sessions import changes, ids, metadata, ownership, retries
 from transom.sessions.batch import Batch
 from transom.sessions.lookup import get_session
 from transom.sessions.shapes import (
@@ -35,6 +35,9 @@ from transom.store.receipts import IdempotencyKey, Receipt
 from transom.store.sessions import Order, SessionRow, SessionSettings, decode_policy
 from transom.window.policy import Policy
 from transom.window.registry import strategy_named
+
+_LEFT_OUT = ""
+"""Stands in a receipt for a name. No real name is empty."""
 
 
 class Blueprint:
@@ -70,6 +73,7 @@ async def create(caller: Caller, new: NewSession) -> Outcome[Session]:
     await blueprint.entries()
 
     async def apply(write: Write) -> Outcome[Session]:
+        ownership.check_named(write.session, new.owner)
         if write.created:
             await blueprint.fill(write)
         elif new.if_exists == "error":
@@ -80,7 +84,7 @@ async def create(caller: Caller, new: NewSession) -> Outcome[Session]:
         return answer(write, already_there=not write.created)
 
     async def replay(receipt: Receipt) -> Outcome[Session]:
-        first = await replay_answer(caller, receipt)
+        first = await replay_answer(caller, session_id, receipt, owner=new.owner)
         if not first.already_there:
             first.value.metadata = Raw(metadata.checked(new.metadata))
         return first
@@ -99,8 +103,10 @@ async def recent(
     order, limit = paging.order, paging.limit
     after = None if paging.after is None else _parse_cursor(paging.after, order)
     filters = metadata.filters(caller.tenant, pairs)
+    owner = None if paging.owner is None else ids.check_owner(paging.owner)
+    selection = sessions.Selection(caller.tenant, owner, filters)
     async with caller.service.database.connect() as connection:
-        rows = await sessions.recent(connection, caller.tenant, filters, order, after, limit + 1)
+        rows = await sessions.recent(connection, selection, order, after, limit + 1)
     shown, more = rows[:limit], len(rows) > limit
     caller.reserve(sum(len(row.metadata) for row in shown))
     return Page([view(row) for row in shown], more, _cursor(shown[-1], order) if more else None)
@@ -109,6 +115,8 @@ async def recent(
 async def patch(caller: Caller, session_id: str, patch: SessionPatch) -> Outcome[Session]:
     async def apply(write: Write) -> Outcome[Session]:
         before = msgspec.structs.astuple(write.session)
+        if patch.owner is not UNSET:
+            await ownership.set_once(write, patch.owner)
         _patch_settings(write, patch)
         await changes.follow_auto_summary(write)
         limit = caller.service.settings.max_session_metadata_bytes
@@ -118,7 +126,8 @@ async def patch(caller: Caller, session_id: str, patch: SessionPatch) -> Outcome
             write.touch()
         return answer(write)
 
-    return (await write_session(caller, session_id, apply, partial(replay_answer, caller))).value
+    replay = partial(replay_answer, caller, session_id, owner=patch.owner or None)
+    return (await write_session(caller, session_id, apply, replay)).value
 
 
 async def delete(caller: Caller, session_id: str) -> None:
@@ -194,20 +203,39 @@ def view(session: SessionRow) -> Session:
 
 
 def answer(write: Write, *, already_there: bool = False) -> Outcome[Session]:
-    """Answer with the session. Its receipt leaves out the metadata, which must go when it does."""
+    """Answer with the session. Its receipt outlives it, and so leaves out the metadata and owner.
+
+    An owner's session also leaves out the ids, since ids are often made from the owner's name.
+    """
     session = view(write.session)
     session.warnings = [*write.warnings] or UNSET
-    write.details = [msgspec.structs.replace(session, metadata=Raw(b"{}")), already_there]
+    kept = msgspec.structs.replace(session, metadata=Raw(b"{}"))
+    if session.owner is not None:
+        kept.id, kept.owner, kept.forked_from = _LEFT_OUT, _LEFT_OUT, None
+    write.details = [kept, already_there]
     return Outcome(session, ids.etag(write.session), already_there)
 
 
-async def replay_answer(caller: Caller, receipt: Receipt) -> Outcome[Session]:
-    """Rebuild what `answer` gave, with the metadata as it is now."""
+async def replay_answer(
+    caller: Caller,
+    session_id: str,
+    receipt: Receipt,
+    *,
+    owner: str | None = None,
+    forked_from: str | None = None,
+) -> Outcome[Session]:
+    """Rebuild what `answer` gave, with the metadata as it is now.
+
+    `owner` and `forked_from` are what the request itself tells, in case the session has gone.
+    """
     first, already_there = msgspec.json.decode(receipt.details, type=tuple[Session, bool])
     async with caller.service.database.connect() as connection:
-        current = await sessions.find(connection, caller.key_of(first.id))
+        current = await sessions.find(connection, caller.key_of(first.id or session_id))
     if current is not None and current.epoch == receipt.epoch:
         first.metadata = Raw(current.metadata)
+        owner, forked_from = current.owner, current.forked_from
+    if first.owner == _LEFT_OUT:
+        first.id, first.owner, first.forked_from = session_id, owner, forked_from
     return Outcome(first, ids.etag(receipt), already_there)
 
 

@@ -1,4 +1,4 @@
-"""Erasing sessions by their metadata, and reaping those that have expired."""
+"""Erasing sessions by their metadata or their owner, and reaping those that have expired."""
 
 import asyncio
 from collections.abc import Sequence
@@ -10,9 +10,9 @@ from transom.errors import InvalidRequestError
 from transom.runtime.background import Job
 from transom.runtime.caller import Caller
 from transom.runtime.service import Service
-from transom.sessions import metadata, retries
+from transom.sessions import ids, metadata, retries
 from transom.sessions.shapes import Erased
-from transom.store import expiry
+from transom.store import expiry, locks, owners, sections
 from transom.store.hashing import digest
 
 
@@ -25,14 +25,11 @@ async def erase(caller: Caller, pairs: list[tuple[str, str]]) -> Erased:
     """
     if not pairs:
         raise InvalidRequestError("Say which sessions to erase, with `metadata.KEY=VALUE`.")
-    if caller.if_match is not None or caller.if_none_match is not None:
-        raise InvalidRequestError(
-            "If-Match and If-None-Match are about one session. Leave them out."
-        )
-    scope, filters = digest(caller.tenant, "", "erasure"), metadata.filters(caller.tenant, pairs)
+    _refuse_conditions(caller)
+    scope, filters = _scope(caller), metadata.filters(caller.tenant, pairs)
     service = caller.service
     async with service.writers.enter(scope), service.database.transaction() as connection:
-        await expiry.lock_scope(connection, scope)
+        await locks.take(connection, scope)
         if receipt := await retries.find_by_key(caller, connection, scope):
             keys, count = await expiry.left_over(connection, filters), int(receipt.details)
         else:
@@ -42,11 +39,42 @@ async def erase(caller: Caller, pairs: list[tuple[str, str]]) -> Erased:
     return Erased(count)
 
 
+async def erase_owner(caller: Caller, owner: str) -> Erased:
+    """Erase an owner's sections and sessions, in the same two stages as `erase`."""
+    _refuse_conditions(caller)
+    service, tenant, scope = caller.service, caller.tenant, _scope(caller)
+    key = owners.key_of(tenant, ids.check_owner(owner))
+    async with service.writers.enter(scope), service.database.transaction() as connection:
+        await locks.take(connection, scope)
+        await owners.lock(connection, tenant, owner, shared=False)
+        if receipt := await retries.find_by_key(caller, connection, key):
+            keys = await expiry.expired_among(connection, owners.owned(tenant, owner))
+            count = int(receipt.details)
+        else:
+            await sections.of_owner(connection, tenant, owner).remove_all()
+            keys, count = await expiry.expire_owned(connection, tenant, owner)
+            await retries.keep_by_key(caller, connection, key, count)
+    await _purge(service, scope, keys)
+    return Erased(count)
+
+
+def _refuse_conditions(caller: Caller) -> None:
+    if caller.if_match is not None or caller.if_none_match is not None:
+        raise InvalidRequestError(
+            "If-Match and If-None-Match are about one session. Leave them out."
+        )
+
+
+def _scope(caller: Caller) -> UUID:
+    """The key of the lock on which a tenant's erasures take turns."""
+    return digest(caller.tenant, "", "erasure")
+
+
 async def _purge(service: Service, scope: UUID, keys: Sequence[UUID]) -> None:
     done = 0
     while batch := keys[done : done + expiry.SESSIONS_AT_ONCE]:
         async with service.writers.enter(scope), service.database.transaction() as connection:
-            await expiry.lock_scope(connection, scope)  # Two erasures could otherwise deadlock.
+            await locks.take(connection, scope)  # Two erasures could otherwise deadlock.
             done += (await expiry.purge(connection, batch, wait=True))[0]
 
 

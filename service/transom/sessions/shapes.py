@@ -117,6 +117,7 @@ class SessionPatch(Request):
     ttl_seconds: Lifetime | UnsetType | None = UNSET
     metadata: Metadata = field(default_factory=Raw)
     stride_position: StridePosition | UnsetType = UNSET
+    owner: str | UnsetType | None = UNSET
 
 
 class SummaryError(Struct):
@@ -270,6 +271,7 @@ class SessionPaging(Paging):
     order: Annotated[Order, Meta(description="The time by which to sort, newest first.")] = (
         "updated"
     )
+    owner: Annotated[str | None, Meta(description="Only this owner's sessions.")] = None
 
 
 class MessagePaging(Paging):

@@ -12,7 +12,7 @@ from transom.errors import VersionConflictError
 from transom.runtime.caller import Caller, Outcome
 from transom.sessions import ids, retries
 from transom.sessions.lookup import found
-from transom.store import sessions
+from transom.store import owners, sessions
 from transom.store.receipts import Receipt
 from transom.store.sessions import SessionRow, SessionSettings
 
@@ -113,6 +113,8 @@ async def lock(
 ) -> Write | None:
     """Lock a session, making it from `create` if it is missing or has expired."""
     key = caller.key_of(session_id)
+    if create is not None and create.owner is not None:
+        await owners.lock(connection, caller.tenant, create.owner, shared=True)
     while True:
         if (locked := await sessions.lock(connection, key)) is not None:
             session, now = locked

@@ -43,6 +43,7 @@ _STATEMENT = f"""
             AND pinned_count + :pinned_count <= :most_pins
             AND epoch = coalesce(:epoch, epoch) AND version = coalesce(:version, version)
             AND revision = coalesce(:old_revision, revision)
+            AND (CAST(:owner AS text) IS NULL OR owner = :owner)
             AND (:ignores_notes OR notes IS NOT DISTINCT FROM :old_notes)
         RETURNING key, tenant, epoch, version, revision, last_seq, updated_at
     ),
@@ -87,6 +88,7 @@ async def try_append(
     entries: Sequence[NewEntry],
     *,
     expected: Expected | None,
+    owner: str | None,
     most_pins: int,
     idempotency_key: IdempotencyKey | None,
     details: bytes,
@@ -95,8 +97,9 @@ async def try_append(
     """Append, or return None and change nothing if anything is unusual.
 
     That means a missing session, a model or format other than those that `entries` were counted
-    for in `session`, a version other than the `expected` one, a need to evict, too many pins, an
-    idempotency key or external id that has been used, or other `notes` than the old ones.
+    for in `session`, a version other than the `expected` one, another `owner` than the one that is
+    named, a need to evict, too many pins, an idempotency key or external id that has been used, or
+    other `notes` than the old ones.
     """
     if (
         idempotency_key
@@ -117,6 +120,7 @@ async def try_append(
         "token_count": tally.tokens,
         "pinned_count": tally.pinned,
         "unpinned_tokens": tally.unpinned_tokens,
+        "owner": owner,
         "most_pins": most_pins,
         "last_dated_at": entries[-1].dated_at,
         "ignores_notes": notes is None,

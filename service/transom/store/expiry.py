@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from uuid import UUID
 
-from sqlalchemy import ARRAY, Uuid, any_, bindparam, delete, func, select, update
+from sqlalchemy import ARRAY, Select, Uuid, any_, bindparam, delete, func, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from transom.compose.notes import decode_notes
-from transom.store import batches, labels, recordings
+from transom.store import batches, labels, owners, recordings
 from transom.store.labels import Filter
 from transom.store.receipts import LIFETIME
 from transom.store.sessions import LIVE, erase_small
@@ -28,12 +28,10 @@ _CLAIM = select(*sessions.c["message_count", "first_seq", "branch_count", "notes
     sessions.c.key == bindparam("session_key"), _EXPIRED
 )
 _WAITING, _SKIPPING = _CLAIM.with_for_update(), _CLAIM.with_for_update(skip_locked=True)
-
-
-async def lock_scope(connection: AsyncConnection, scope: UUID) -> None:
-    """Wait until no other transaction has this scope."""
-    number = int.from_bytes(scope.bytes[:8], signed=True)
-    await connection.execute(select(func.pg_advisory_xact_lock(number)))
+# The owner is tested again, since a session may have been deleted and its id used anew.
+_IS_OWNED = sessions.c.key == bindparam("session_key"), sessions.c.owner == bindparam("named")
+_LOCK_OWNED = select(LIVE).where(*_IS_OWNED).with_for_update()
+_END_OWNED = update(sessions).where(*_IS_OWNED).values(expires_at=_LONG_AGO)
 
 
 async def expire_matching(
@@ -53,9 +51,29 @@ async def expire_matching(
     return keys, count
 
 
+async def expire_owned(
+    connection: AsyncConnection, tenant: str, owner: str
+) -> tuple[list[UUID], int]:
+    """Like `expire_matching`, for an owner's sessions. It needs the owner's lock.
+
+    Each is locked FOR UPDATE, which `forks.check_not_erased` relies on. Citus allows that for only
+    one session in a statement.
+    """
+    keys, count = await owners.session_keys(connection, tenant, owner), 0
+    for key in keys:
+        theirs = {"session_key": key, "named": owner}
+        count += bool(await connection.scalar(_LOCK_OWNED, theirs))
+        await connection.execute(_END_OWNED, theirs)
+    return keys, count
+
+
 async def left_over(connection: AsyncConnection, filters: Sequence[Filter]) -> list[UUID]:
     """The sessions that match every filter and have expired, but still have rows."""
     matching = select(sessions.c.key).where(await labels.matching(connection, filters))
+    return await expired_among(connection, matching)
+
+
+async def expired_among(connection: AsyncConnection, matching: Select[tuple[UUID]]) -> list[UUID]:
     # As a column, the test cannot tempt the planner to read every tenant's expired sessions.
     rows = await connection.execute(matching.add_columns(_EXPIRED))
     return [key for key, expired in rows if expired]

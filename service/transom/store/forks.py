@@ -11,7 +11,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from transom.store import batches, words
 from transom.store.database import Database
 from transom.store.sessions import SessionRow
-from transom.store.tables import messages
+from transom.store.tables import messages, sessions
 
 _SERIALIZATION_FAILURE = "40001"
 _REPEATABLE_READ = text("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
@@ -26,7 +26,7 @@ _COPY = insert(messages).from_select(
 
 
 class OvertakenError(Exception):
-    """Another writer got to the fork's id or idempotency key first. Begin again."""
+    """Another writer got to the fork's id or idempotency key first, or erased the source."""
 
 
 @asynccontextmanager
@@ -40,6 +40,16 @@ async def repeatable_read(database: Database) -> AsyncIterator[AsyncConnection]:
             if getattr(error.orig, "sqlstate", None) == _SERIALIZATION_FAILURE:
                 raise OvertakenError from None
             raise
+
+
+async def check_not_erased(connection: AsyncConnection, source: UUID) -> None:
+    """Fail if the source's owner has been erased since the moment that this transaction reads.
+
+    Call this with the owner's lock, which keeps any later erasure waiting for the fork. An earlier
+    one has updated the row under FOR UPDATE, and that is a conflict here. An append is none.
+    """
+    row = select(sessions.c.key).where(sessions.c.key == source)
+    await connection.execute(row.with_for_update(read=True, key_share=True))
 
 
 async def copy(connection: AsyncConnection, source: SessionRow, target: UUID, through: int) -> None:

@@ -1,6 +1,7 @@
 """Finds the blocks that hold some words, newest first, and reads their messages.
 
 No statement here fetches or sorts more than a fixed number of rows, however common the words are.
+The exception is a search of one owner's sessions, which may sort all of their blocks.
 """
 
 from collections.abc import Sequence
@@ -19,6 +20,8 @@ from transom.store.words import BLOCK_MESSAGES, SESSION_MARK, TENANT_MARK
 
 MOST_SORTED = 5000
 _AT_ONCE = 1000
+_MOST_MARKS = 256
+"""With more sessions than this, the index is asked for the tenant's mark in place of theirs."""
 
 
 class Place(NamedTuple):
@@ -55,15 +58,19 @@ _BLOCK = "created_at, session_key, first_seq, last_seq, size"
 _MATCHES = "words @@ CAST(:query AS tsquery)"
 
 
-def _statements(scope: str, before: str, order: str) -> tuple[TextClause, TextClause]:
+def _statements(
+    scope: str, before: str, order: str, among: str = "true"
+) -> tuple[TextClause, TextClause]:
     """Two ways to find the matching blocks.
 
     The first asks the inverted index and sorts the hits, which suits rare words. The second walks
-    the blocks in order and tests each, which suits common ones.
+    the blocks in order and tests each, which suits common ones. `among` is for a scope that the
+    query's marks may not narrow down to.
     """
     by_words = f"""
         WITH hits AS MATERIALIZED (
-            SELECT {_BLOCK} FROM transom_words WHERE {_MATCHES} LIMIT {MOST_SORTED + 1}
+            SELECT {_BLOCK} FROM transom_words WHERE {_MATCHES} AND {among}
+            LIMIT {MOST_SORTED + 1}
         )
         SELECT {_BLOCK}, total FROM (SELECT count(*) AS total FROM hits) AS counted
             LEFT JOIN hits ON total <= {MOST_SORTED} AND {before}
@@ -81,11 +88,11 @@ def _statements(scope: str, before: str, order: str) -> tuple[TextClause, TextCl
     return text(by_words), text(by_order)
 
 
-_IN_TENANT = _statements(
-    "tenant = :tenant",
-    "(created_at, session_key, first_seq) < (:created_at, :key, :seq)",
-    "created_at DESC, session_key DESC, first_seq DESC",
-)
+_OLDER = "(created_at, session_key, first_seq) < (:created_at, :key, :seq)"
+_NEWEST_FIRST = "created_at DESC, session_key DESC, first_seq DESC"
+_LISTED = "session_key = ANY(CAST(:sessions AS uuid[]))"
+_IN_TENANT = _statements("tenant = :tenant", _OLDER, _NEWEST_FIRST)
+_IN_SESSIONS = _statements(_LISTED, _OLDER, _NEWEST_FIRST, among=_LISTED)
 _IN_SESSION = _statements(
     "session_key = :session",
     f"session_key = :session AND first_seq < :seq AND last_seq < :seq + {BLOCK_MESSAGES}",
@@ -108,19 +115,35 @@ _MESSAGES = text(f"""
                  AND seq BETWEEN block.low AND block.high ORDER BY seq DESC) AS m
     WHERE s.key = ANY(CAST(:keys AS uuid[]))
         AND (s.expires_at IS NULL OR s.expires_at > statement_timestamp())
+        AND (CAST(:owner AS text) IS NULL OR s.owner = :owner)
     ORDER BY block.n, m.seq DESC
 """)
 
 
 class Finder:
-    """One search, of a tenant's sessions or of one of them."""
+    """One search, of all of a tenant's sessions or of some of them."""
 
-    def __init__(self, tenant: str, session: UUID | None, lexemes: Sequence[Sequence[str]]) -> None:
-        """A block must hold at least one lexeme from each item of `lexemes`."""
-        scope = f"{SESSION_MARK}{session}" if session else f"{TENANT_MARK}{tenant}"
-        query = " & ".join(f"({' | '.join(map(_quoted, each))})" for each in [*lexemes, [scope]])
-        self._parameters: dict[str, Any] = {"tenant": tenant, "session": session, "query": query}
-        self._by_words, self._by_order = _IN_SESSION if session else _IN_TENANT
+    def __init__(
+        self,
+        tenant: str,
+        lexemes: Sequence[Sequence[str]],
+        sessions: Sequence[UUID] | None,
+        owner: str | None,
+    ) -> None:
+        """A block must hold at least one lexeme from each item of `lexemes`.
+
+        An `owner` is tested again with each message, since a session's key can pass to another.
+        """
+        marks = [f"{TENANT_MARK}{tenant}"]
+        if sessions and len(sessions) <= _MOST_MARKS:
+            marks = [f"{SESSION_MARK}{key}" for key in sessions]
+        query = " & ".join(f"({' | '.join(map(_quoted, each))})" for each in [*lexemes, marks])
+        self._parameters: dict[str, Any] = {"tenant": tenant, "sessions": sessions, "query": query}
+        self._by_words, self._by_order = _IN_TENANT if sessions is None else _IN_SESSIONS
+        if sessions and len(sessions) == 1:
+            self._parameters["session"] = sessions[0]
+            self._by_words, self._by_order = _IN_SESSION
+        self._owner = owner
         self._common = False
         self._behind: bool | None = None
 
@@ -155,7 +178,7 @@ class Finder:
             for b in blocks
         ]
         keys, lows = [block.key for block in blocks], [block.first_seq for block in blocks]
-        parameters = {"keys": keys, "lows": lows, "highs": highs}
+        parameters = {"keys": keys, "lows": lows, "highs": highs, "owner": self._owner}
         return [
             Candidate(key, session_id, epoch, format, MessageRow(*columns))
             for key, session_id, epoch, format, *columns in await connection.execute(

@@ -1,36 +1,59 @@
-"""The sections that are kept on a session, each as JSON."""
+"""The sections that are kept on a session or on an owner, each as JSON."""
 
 from uuid import UUID
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import Table, delete, func, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from transom.store.tables import sections
+from transom.store import owners, tables
 
 
-async def find(connection: AsyncConnection, key: UUID, name: str) -> bytes | None:
-    statement = select(sections.c.body).where(
-        sections.c.session_key == key, sections.c.name == name
-    )
-    body: bytes | None = await connection.scalar(statement)
-    return body
+class StoredSections:
+    """The sections of one session, or of one owner."""
 
+    def __init__(self, connection: AsyncConnection, table: Table, key: UUID) -> None:
+        self._connection, self._table = connection, table
+        self._key = {table.primary_key.columns[0].name: key}
+        self._here = table.primary_key.columns[0] == key
 
-async def put(connection: AsyncConnection, key: UUID, name: str, body: bytes) -> None:
-    statement = insert(sections).values(session_key=key, name=name, body=body)
-    await connection.execute(
-        statement.on_conflict_do_update(
-            sections.primary_key, set_={"body": statement.excluded.body}
+    async def find(self, name: str) -> bytes | None:
+        statement = select(self._table.c.body).where(self._here, self._table.c.name == name)
+        body: bytes | None = await self._connection.scalar(statement)
+        return body
+
+    async def read_all(self) -> dict[str, bytes]:
+        """All of them, in the order of their names."""
+        rows = await self._connection.execute(
+            select(*self._table.c["name", "body"]).where(self._here)
         )
-    )
+        return dict(sorted(rows.tuples()))
+
+    async def put(self, name: str, body: bytes) -> None:
+        statement = insert(self._table).values(**self._key, name=name, body=body)
+        await self._connection.execute(
+            statement.on_conflict_do_update(
+                self._table.primary_key, set_={"body": statement.excluded.body}
+            )
+        )
+
+    async def remove(self, name: str) -> bool:
+        statement = delete(self._table).where(self._here, self._table.c.name == name)
+        return (await self._connection.execute(statement)).rowcount > 0
+
+    async def remove_all(self) -> None:
+        await self._connection.execute(delete(self._table).where(self._here))
+
+    async def totals(self) -> tuple[int, int]:
+        """How many there are, and their bytes."""
+        size = func.coalesce(func.sum(func.length(self._table.c.body)), 0)
+        statement = select(func.count(), size).where(self._here)
+        return (await self._connection.execute(statement)).tuples().one()
 
 
-async def remove(connection: AsyncConnection, key: UUID, name: str) -> bool:
-    statement = delete(sections).where(sections.c.session_key == key, sections.c.name == name)
-    return (await connection.execute(statement)).rowcount > 0
+def of_session(connection: AsyncConnection, key: UUID) -> StoredSections:
+    return StoredSections(connection, tables.sections, key)
 
 
-async def total_size(connection: AsyncConnection, key: UUID) -> int:
-    total = func.coalesce(func.sum(func.length(sections.c.body)), 0)
-    return await connection.scalar(select(total).where(sections.c.session_key == key)) or 0
+def of_owner(connection: AsyncConnection, tenant: str, owner: str) -> StoredSections:
+    return StoredSections(connection, tables.owner_sections, owners.key_of(tenant, owner))

@@ -28,7 +28,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from transom.messages import FormatName
-from transom.store import batches, labels
+from transom.store import batches, labels, owners
 from transom.store.labels import Filter
 from transom.store.tables import (
     branch_messages,
@@ -284,24 +284,38 @@ async def erase_small(connection: AsyncConnection, *keys: UUID) -> None:
         await connection.execute(delete(column.table).where(column == among))
 
 
+class Selection(Struct, frozen=True):
+    """A tenant's sessions that have this owner, if one is given, and match every filter."""
+
+    tenant: str
+    owner: str | None
+    filters: Sequence[Filter]
+
+
 async def recent(
     connection: AsyncConnection,
-    tenant: str,
-    filters: Sequence[Filter],
+    selection: Selection,
     order: Order,
     after: tuple[datetime, UUID] | None,
     limit: int,
 ) -> list[SessionRow]:
-    """A tenant's sessions that match every filter, newest first.
+    """A page of the selected sessions, newest first.
 
     Sorting all that match a filter suits a rare value. Walking the sessions in order and testing
     each suits a common one. The two are tried in turn with a growing limit on the rows that they
     read, so a page costs about as much as the cheaper of them.
     """
-    time = _SORTED_AT[order]
+    time, tenant, filters = _SORTED_AT[order], selection.tenant, selection.filters
     ordered = select(*_COLUMNS, time.label("time")).order_by(time.desc(), sessions.c.key.desc())
     if after:
         ordered = ordered.where(tuple_(time, sessions.c.key) < after)
+    if selection.owner is not None:
+        # Their keys are looked up first, or the planner might walk all of the tenant's sessions.
+        keys = func.array(owners.owned(tenant, selection.owner).correlate(None).scalar_subquery())
+        theirs = ordered.where(sessions.c.key == any_(keys), LIVE).limit(limit)
+        return await _rows(
+            connection, theirs.where(labels.match_all(filters)) if filters else theirs
+        )
     in_tenant = ordered.where(sessions.c.tenant == tenant)
     if not filters:
         return await _rows(connection, in_tenant.where(LIVE).limit(limit))

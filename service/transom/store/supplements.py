@@ -1,9 +1,10 @@
-"""Reads a session's sections and its summary together, so that a window needs one statement."""
+"""Reads a session's sections and its summary in one statement, and its owner's in another."""
 
 from msgspec import Struct
 from sqlalchemy import text
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from transom.store import sections
 from transom.store.history import UNCHANGED, SessionChangedError, unchanged_parameters
 from transom.store.sessions import SessionState
 from transom.store.summaries import SummaryRow
@@ -28,7 +29,23 @@ class StoredSupplements(Struct, frozen=True):
 
 
 def has_any(session: SessionState) -> bool:
+    """Whether there may be anything to read."""
+    return _has_own(session) or session.owner is not None
+
+
+def _has_own(session: SessionState) -> bool:
     return session.section_count > 0 or session.summary_through is not None
+
+
+async def read_for_window(
+    connection: AsyncConnection, tenant: str, session: SessionState
+) -> StoredSupplements:
+    """Like `read`, with those of the owner's sections whose names the session does not use."""
+    own = await read(connection, session) if _has_own(session) else StoredSupplements()
+    if session.owner is None:
+        return own
+    inherited = await sections.of_owner(connection, tenant, session.owner).read_all()
+    return StoredSupplements(dict(sorted((inherited | own.sections).items())), own.summary)
 
 
 async def read(connection: AsyncConnection, session: SessionState) -> StoredSupplements:

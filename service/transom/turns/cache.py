@@ -62,5 +62,5 @@ def drop_if_outdated(service: Service, session: SessionRow) -> None:
         service.session_cache.discard(session.key)
 
 
-def _relied_on(session: SessionRow | SessionState) -> tuple[str, str, bool]:
-    return session.model, session.format, session.notes is None
+def _relied_on(session: SessionRow | SessionState) -> tuple[str, str, str | None, bool]:
+    return session.model, session.format, session.owner, session.notes is None

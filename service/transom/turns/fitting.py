@@ -182,7 +182,7 @@ async def load_supplements(
     stored = StoredSupplements()
     if session and supplements.has_any(session):
         async with connections.connect() as connection:
-            stored = await supplements.read(connection, session)
+            stored = await supplements.read_for_window(connection, caller.tenant, session)
     given, budget = request.context or {}, composer.rules.max_tokens
     return [
         *await sections.load(caller, connections, stored.sections, given, budget),

@@ -6,8 +6,7 @@ import msgspec
 from msgspec import UNSET, Meta, Raw, field
 
 from transom.messages import DEFAULT_FORMAT, FormatName
-from transom.sections.editing import MAX_SECTIONS
-from transom.sections.shapes import Section
+from transom.sections.shapes import MAX_SECTIONS, Section
 from transom.sessions.ids import Ref
 from transom.sessions.shapes import (
     After,

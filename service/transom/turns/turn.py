@@ -20,7 +20,7 @@ from transom.compose.intake import NewEntry
 from transom.compose.result import Notice, Window
 from transom.errors import InvalidRequestError, TransomError, UnavailableError
 from transom.runtime.caller import Caller, Outcome
-from transom.sessions import changes, ids, retries
+from transom.sessions import changes, ids, ownership, retries
 from transom.sessions.alignment import Difference
 from transom.sessions.batch import Batch
 from transom.sessions.lifecycle import Blueprint
@@ -53,6 +53,11 @@ class Turn(Struct, frozen=True, kw_only=True):
     """The window is recorded if the policy says so."""
     is_retry: bool = False
     """It repeats a turn whose messages are stored already, so only its window is left to make."""
+
+    @property
+    def owner(self) -> str | None:
+        """The owner that the session must have, if the request names one."""
+        return self.options.create.owner if self.options.create else None
 
     def takes_note(self, session: SessionState | SessionRow) -> bool:
         if self.window is None:
@@ -109,6 +114,8 @@ async def _without_lock(caller: Caller, session_id: str, turn: Turn) -> Outcome[
     session = snapshot.session
     if turn.append is None:
         return await _window_alone(caller, snapshot, turn)
+    if turn.owner not in (None, session.owner):
+        raise _NeedsLock
     difference, expected = await _compare(caller, session, turn, turn.append)
     entries = await _count(turn.append.ending(difference.first_new), session)
     if not (entries and difference.only_appends):
@@ -130,7 +137,9 @@ async def _without_lock(caller: Caller, session_id: str, turn: Turn) -> Outcome[
         result.window = _completed(fitted.window, turn, result)
         update = await noting.note(caller, session, fitted, update)
     details = _details(session, difference, result, reply)
-    result.appended = await _commit(caller, session, reply.entries, expected, details, update)
+    result.appended = await _commit(
+        caller, session, reply.entries, expected, turn.owner, details, update
+    )
     if fitted is not None:
         fitted.window.version = result.appended.version
         if fitted.summary_wanted is not None:
@@ -247,6 +256,7 @@ async def _commit(
     session: SessionState,
     entries: Sequence[NewEntry],
     expected: Expected | None,
+    owner: str | None,
     details: _Details,
     update: NotesUpdate | None,
 ) -> Appended:
@@ -257,6 +267,7 @@ async def _commit(
             session,
             entries,
             expected=expected,
+            owner=owner,
             most_pins=service.settings.max_pinned_messages,
             idempotency_key=caller.idempotency_key,
             details=msgspec.json.encode(details),
@@ -319,6 +330,7 @@ async def _apply(
 ) -> Outcome[TurnResult]:
     caller, connection, session = write.caller, write.connection, write.session
     cache.drop_if_outdated(caller.service, session)
+    ownership.check_named(session, turn.owner)
     await options.check_after(write, turn.options.after)
     if write.created and blueprint is not None:
         await blueprint.fill(write)

@@ -8,7 +8,8 @@ For the import, start with `importing.py`, which takes each file through these m
 - `envelopes.py` converts each message to what the API takes, with `app_fields.py` and `times.py`.
 - `plan.py` lists the writes that make a conversation into a session. Those for its messages and
   branches come from `rebuild.py` and `batches.py`.
-- `upload.py` sends them, or resumes an import that was interrupted.
+- `upload.py` sends them, or resumes an import that was interrupted. It then adds the owner's
+  sections.
 """
 
 from typing import TYPE_CHECKING
@@ -16,7 +17,7 @@ from typing import TYPE_CHECKING
 import click
 
 from transom.cli.remote import json_option, with_client
-from transom.cli.sessions import metadata_option
+from transom.cli.sessions import metadata_option, owner_option
 from transom.cli.terminal import count, json_line
 from transom.cli.window import FORMAT
 
@@ -43,6 +44,7 @@ def _text_encoding(_: click.Context, __: click.Parameter, name: str | None) -> s
 @click.option("--id", "session_id", metavar="ID", help="The id, for a file of one conversation.")
 @click.option("--model", help="For conversations that name none.")
 @click.option("--format", type=FORMAT, help="Likewise. By default it is told from the messages.")
+@click.option("--owner", metavar="NAME", help="The owner, for conversations that have none.")
 @click.option("--encoding", callback=_text_encoding, help="If it is not UTF-8, -16 or -32.")
 @json_option
 @with_client
@@ -52,6 +54,7 @@ def import_command(
     session_id: str | None,
     model: str | None,
     format: str | None,
+    owner: str | None,
     encoding: str | None,
     as_json: bool,
 ) -> None:
@@ -64,7 +67,8 @@ def import_command(
 
     if session_id is not None and len(files) > 1:
         raise click.UsageError("--id goes with a single file.")
-    importer = Importer(client, session_id, {"model": model, "format": format}, encoding)
+    defaults = {"model": model, "format": format, "owner": owner}
+    importer = Importer(client, session_id, defaults, encoding)
     try:
         for name in files:
             importer.read(name)
@@ -75,6 +79,7 @@ def import_command(
 @click.command("export")
 @click.argument("session_ids", metavar="[ID]...", nargs=-1)
 @metadata_option
+@owner_option
 @click.option("-o", "--output", default="-", metavar="FILE", help="Instead of standard output.")
 @click.option("--json", "as_json", is_flag=True, help="One JSON array, instead of JSON Lines.")
 @with_client
@@ -82,6 +87,7 @@ def export_command(
     client: "Client",
     session_ids: tuple[str, ...],
     filters: dict[str, str],
+    owner: str | None,
     output: str,
     as_json: bool,
 ) -> None:
@@ -90,6 +96,10 @@ def export_command(
 
     if session_ids and filters:
         raise click.UsageError("Give either ids or --metadata.")
+    if owner is not None:
+        if session_ids:
+            raise click.UsageError("Give either ids or --owner.")
+        filters = filters | {"owner": owner}
     with exporting.destination(output) as file:
         written = exporting.export(client, session_ids, filters, file, as_array=as_json)
     click.echo(f"Exported {count(written, 'session')}.", err=True)

@@ -114,10 +114,11 @@ class Conversation:
             raise ValueError(f"`created_at` is {found:.60}. Write it as in 2026-01-31T09:30:00Z.")
         return envelope | {"created_at": time} if time else envelope
 
-    def fingerprint(self) -> str:
-        """A hash of the content, which ignores the file's encoding, spacing and key order."""
+    def fingerprint(self, owner: str | None) -> str:
+        """A hash of the content and its owner. It ignores encoding, spacing and key order."""
         digest = self._digest.copy()
         digest.update(_SORTED.encode(self.fields))
+        digest.update((owner or "").encode(errors="surrogatepass"))
         return digest.hexdigest()[:24]
 
     def close(self) -> None:

@@ -16,6 +16,7 @@ from transom.cli.remote import path_of, raw_items
 from transom.cli.terminal import json_line, one_line, progress_bar, warn
 from transom.cli.transfer.conversation import EXPORT_MARK, SPOOL_BYTES
 from transom.client import Client
+from transom.client.wire import owner_path
 from transom.errors import BranchNotFoundError, SessionNotFoundError, SummaryNotFoundError
 
 _SETTINGS = ("id", "model", "format", "policy", "max_stored_messages", "ttl_seconds", "metadata")
@@ -138,6 +139,7 @@ def _write_row(client: Client, session_id: str, row: IO[bytes]) -> None:
     sections = client.request("GET", path_of(session_id, "/context"), answer=dict[str, Raw])
     head = {EXPORT_MARK: 1, **{name: session[name] for name in _SETTINGS}}
     head |= {name: session[name] for name in ("stride_position",) if name in session}
+    head |= _owner_fields(client, json.decode(session.get("owner", _NULL), type=str | None))
     row.write(json_line(head | {"context": sections["data"]})[:-1] + b',"messages":')
     summary, last_covered = _summary(client, session_id)
     # A server of version 0.1 has neither this field nor the route for branches.
@@ -148,6 +150,14 @@ def _write_row(client: Client, session_id: str, row: IO[bytes]) -> None:
         _write_branches(client, session_id, branches, indexes, row)
     through = indexes.get(last_covered)
     row.write(b',"summary":%b}' % json_line(summary and summary | {"through": through}))
+
+
+def _owner_fields(client: Client, owner: str | None) -> dict[str, Any]:
+    """Each line repeats its owner's sections, so that it can be imported without the others."""
+    if owner is None:
+        return {}
+    sections = client.request("GET", owner_path(owner, "/context"), answer=dict[str, Raw])
+    return {"owner": owner, "owner_context": sections["data"]}
 
 
 def _write_messages(

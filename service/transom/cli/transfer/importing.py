@@ -25,7 +25,7 @@ class Totals(Struct):
     unchanged: int = 0
     """Sessions that already held the file's messages."""
     differing: int = 0
-    """Sessions that already held other messages, and were left alone."""
+    """Sessions that already held other messages or had another owner, and were left alone."""
 
     def __str__(self) -> str:
         done = f"Imported {count(self.imported, 'session')}, {count(self.messages, 'message')}."
@@ -89,23 +89,23 @@ class Importer:
 
     def _import(self, conversation: Conversation, place: str, seen: NameCounts) -> None:
         plan = ImportPlan(conversation, self._defaults)
-        session_id = self._choose_id(conversation, self._session_id or plan.given_id, seen)
+        session_id = self._choose_id(conversation, plan, seen)
         upload = Upload(self._client, plan, session_id)
         result = upload.run()
         setattr(self.totals, result, getattr(self.totals, result) + 1)
         self.totals.messages += upload.messages_sent
         if result == "differing":
-            warn(f"{place}: The session {session_id!r} has other messages, and was left alone.")
+            warn(f"{place}: The session {session_id!r} {upload.difference}, and was left alone.")
         for note in sorted(conversation.notes - self._notes):  # Each is given once in a run.
             warn(f"{place}: {note}")
         self._notes |= conversation.notes
 
-    def _choose_id(self, conversation: Conversation, given: str | None, seen: NameCounts) -> str:
+    def _choose_id(self, conversation: Conversation, plan: ImportPlan, seen: NameCounts) -> str:
         """The session's id: the given one, or else one made from the conversation's content.
 
         Identical conversations with no id are numbered. Different ones with one id are an error.
         """
-        fingerprint = conversation.fingerprint()
+        given, fingerprint = self._session_id or plan.given_id, conversation.fingerprint(plan.owner)
         if given is None:
             times = seen.add(fingerprint)
             return f"imp_{fingerprint}" + (f"-{times}" if times > 1 else "")

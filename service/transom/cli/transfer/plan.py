@@ -42,6 +42,7 @@ class ImportPlan:
             if value is not None or name not in _OPTIONAL
         }
         self.given_id = self._take_id()
+        self.owner, self.owner_sections = self._take_owner(defaults["owner"])
         self._exported_state = self._take_exported_state()
         prompt = _take(rest, _PROMPTS, str | list) or _take(rest, _INSTRUCTIONS, str | dict)
         if prompt:
@@ -79,6 +80,20 @@ class ImportPlan:
             raise FileError(self.line, "A conversation's id must be a string or a number.")
         return None if given in (None, "") else jsontext.as_text(given)
 
+    def _take_owner(self, default: str | None) -> tuple[str | None, Json]:
+        """Take the owner and their sections from an export. Elsewhere they are only metadata."""
+        rest = self._unused_fields
+        if rest.get(EXPORT_MARK) is None:
+            return default, {}
+        owner, sections = rest.pop("owner", None), rest.pop("owner_context", None)
+        if not isinstance(owner, str | None):
+            raise FileError(self.line, "An export's `owner` must be a string.")
+        if not isinstance(sections, dict | None):
+            raise FileError(self.line, "An export's `owner_context` must be an object of sections.")
+        if (owner := default if owner is None else owner) is None and sections:
+            raise FileError(self.line, "`owner_context` needs an `owner`.")
+        return owner, sections or {}
+
     def _take_exported_state(self) -> Json:
         """Take sections, a summary and the stride's position, but only from Transom's exports.
 
@@ -100,6 +115,7 @@ class ImportPlan:
             "format": named or defaults["format"] or self._conversation.format,
             **{name: _take(rest, (name,), dict) for name in ("policy", "metadata")},
             **{name: rest.pop(name, None) for name in ("max_stored_messages", "ttl_seconds")},
+            **({} if self.owner is None else {"owner": self.owner}),
         }
         format = FORMATS[settings["format"] or DEFAULT_FORMAT]
         if format.needs_model and not settings["model"]:

@@ -2,11 +2,11 @@
 
 import re
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from msgspec import Raw, Struct, json
 
@@ -17,11 +17,13 @@ from transom.cli.transfer.rebuild import Progress, Write
 from transom.cli.transfer.scanner import FileError
 from transom.client import Client
 from transom.client.answers import Tagged
+from transom.client.wire import owner_path
 from transom.errors import (
     DuplicateExternalIdError,
     GraphNotFoundError,
     InvalidJSONError,
     InvalidRequestError,
+    OwnerMismatchError,
     SessionExistsError,
     TooLargeError,
     TransomError,
@@ -29,6 +31,7 @@ from transom.errors import (
 )
 from transom.messages import jsontext
 
+T = TypeVar("T")
 Result: TypeAlias = Literal["imported", "unchanged", "differing"]
 
 _POSITION = re.compile(r"^The message at position \d+")
@@ -40,11 +43,17 @@ class _Branch(Struct):
     message_count: int
 
 
+class _Sections(Struct):
+    data: dict[str, Raw]
+
+
 class Upload:
     """Imports one conversation as the session `session_id`."""
 
     def __init__(self, client: Client, plan: ImportPlan, session_id: str) -> None:
         self.messages_sent = 0
+        self.difference = "has other messages"
+        """Why the session was left alone, if it was."""
         self._client = client
         self._plan = plan
         self._id = session_id
@@ -54,9 +63,26 @@ class Upload:
 
     def run(self) -> Result:
         try:
-            return self._send(self._plan.writes(self._id))
+            result = self._send(self._plan.writes(self._id))
         except SessionExistsError:
-            return self._resume()
+            result = self._resume()
+        except OwnerMismatchError:
+            result, self.difference = "differing", "is not this owner's"
+        if result != "differing" and self._plan.owner and self._plan.owner_sections:
+            self._add_owner_sections(self._plan.owner)
+        return result
+
+    def _add_owner_sections(self, owner: str) -> None:
+        """Store those that the owner lacks. One that is there may be newer than the file's."""
+        there = self._client.request("GET", owner_path(owner, "/context"), answer=_Sections).data
+        for name, section in self._plan.owner_sections.items():
+            if name not in there:
+                try:
+                    self._with_graph(partial(self._client.set_owner_section, owner, name), section)
+                except _REFUSALS as error:
+                    self._delete_partial_session()
+                    detail = error.detail.replace("The body", f"The owner's section {name!r:.80}")
+                    raise FileError(self._plan.line, detail) from None
 
     def _resume(self) -> Result:
         """Finish an existing session, if it holds exactly what this plan's first writes sent."""
@@ -106,13 +132,9 @@ class Upload:
             raise self._file_error(write, error) from None
 
     def _write(self, write: Write) -> None:
-        request = write.method, self._path(write), write.body
+        request = write.method, self._path(write)
         send = partial(self._client.request, *request, answer=Tagged, if_match=self._etag)
-        try:
-            answer = send()
-        except GraphNotFoundError:
-            self._make_graph(write.body["graph"])
-            answer = send()
+        answer = self._with_graph(send, write.body)
         self._etag, self._progress = answer.etag, write.progress
         self.messages_sent += len(write.messages)
 
@@ -133,10 +155,17 @@ class Upload:
             )
         return branches
 
-    def _make_graph(self, name: str) -> None:
-        """Make an empty graph for a section to name, since an export does not include graphs."""
-        self._client.upsert_graph(name)
-        warn(f"A section names the graph {name!r}, which was missing. It has been made, empty.")
+    def _with_graph(self, send: Callable[[Any], T], body: Any) -> T:
+        """Send a body. If it is a section whose graph is missing, make that graph and send again.
+
+        An export does not include graphs.
+        """
+        try:
+            return send(body)
+        except GraphNotFoundError:
+            self._client.upsert_graph(name := body["graph"])
+            warn(f"A section names the graph {name!r}, which was missing. It has been made, empty.")
+            return send(body)
 
     def _delete_partial_session(self) -> None:
         """Delete what was imported before the server refused a write.

@@ -12,6 +12,7 @@ from transom.client.operations.branches import BranchOperations
 from transom.client.operations.context import ContextOperations
 from transom.client.operations.graphs import GraphOperations
 from transom.client.operations.messages import MessageOperations
+from transom.client.operations.owners import OwnerOperations
 from transom.client.operations.sessions import SessionOperations
 from transom.client.operations.windows import WindowOperations
 from transom.client.options import Guards, Json
@@ -25,6 +26,7 @@ class Operations(
     BranchOperations,
     WindowOperations,
     ContextOperations,
+    OwnerOperations,
     GraphOperations,
 ):
     @operation

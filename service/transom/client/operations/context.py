@@ -14,7 +14,7 @@ from transom.client.answers import (
 )
 from transom.client.binding import operation
 from transom.client.options import Guards, Json
-from transom.client.wire import Request, encoded_body, path_segment, session_path, write
+from transom.client.wire import Request, encoded_body, section_suffix, session_path, write
 
 
 class ContextOperations:
@@ -67,4 +67,4 @@ class ContextOperations:
 
 
 def _section_path(session_id: str, name: str) -> str:
-    return session_path(session_id, "/context/" + path_segment("A section's name", name))
+    return session_path(session_id, section_suffix(name))

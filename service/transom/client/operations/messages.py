@@ -155,12 +155,17 @@ class MessageOperations:
 
     @listing
     def search(
-        self, text: str, *, session_id: str | None = None, page_size: int | None = None
+        self,
+        text: str,
+        *,
+        session_id: str | None = None,
+        owner: str | None = None,
+        page_size: int | None = None,
     ) -> Request[Page[Hit]]:
-        """The messages that match `text`, in one session or in all."""
+        """The messages that match `text`, in one session, in one owner's or in all."""
         if session_id is not None:
             path_segment("A session's id", session_id)
-        query = {"q": text, "session_id": session_id, "limit": page_size}
+        query = {"q": text, "session_id": session_id, "owner": owner, "limit": page_size}
         return Request("GET", "/v1/search", Page[Hit], query=query)
 
 

@@ -22,12 +22,13 @@ class SessionOperations:
     def list_sessions(
         self,
         *,
+        owner: str | None = None,
         metadata: Json | None = None,
         order: Literal["updated", "created", "last_message"] | None = None,
         page_size: int | None = None,
     ) -> Request[Page[Session]]:
-        """The sessions whose metadata has these values, newest first. By default, last written."""
-        query = {"order": order, "limit": page_size, **_filters(metadata or {})}
+        """The sessions with this owner and metadata, newest first. By default, last written."""
+        query = {"owner": owner, "order": order, "limit": page_size, **_filters(metadata or {})}
         return Request("GET", "/v1/sessions", Page[Session], query=query)
 
     @operation
