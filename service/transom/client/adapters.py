@@ -1,10 +1,11 @@
-"""What the frameworks' adapters share: checking a window, and splitting a large write."""
+"""What the frameworks' adapters share: checking a window, and preparing a write."""
 
 import logging
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from transom.client.answers import Window, WindowRecord, Written
+from transom.client.clients import Client
 from transom.client.options import Json
 from transom.client.wire import encode
 from transom.errors import InvalidRequestError
@@ -14,6 +15,9 @@ logger = logging.getLogger("transom.client")
 # What one request may hold by default, less room for a prompt and the tools.
 MOST_MESSAGES = 9_000
 MOST_BYTES = 24 * 2**20
+
+NO_WINDOW = "win_" + "0" * 28
+"""The `window_id` of a reply to a request that was not the session's window as it was served."""
 
 _SYSTEM_ROLES = ("system", "developer")
 
@@ -60,6 +64,27 @@ def batches(envelopes: Iterable[Json]) -> list[list[Json]]:
 def newest_batch(envelopes: Sequence[Json]) -> list[Json]:
     """As many of the last messages as one request holds."""
     return batches(reversed(envelopes))[0][::-1]
+
+
+def about_reply(envelopes: Iterable[Json], window_id: str | None, usage: Any) -> dict[str, Any]:
+    """The options of a write that may hold a reply. The server refuses `usage` with no reply."""
+    if usage and any(envelope["message"]["role"] == "assistant" for envelope in envelopes):
+        return {"window_id": window_id, "usage": usage}
+    return {"window_id": window_id}
+
+
+def fit_unstored(client: Client, envelopes: Sequence[Json], options: Json) -> Window:
+    """Fit chat messages with no session.
+
+    Nothing then knows what came before their thinking, so a model that checks that gets none.
+    """
+    options = {**options, "include": "records"}
+    replies = (each["message"] for each in envelopes if each["message"]["role"] == "assistant")
+    may_think = any(isinstance(reply.get("content"), list) for reply in replies)
+    model = options["model"] if may_think and options.get("thinking") != "keep" else None
+    if model and client.get_model(model).binds_thinking:
+        options["thinking"] = "strip"
+    return client.fit(envelopes, **options)
 
 
 def without_instructions(window: Window, text: str | None) -> list[tuple[Any, WindowRecord]]:

@@ -41,6 +41,7 @@ _WRITTEN = (
 _WRITTEN_FOR_AN_HOUR = (
     "cache_creation.ephemeral_1h_input_tokens",
     "input_token_details.ephemeral_1h_input_tokens",
+    "cache_write_1h_tokens",
 )
 _OUTPUT = ("completion_tokens", "candidatesTokenCount", "outputTokens.total", "output_tokens")
 _SEARCHES = "server_tool_use.web_search_requests"

@@ -23,9 +23,13 @@ from transom.store.notes import NotesUpdate, RecordedReply
 from transom.store.sessions import SessionState
 from transom.tokens import prices
 from transom.tokens.usage import Usage, read_usage
+from transom.window.sizes import UNBOUNDED
 
 _NO_WINDOW = 0
 """As a reply's `made_with`, this matches no window, so its thinking is never sent."""
+
+_NO_WINDOW_ID = ids.window_id(0, 0)
+"""As `window_id`, this says that the model was sent something other than a window as served."""
 
 _UNKNOWN_WINDOW = Notice(
     "window_unknown",
@@ -63,9 +67,11 @@ def attach(session: SessionState, entries: Sequence[NewEntry], options: AppendOp
         return Reply(entries=entries)
     first, notes = found[0], decode_notes(session.notes)
     note = _note_for(session, notes, options.window_id, is_next=first[0] == 0)
-    reply = Reply(
-        entries=entries, warnings=[_UNKNOWN_WINDOW] * bool(options.window_id and not note)
-    )
+    is_unknown = not note and options.window_id not in (None, _NO_WINDOW_ID)
+    reply = Reply(entries=entries, warnings=[_UNKNOWN_WINDOW] * is_unknown)
+    if options.window_id == _NO_WINDOW_ID:
+        reply.entries = _bound(entries, first, _NO_WINDOW)
+        notes = replace(notes, removed_thinking=((-UNBOUNDED, session.last_seq),))
     if note and note.prefix is not None:
         notes = replace(
             notes, removed_thinking=united(*notes.removed_thinking, *note.removed_thinking)
@@ -89,7 +95,7 @@ def attach(session: SessionState, entries: Sequence[NewEntry], options: AppendOp
     if number := _recording_of(session, notes, note, options.window_id):
         seqs = [session.last_seq + 1 + index for index in first]
         recorded = RecordedReply(number, seqs, reply.entries[first[-1]].reported)
-    reply.update = NotesUpdate(session.notes, notes.encode() if note else session.notes, recorded)
+    reply.update = NotesUpdate(session.notes, session.notes and notes.encode(), recorded)
     return reply
 
 
@@ -148,5 +154,7 @@ def _measures(note: Note, usage: Usage, reply: Sequence[NewEntry], session: Sess
         usage.measures_request and note.estimate.allows(usage.input_tokens)
     ):
         return False
-    messages = (FORMATS[session.format].read(jsontext.decode(e.body or b"")) for e in reply)
+    format = FORMATS[session.format]
+    bodies = (jsontext.decode(entry.body or b"") for entry in reply)
+    messages = (format.read(format.without_thinking(body) or body) for body in bodies)
     return not any(isinstance(part, Opaque) for message in messages for part in message.parts)

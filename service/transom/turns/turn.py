@@ -19,6 +19,7 @@ from msgspec import UNSET, Struct
 from transom.compose.intake import NewEntry
 from transom.compose.result import Notice, Window
 from transom.errors import InvalidRequestError, TransomError, UnavailableError
+from transom.messages.facts import THINKING
 from transom.runtime.caller import Caller, Outcome
 from transom.sessions import changes, ids, ownership, retries
 from transom.sessions.alignment import Difference
@@ -341,6 +342,8 @@ async def _apply(
         reply = replies.attach(session.state, entries, turn.options)
     session.notes = reply.update.new if reply.update else session.notes
     await (changes.replace_all if turn.replaces_all else changes.append)(write, reply.entries)
+    if difference.cut is not None and any(e.traits & THINKING for e in reply.entries[1:]):
+        changes.mark_prefix_changed(write)  # It may have been made before the caller's edit.
     warnings, appended = [*write.warnings, *reply.warnings], _appended(session, write.now)
     result = TurnResult(None, reply.entries, appended, warnings, write.created)
     write.details = _details(session, difference, result, reply)

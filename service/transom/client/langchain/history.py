@@ -8,9 +8,15 @@ from typing import Unpack
 from langchain_core.chat_history import BaseChatMessageHistory
 from langchain_core.messages import BaseMessage
 
-from transom.client.adapters import check_window, log_warnings
+from transom.client.adapters import NO_WINDOW, check_window, log_warnings
 from transom.client.clients import Client
-from transom.client.langchain.messages import from_record, from_window, is_system, to_envelope
+from transom.client.langchain.messages import (
+    from_record,
+    from_window,
+    is_system,
+    to_envelope,
+    usage_of,
+)
 from transom.client.options import AppendOptions, Policy, SessionFields
 from transom.errors import SessionNotFoundError
 
@@ -58,8 +64,11 @@ class TransomChatMessageHistory(BaseChatMessageHistory):
                 self._client.delete_message(self.session_id, record.id, keep_summary=True)
 
     def add_messages(self, messages: Sequence[BaseMessage]) -> None:
-        """They get no external ids, so an agent's sync takes them for another writer's."""
-        self._write(messages)
+        """They get no external ids, so an agent's sync takes them for another writer's.
+
+        The program makes its own request from `messages`, so a reply answers no window as served.
+        """
+        self._write(messages, usage=usage_of(messages), window_id=NO_WINDOW)
 
     def clear(self) -> None:
         with suppress(SessionNotFoundError):

@@ -68,6 +68,12 @@ def is_reply(message: BaseMessage) -> bool:
     return isinstance(message, AIMessage)
 
 
+def usage_of(messages: Sequence[BaseMessage]) -> Json | None:
+    """What the provider reported for the last reply among these."""
+    replies = [message for message in messages if isinstance(message, AIMessage)]
+    return replies[-1].usage_metadata if replies else None
+
+
 def to_envelope(message: BaseMessage) -> Json:
     """Convert a message for storing. Its extras are the fields that converting back would lose."""
     message = message_chunk_to_message(message)
@@ -115,10 +121,18 @@ def id_of(record: Record) -> str:
 def _restore(body: Json, extras: dict[str, Any], record_id: str | None) -> BaseMessage:
     """Rebuild a LangChain message from a stored one and its extras."""
     if "content" in extras and chat_content(extras["content"]) != body.get("content"):
-        del extras["content"]  # It has been shortened, cleared or edited since.
+        extras["content"] = _unwrapped(body.get("content") or "")  # It has been changed since.
     if extras.pop("artifact_is_documents", False):
         extras["artifact"] = [Document(**document) for document in extras["artifact"]]
     return _message({"id": record_id, **_implied_fields(body), **extras})
+
+
+def _unwrapped(content: str | list[Json]) -> str | list[Json]:
+    if isinstance(content, str):
+        return content
+    return [
+        block.get("value", block) if block["type"] == "non_standard" else block for block in content
+    ]
 
 
 def _extras(body: Json, record: Record | WindowRecord) -> dict[str, Any]:

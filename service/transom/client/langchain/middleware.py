@@ -24,9 +24,11 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.runtime import Runtime, get_runtime
 from langgraph.types import Command
 
+from transom.client.adapters import NO_WINDOW
 from transom.client.clients import Client
 from transom.client.langchain import unstored
 from transom.client.langchain.counted import window_options
+from transom.client.langchain.messages import usage_of
 from transom.client.langchain.placing import Place, current_place, inside_tool
 from transom.client.langchain.runs.appending import AppendingRun
 from transom.client.langchain.runs.base import Memory, Run
@@ -71,8 +73,9 @@ class TransomMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         handler: Callable[[ModelRequest[Any]], ModelResponse[Any]],
     ) -> ModelResponse[Any]:
         with self._running() as run:
-            response = handler(self._fitted(run, request))
-            _store_pending_call(run, request, response)
+            fitted, window_id = self._fitted(run, request)
+            response = handler(fitted)
+            _note_reply(run, request, response, window_id)
             return response
 
     async def awrap_model_call(
@@ -81,8 +84,9 @@ class TransomMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ModelResponse[Any]:
         with self._running() as run:
-            response = await handler(await to_thread(self._fitted, run, request))
-            await to_thread(_store_pending_call, run, request, response)
+            fitted, window_id = await to_thread(self._fitted, run, request)
+            response = await handler(fitted)
+            await to_thread(_note_reply, run, request, response, window_id)
             return response
 
     def wrap_tool_call(
@@ -104,19 +108,24 @@ class TransomMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
     async def aafter_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
         await to_thread(self.after_agent, state, runtime)
 
-    def _fitted(self, run: Run, request: ModelRequest[Any]) -> ModelRequest[Any]:
+    def _fitted(self, run: Run, request: ModelRequest[Any]) -> tuple[ModelRequest[Any], str | None]:
+        """The request to send, and the id of the window that it holds."""
         state, options = request.state["messages"], window_options(request, self._model)
-        fitted = run.window(state, {**options, **self._policy})
+        is_edited = request.messages != state
+        unrecorded: Policy = {"record": False} if is_edited else {}
+        fitted = run.window(state, {**options, **self._policy, **unrecorded})
+        window_id = NO_WINDOW if fitted is None or is_edited else fitted.window_id
         if fitted is None:
             policy: Policy = {**(self._create.get("policy") or {}), **self._policy}
             messages = unstored.fit(self._client, request.messages, {**options, **policy})
-        elif request.messages != state:
+        elif is_edited:
+            options["thinking"] = self._policy.get("thinking")
             messages = unstored.fit_edited(self._client, fitted, state, request.messages, options)
         else:
             messages = [message for message, _ in fitted.pairs]
         if not messages and request.system_message is None:
             raise InvalidRequestError("The run and its session have no messages to send the model.")
-        return request.override(messages=cast(list[AnyMessage], messages))
+        return request.override(messages=cast(list[AnyMessage], messages)), window_id
 
     @contextmanager
     def _running(self) -> Iterator[Run]:
@@ -147,8 +156,11 @@ class TransomMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         return kind(self._client, place, create, self._memory_of(place.session_id))
 
 
-def _store_pending_call(run: Run, request: ModelRequest[Any], response: ModelResponse[Any]) -> None:
-    """Any other reply waits for the end of the run, so that a guardrail can redact it first."""
+def _note_reply(
+    run: Run, request: ModelRequest[Any], response: ModelResponse[Any], window_id: str | None
+) -> None:
+    """Store a reply that calls tools. Any other waits, so that a guardrail can redact it first."""
+    run.window_id, run.usage = window_id, usage_of(response.result)
     reply = list(takewhile(lambda message: message.id is not None, response.result))
     if any(getattr(message, "tool_calls", None) for message in reply):
         run.store([*request.state["messages"], *reply])

@@ -9,7 +9,7 @@ from itertools import takewhile
 
 from langchain_core.messages import BaseMessage
 
-from transom.client.adapters import check_window, newest_batch
+from transom.client.adapters import check_window, fit_unstored, newest_batch
 from transom.client.clients import Client
 from transom.client.langchain.messages import from_fit, to_envelope
 from transom.client.langchain.runs.base import Fitted
@@ -31,7 +31,7 @@ def fit(
         for message in messages
     ]
     newest = newest_batch(envelopes)
-    window = check_window(client.fit(newest, **(options | {"include": "records"})))
+    window = check_window(fit_unstored(client, newest, options))
     return from_fit(window, options["instructions"], messages[len(messages) - len(newest) :])
 
 

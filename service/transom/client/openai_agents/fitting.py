@@ -55,7 +55,7 @@ class SessionCall:
         run = self._run
         if run.is_tool(agent):
             return fit_items(self._client, self._items, self._with_policy(), self._id)
-        run.agent = agent
+        run.agent, run.window_id = agent, None
         if not run.window_is_unusable and (fitted := self._from_session()) is not None:
             return fitted
         return self._by_itself()
@@ -74,11 +74,14 @@ class SessionCall:
             self._run.window_is_unusable = True
             return None
         check_window(window, self._id)
-        return [
+        fitted = [
             _as_input(item, own.get(key_of(record)))
             for item, record in self._run.entries
             if self._is_wanted(item, record, own)
         ]
+        if len(fitted) == len(self._run.entries):
+            self._run.window_id = window.window_id
+        return fitted
 
     def _locate(self) -> list[Stored]:
         found = self._run.locate(self._items)
@@ -87,7 +90,7 @@ class SessionCall:
             return self._run.locate(self._items)
         return found
 
-    def _ask(self, unstored: Sequence[Json] = ()) -> Window | None:
+    def _ask(self, unstored: Sequence[Json] = (), **more: Any) -> Window | None:
         """Get the session's window. A streamed run stores its input later, so it is stored here.
 
         A window does not give the ids of what it leaves out, so those items get external ids. Even
@@ -99,7 +102,7 @@ class SessionCall:
         with suppress(SessionNotFoundError, ContextLimitError):
             create = bool(append) and self._session._create
             run.window = self._client.window(
-                self._id, append=append, create=create, **self._options
+                self._id, append=append, create=create, **(self._options | more)
             )
             run.entries = without_instructions(run.window, self._options["instructions"])
             run.stored += new
@@ -136,7 +139,7 @@ class SessionCall:
     def _by_itself(self) -> list[Any]:
         run = self._run
         if run.window is None and not run.window_is_unusable:
-            run.window_is_unusable = self._ask() is None
+            run.window_is_unusable = self._ask(record=False) is None
         options = self._with_policy() | {"context": _sections(run.window) if run.window else None}
         return fit_items(self._client, self._with_pins(), options, self._id)
 

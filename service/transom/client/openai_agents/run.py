@@ -8,10 +8,12 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
+from itertools import groupby
 from typing import Any
 
-from agents import Agent, Handoff
+from agents import Agent, Handoff, Usage
 
+from transom.client.adapters import NO_WINDOW
 from transom.client.answers import Record, Window, WindowRecord
 from transom.client.options import Json
 from transom.client.wire import encode
@@ -50,6 +52,32 @@ class Run:
     window_is_unusable: bool = False
     policy: Json | None = None
     """The session's policy, once it has been needed."""
+    window_id: str | None = None
+    """Set if the model was last sent the session's window, as it was served."""
+    usage: Usage | None = None
+    """The runner's own, which has an entry for each request. `requests_seen` are accounted for."""
+    requests_seen: int = 0
+
+    def about_reply(self, items: Sequence[Json], usage: Usage) -> dict[str, Any]:
+        """The options of the write in which the runner stores `items`.
+
+        The first new entry of `usage` is the reply's. Any more are those of agents used as tools.
+        """
+        entries = usage.request_usage_entries
+        new = entries[self.requests_seen :] if usage is self.usage else []
+        self.usage, self.requests_seen = usage, len(entries)
+        replies = sum(is_reply for is_reply, _ in groupby(items, _is_models))
+        if not replies:
+            return {}
+        options: dict[str, Any] = {"window_id": self.window_id or NO_WINDOW}
+        self.window_id = None
+        if replies == 1 and (own := next((each for each in new if each.input_tokens), None)):
+            options["usage"] = {
+                "input_tokens": own.input_tokens,
+                "output_tokens": own.output_tokens,
+                "input_tokens_details": own.input_tokens_details,
+            }
+        return options
 
     def locate(self, items: Iterable[Json]) -> list[Stored]:
         """The stored message for each item in order, up to the first item that has none."""
@@ -70,6 +98,11 @@ class Run:
     def is_new_input_after(self, found: Sequence[Stored]) -> bool:
         """Whether the items after those `found` are the ones that the runner is about to store."""
         return self.awaits_input and list(found[-1:]) == self.stored[-1:]
+
+
+def _is_models(item: Json) -> bool:
+    kind = str(item.get("type"))
+    return item.get("role") == "assistant" or kind == "reasoning" or kind.endswith("_call")
 
 
 def key_of(record: Record | WindowRecord) -> str:

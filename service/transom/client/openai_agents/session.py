@@ -74,6 +74,8 @@ class TransomSession:
                 has_history=limit is None or len(records) < limit,
                 is_followed=True,
                 awaits_input=True,
+                usage=wrapper.usage,
+                requests_seen=len(wrapper.usage.request_usage_entries),
             )
         return [record.message for record in records]
 
@@ -81,7 +83,7 @@ class TransomSession:
         self, items: list[TResponseInputItem], *, wrapper: RunContextWrapper[Any] | None = None
     ) -> None:
         if items:
-            await await_session_mutation(to_thread(self._add, items, by_runner=wrapper is not None))
+            await await_session_mutation(to_thread(self._add, items, wrapper))
 
     async def pop_item(
         self, *, wrapper: RunContextWrapper[Any] | None = None
@@ -111,15 +113,16 @@ class TransomSession:
         run.stored = _as_stored(self._newest(item_count if is_limited else None))
         run.has_history = True
 
-    def _add(self, items: Sequence[Json], *, by_runner: bool) -> None:
+    def _add(self, items: Sequence[Json], wrapper: RunContextWrapper[Any] | None) -> None:
         with self._writing:
             early, self._stored_early = self._stored_early, []
             if early and list(map(digest, items[: len(early)])) == early:
                 items = items[len(early) :]
             if items:
-                self._append(items, may_create=not by_runner or self._begins_run(items))
+                reply = self._run.about_reply(items, wrapper.usage) if wrapper else {}
+                self._append(items, reply, may_create=not wrapper or self._begins_run(items))
             self._has_written = True
-            if by_runner:
+            if wrapper:
                 self._run.is_followed, self._run.awaits_input = True, False
                 if any(map(_is_result, items)):
                     self._run.agent = None
@@ -130,10 +133,10 @@ class TransomSession:
             return True
         return not (self._has_written or _is_result(items[0]))
 
-    def _append(self, items: Sequence[Json], *, may_create: bool) -> None:
+    def _append(self, items: Sequence[Json], reply: Json, *, may_create: bool) -> None:
         try:
             written = self._client.append(
-                self.session_id, items, create=may_create and self._create
+                self.session_id, items, create=may_create and self._create, **reply
             )
         except SessionNotFoundError:
             logger.warning("Session %r is gone, so the reply is not stored.", self.session_id)

@@ -18,6 +18,7 @@ from transom.client.pydantic_ai.storing import MAIN_PARTS, Piece, to_chat, with_
 from transom.client.wire import encode
 
 _CUTS = {"shortened", "cleared", "part_left_out"}
+_THINKING_REMOVED = "thinking_removed"
 
 
 def from_records(records: Iterable[Record]) -> list[ModelMessage]:
@@ -49,6 +50,8 @@ def from_window(
             history.add(history.convert(chat))
         else:
             restored.update(record.message_ids)
+            if _THINKING_REMOVED in record.changes:
+                piece = _without_thinking(piece)
             history.add(piece if _is_unchanged(piece, chat, record) else _rewritten(piece, chat))
     return history.messages()
 
@@ -101,8 +104,8 @@ def _holds_just(window: Window, sent: Sequence[Piece]) -> bool:
     """Whether the window has these pieces in full, and nothing else."""
     if window.dropped.messages or window.context or window.summary:
         return False
-    is_cut = any(_CUTS.intersection(record.changes) for record in window.records)
-    return len(window.message_ids) == len(sent) and not is_cut
+    changes = {change for record in window.records for change in record.changes}
+    return len(window.message_ids) == len(sent) and not changes & {*_CUTS, _THINKING_REMOVED}
 
 
 def _is_repeat(record: WindowRecord, restored: set[str]) -> bool:
@@ -129,6 +132,16 @@ def _is_unchanged(piece: Piece, chat: Json, record: WindowRecord) -> bool:
         return False
     before, after = _text(piece.chat).strip(), _text(chat).strip()
     return after.startswith(before) if chat["role"] == "tool" else after == before
+
+
+def _without_thinking(piece: Piece) -> Piece:
+    """OpenAI refuses an item that still has its id once the reasoning before it has gone."""
+    parts = [
+        replace(part, id=None) if isinstance(part, native.TextPart | native.ToolCallPart) else part
+        for part in piece.parts
+        if not isinstance(part, native.ThinkingPart)
+    ]
+    return replace(piece, parts=parts)
 
 
 def _rewritten(piece: Piece, chat: Json) -> Piece:

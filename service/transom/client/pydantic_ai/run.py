@@ -10,11 +10,14 @@ from contextlib import suppress
 from itertools import takewhile
 from typing import Any
 
-from pydantic_ai.messages import ModelMessage
+from pydantic_ai.messages import ModelMessage, ModelResponse
 
 from transom.client.adapters import (
+    NO_WINDOW,
+    about_reply,
     batches,
     check_window,
+    fit_unstored,
     holds_conversation,
     log_warnings,
     logger,
@@ -28,6 +31,13 @@ from transom.client.pydantic_ai.storing import Piece, split
 from transom.errors import MessageNotFoundError, SessionNotFoundError, TransomError
 
 CONTINUES = "transom_continues_session"
+_USAGE = (
+    "input_tokens",
+    "output_tokens",
+    "cache_read_tokens",
+    "cache_write_tokens",
+    "cache_write_1h_tokens",
+)
 
 
 class Run:
@@ -48,6 +58,7 @@ class Run:
         self._has_history = bool(history)
         self._first_run = (history[0].run_id or "") if history else run_id
         self._first_id: str | None = None
+        self._window_id: str | None = None
         self._has_written = False
 
     def fit(self, messages: Sequence[ModelMessage], options: dict[str, Any]) -> list[ModelMessage]:
@@ -63,6 +74,7 @@ class Run:
         if window is None or not (holds_conversation(window) or window.dropped.messages):
             window = self._fit_alone(pieces, options)
         check_window(window, self.session_id)
+        self._window_id = window.window_id or NO_WINDOW
         return from_window(window, pieces, options["instructions"], is_whole=self._is_whole)
 
     def store(self, messages: Sequence[ModelMessage]) -> None:
@@ -102,7 +114,8 @@ class Run:
         for batch in earlier:
             self._append(pieces, [*prompt, *batch], model=model, **how)
             prompt, how = [], {}
-        return [*prompt, *last], how
+        usage = _last_usage(pieces) if self._window_id else None
+        return [*prompt, *last], how | about_reply(last, self._window_id, usage)
 
     def _sync_from(self, envelopes: list[Json]) -> int:
         """Where to begin. If one request cannot hold them all, that is at a stored one."""
@@ -136,8 +149,15 @@ class Run:
         options = {**(self._create.get("policy") or {}), **options}
         envelopes = [piece.envelope for piece in pieces if piece.is_prompt]
         envelopes += newest_batch([piece.envelope for piece in pieces if not piece.is_prompt])
-        window = self._client.fit(envelopes, include="records", **options)
+        window = fit_unstored(self._client, envelopes, options)
         for record in window.records:
             record.message_ids = [envelopes[n]["external_id"] for n in record.positions or ()]
             record.id = record.external_id = next(iter(record.message_ids), None)
         return window
+
+
+def _last_usage(pieces: Sequence[Piece]) -> Json | None:
+    replies = [piece.message for piece in pieces if isinstance(piece.message, ModelResponse)]
+    if not (replies and replies[-1].usage.input_tokens):
+        return None
+    return {name: getattr(replies[-1].usage, name) for name in _USAGE}

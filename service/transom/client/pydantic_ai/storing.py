@@ -152,7 +152,9 @@ def _blocks(part: Any) -> Iterator[Json]:
 def _other_text(part: Any) -> str | None:
     """What the model may read of a part that Chat Completions has no place for."""
     match part:
-        case native.ThinkingPart() | native.CompactionPart() | native.InstructionDeltaPart():
+        case native.ThinkingPart():  # The newest models hide its text, and still read it.
+            return part.content or part.signature or NO_TEXT
+        case native.CompactionPart() | native.InstructionDeltaPart():
             return part.content
         case native.NativeToolCallPart():
             return part.args_as_json_str()

@@ -17,10 +17,10 @@ _NOT_IN_A_SPEAKERS_NAME = re.compile(r"[\s<|\\/>]")
 
 
 def traits(body: Body) -> int:
-    role, name = body["role"], body.get("name")
+    role, name, content = body["role"], body.get("name"), body.get("content")
     thinks = role == "assistant" and (
         any(map(body.get, chat_reasoning.FIELDS))
-        or "thinking" in common.block_types(body)
+        or (isinstance(content, list) and any(map(chat_reasoning.is_block, content)))
         or chat_signatures.read(body)
     )
     irregular = (
@@ -61,7 +61,7 @@ def without_reasoning(body: Body) -> Body | None:
     if not traits(body) & THINKING:
         return body
     body = chat_signatures.removed(common.without(body, *chat_reasoning.FIELDS))
-    body = common.with_each(body, "content", lambda b: None if b["type"] == "thinking" else b)
+    body = common.with_each(body, "content", lambda b: None if chat_reasoning.is_block(b) else b)
     if body.get("content") == []:
         body = {**body, "content": None}
     return body if _says_something(body) else None

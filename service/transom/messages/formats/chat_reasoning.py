@@ -5,6 +5,7 @@ from typing import Any
 
 from transom.messages.content import Body, Opaque
 from transom.messages.formats import common
+from transom.messages.formats.wrapped_media import WRAPPER
 
 FIELDS = (
     "reasoning_content",  # DeepSeek, SGLang, llama.cpp and LiteLLM.
@@ -45,6 +46,19 @@ def without_unsigned(reply: Body) -> Body:
         return None if is_thinking and not block.get("signature") else block
 
     return common.with_each(reply, "thinking_blocks", if_signed)
+
+
+def is_block(block: Any) -> bool:
+    """Whether a block of a reply's content is reasoning. The adapters wrap other providers'."""
+    while isinstance(block, dict) and block.get("type") == WRAPPER:
+        block = block.get("value")
+    match block:
+        case {"type": "thinking" | "redacted_thinking" | "reasoning_content"}:
+            return True
+        # With no signature it may be OpenAI's, whose reply is refused without it.
+        case {"type": "reasoning", "extras": {"signature": _}}:
+            return True
+    return False
 
 
 def _contents(value: Any) -> Iterator[Any]:

@@ -63,6 +63,7 @@ class OpenAIChat(Format):
     vendor = "OpenAI"
     schema = ChatMessage
     legal_id = re.compile(r".{1,40}", re.DOTALL)
+    signs_thinking = True  # Gateways and the frameworks' adapters carry Claude's in this format.
 
     def read(self, body: Body) -> Message:
         if "role" not in body and "type" in body:

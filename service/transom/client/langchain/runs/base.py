@@ -7,7 +7,14 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
-from transom.client.adapters import batches, check_window, holds_conversation, log_warnings, logger
+from transom.client.adapters import (
+    about_reply,
+    batches,
+    check_window,
+    holds_conversation,
+    log_warnings,
+    logger,
+)
 from transom.client.answers import Window, WindowRecord
 from transom.client.clients import Client
 from transom.client.langchain.messages import Outgoing, from_window, is_reply, is_system
@@ -37,6 +44,7 @@ class Fitted:
 
     pairs: list[tuple[BaseMessage, WindowRecord]]
     max_tokens: int | None
+    window_id: str | None
 
 
 class Run(ABC):
@@ -46,6 +54,9 @@ class Run(ABC):
         self.place = place
         self._client, self._create, self._memory = client, create, memory
         self._has_written = self._is_erased = self._has_created = False
+        self.window_id: str | None = None
+        """With `usage`, it tells of the reply that the next write will store."""
+        self.usage: Json | None = None
 
     def window(self, messages: Sequence[BaseMessage], wanted: WindowOptions) -> Fitted | None:
         """Store the state, and fit the session. The result is None if the session is no use."""
@@ -55,7 +66,7 @@ class Run(ABC):
         if not (holds_conversation(window) or all(map(is_system, messages))):
             return None  # A replay has gone back to messages that the session's cap has evicted.
         pairs = from_window(window, wanted["instructions"])
-        return Fitted(self._for_model(pairs, messages), window.max_tokens)
+        return Fitted(self._for_model(pairs, messages), window.max_tokens, window.window_id)
 
     def store(self, messages: Sequence[BaseMessage]) -> None:
         self._write_unless_erased(messages, None)
@@ -86,6 +97,7 @@ class Run(ABC):
             self._is_erased = True
             self._warn("was erased during the run, so the rest of the run is not stored.")
             return None
+        self.window_id = self.usage = None
         # A subgraph is given its parent's messages, and has a new session each time.
         is_new = self.place.is_single_use and not self.place.is_resumed
         if self._has_created and not is_new and any(map(is_reply, messages)):
@@ -104,11 +116,13 @@ class Run(ABC):
         for batch in earlier:
             self._append(batch, model=model, **options)
             options = {}
+        reply = about_reply(last, self.window_id, self.usage)
         if wanted is None:
             if last or options:
-                self._append(last, **options)
+                self._append(last, **options, **reply)
             return None
         options |= {"append": last, "create": self._creation, "include": "originals", **wanted}
+        options |= reply
         window = self._client.window(self.place.session_id, **options)
         self._wrote(created=window.created)
         return window
