@@ -35,6 +35,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     database_timeout: Seconds = 5.0
     idle_poll_seconds: Seconds = 3600.0
     session_cache_bytes: Annotated[int, Meta(ge=0)] = 128 * 2**20
+    index_cache_bytes: Annotated[int, Meta(ge=0)] = 128 * 2**20
     recording_ttl_seconds: Annotated[float, Meta(gt=0, le=100 * 365 * 86400)] = 30 * 86400
 
     model: str = "gpt-4o"

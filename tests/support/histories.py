@@ -242,6 +242,7 @@ def policies(most_tokens=900):
             "cache_marks": st.sampled_from(["keep", "auto", "strip"]),
             "system_position": st.just("first"),
             "record": st.booleans(),
+            "recall_tokens": st.sampled_from([0, 100]),
             "on_overflow": st.sampled_from(["truncate", "drop", "error"]),
             "thinking": st.sampled_from(["keep", "strip"]),
             "keep_tool_results": st.integers(0, 3),

@@ -18,7 +18,7 @@ from tests.support.data import REPOSITORY
 from tests.support.windows import stored, target_for
 from transom.client import options
 from transom.compose.composer import Composer, Extras
-from transom.compose.inserts import Block, Insert, NeedData, Place
+from transom.compose.inserts import Block, Insert, NeedData, Place, Reservation
 from transom.messages import FORMATS
 from transom.window.history import History
 from transom.window.policy import Policy, declared_fields
@@ -101,10 +101,14 @@ class Reminder:
     priority, size, text = 0, 0, None
 
     def fit(self, room):
-        if room.plan is not None and self.text is None:
-            raise NeedData(lambda: self._load(room.plan))
-        inserts = Insert.of("context", "user", self.text, room.target) if self.text else []
-        return [Block(place=Place.BEFORE_NEWEST_TURN, inserts=inserts, reserved=20)]
+        self._target = room.target
+        return [Reservation(place=Place.BEFORE_NEWEST_TURN, reserved=20, fill=self._fill)]
+
+    def _fill(self, history, plan):
+        if self.text is None:
+            raise NeedData(lambda: self._load(plan))
+        inserts = Insert.of("context", "user", self.text, self._target)
+        return Block(place=Place.BEFORE_NEWEST_TURN, inserts=inserts)
 
     async def _load(self, plan):
         self.text = f"Kept from {plan.steps[0].seq}."

@@ -54,6 +54,7 @@ def _jobs(service: Service, keyring: Keyring) -> list[Job]:
         Job("refresh_keys", keyring.refresh, REFRESH_SECONDS),
         Job("sample_pool", partial(metrics.sample_pool, service), 1, polls_database=False),
         Job("expire_cache", service.session_cache.expire, 10, polls_database=False),
+        Job("expire_segments", service.segment_cache.expire, 10, polls_database=False),
         Job("close_pool", service.database.close_if_unused, 10, polls_database=False),
         reaper(service),
         sweeper(service),

@@ -52,6 +52,7 @@ def _option_type(kind: Any) -> Any:
 @click.option("--model", help="Count for this model, not the session's.")
 @click.option("--output-format", type=FORMAT, help="Convert to this format.")
 @click.option("--until", help="The window as of this message: an id or an index.")
+@click.option("--recall-query", help="What to recall for, if not the newest turn's opener.")
 @json_option
 @with_client
 def window(client: "Client", session_id: str, as_json: bool, **query: Any) -> None:

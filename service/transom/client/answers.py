@@ -85,6 +85,8 @@ class Record(Tagged, kw_only=True):
 class Hit(Record, kw_only=True):
     """A record that a search found."""
 
+    message: dict[str, Any] = {}
+    """Empty with `fields="snippet"`."""
     session_id: str
     snippet: str
 
@@ -207,6 +209,15 @@ class Usage(Struct, kw_only=True):
     request: int
 
 
+class Recalled(Struct, kw_only=True):
+    """A message that a window quotes, wholly or as an excerpt."""
+
+    session_id: str
+    message_id: str
+    score: float
+    excerpt: bool = False
+
+
 class Window(Tagged, kw_only=True):
     """What to send to the model now."""
 
@@ -228,6 +239,7 @@ class Window(Tagged, kw_only=True):
     """Parallel to `messages`, if asked for with `include="records"`."""
     context: dict[str, SectionReport] = {}
     summary: SummaryReport | None = None
+    recalled: list[Recalled] = []
     usage: Usage | None = None
 
     def __post_init__(self) -> None:

@@ -55,6 +55,8 @@ class Policy(TypedDict, total=False):
     max_result_tokens: int | None
     context_share: float | None
     cache_marks: Literal["keep", "auto", "strip"] | None
+    recall_tokens: int | None
+    recall_scope: Literal["session", "owner"] | None
     record: bool | None
     auto_summary: bool | None
 
@@ -115,6 +117,7 @@ class WindowOptions(Policy, total=False):
     output_format: Format | None
     include: Literal["records", "originals"] | None
     until: Ref | None
+    recall_query: str | None
     instructions: str | None
     tools: Sequence[Message] | Json | None
     tool_choice: Any

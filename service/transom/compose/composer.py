@@ -235,6 +235,7 @@ class Composer:
         beside = sum(block.size.bytes for block in blocks)
         if media.tighten(plan, renderer.bytes_sent, history.totals.written_messages, beside):
             return None
+        blocks = [block.filled(history, plan) for block in blocks]
         if history.compaction is not None and plan.compaction is None:
             plan.warnings.append("compaction_dropped")
         self.cut = planner.cut(plan) if self.rules.auto_summary else None

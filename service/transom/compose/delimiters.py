@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias, get_args
 from transom.messages.content import Body, Message
 from transom.messages.formats.base import Format
 
-Tag: TypeAlias = Literal["context", "conversation_summary"]
+Tag: TypeAlias = Literal["context", "conversation_summary", "recalled_messages"]
 
 _NAMES = "|".join(get_args(Tag))
 # Both are lenient about case and spacing, as a model would be. The history may hold source code

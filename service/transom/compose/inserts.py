@@ -2,7 +2,8 @@
 
 Each source of such context, such as sections or the summary, gives the window `Supplement`s. They
 are fitted in order of priority, and the history gets the room that they leave. That happens twice:
-once before any step is chosen, and again with the plan, for those that depend on what it drops.
+once before any step is chosen, and again with the plan, for those that depend on whether it drops
+any. A block that depends on just which steps are dropped reserves room, and is filled last of all.
 """
 
 from collections.abc import Awaitable, Callable, Sequence
@@ -18,9 +19,12 @@ from transom.compose.render import Rendered, finish
 from transom.compose.result import IdOf, Notice, Reason, Window
 from transom.compose.target import Target
 from transom.messages.content import Message, Role, Text
+from transom.window.history import History
 from transom.window.planner import Plan
 from transom.window.policy import Rules
 from transom.window.sizes import Size
+
+_BYTES_PER_TOKEN = 8
 
 
 class Insert(Rendered, frozen=True):
@@ -55,8 +59,6 @@ class Block(Struct, frozen=True, kw_only=True):
     warnings: Sequence[Notice] = ()
     order: int = 0
     """Blocks are placed and reported in this order, which need not be that of their priority."""
-    reserved: int = 0
-    """The tokens to keep free for it, if that is more than its inserts take."""
 
     @property
     def tokens(self) -> int:
@@ -66,7 +68,11 @@ class Block(Struct, frozen=True, kw_only=True):
     def size(self) -> Size:
         """The room that it takes from the history."""
         length = sum(insert.size for insert in self.inserts)
-        return Size(max(self.tokens, self.reserved), len(self.inserts), length)
+        return Size(self.tokens, len(self.inserts), length)
+
+    def filled(self, history: History, plan: Plan) -> "Block":
+        """The block to send beside the final plan. It may take no more room than this one."""
+        return self
 
     def warnings_for(self, plan: Plan, id_of: IdOf) -> Sequence[Notice]:
         """`plan` is the final one, which may drop more than the one that `fit` was shown."""
@@ -74,6 +80,20 @@ class Block(Struct, frozen=True, kw_only=True):
 
     def report(self, window: Window, id_of: IdOf) -> None:
         """Fill in the answer's own field for this kind of context, if it has one."""
+
+
+class Reservation(Block, frozen=True, kw_only=True):
+    """Room for one message, which `fill` makes once the plan is final."""
+
+    fill: Callable[[History, Plan], Block]
+    reserved: int
+
+    @property
+    def size(self) -> Size:
+        return Size(self.reserved, 1, _BYTES_PER_TOKEN * self.reserved)
+
+    def filled(self, history: History, plan: Plan) -> Block:
+        return self.fill(history, plan)
 
 
 class Room(Struct, frozen=True):
@@ -107,10 +127,9 @@ class Supplement(Protocol):
 
 
 class NeedData(BaseException):
-    """Raised by `fit`, to have `load` awaited and the window begun again.
+    """Raised by a block's `filled`, to have `load` awaited and the window begun again.
 
-    It is for context that can only be looked up once the plan is known. Such a supplement asks for
-    `reserved` room the first time round, raises this the second, and fills the room after that.
+    It is for context that can only be looked up once the plan is known.
     """
 
     def __init__(self, load: Callable[[], Awaitable[None]]) -> None:

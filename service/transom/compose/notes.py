@@ -4,6 +4,7 @@ A turn stores a `Note` of its window. When the reply arrives, the note says what
 sent, and what is learned from that is kept beside the notes for later windows.
 """
 
+from datetime import datetime
 from functools import lru_cache
 from typing import Self
 
@@ -37,6 +38,8 @@ class Note(Struct, frozen=True, array_like=True, kw_only=True):
     is_recorded: bool = False
     is_outdated: bool = False
     """Messages have been edited or removed since."""
+    recall: tuple[int, datetime] | None = None
+    """A hash of the turn and its query, and the time up to which other sessions were searched."""
 
 
 class Notes(Struct, frozen=True, array_like=True):

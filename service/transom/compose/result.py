@@ -11,7 +11,7 @@ IdOf: TypeAlias = Callable[[int], str] | None
 """Gives a stored message's id from its number. It is None where nothing is stored."""
 
 Reason: TypeAlias = Literal[
-    "pinned", "kept", "opener", "stand_in", "instructions", "summary", "context"
+    "pinned", "kept", "opener", "stand_in", "instructions", "summary", "context", "recall"
 ]
 
 
@@ -97,6 +97,16 @@ class SummaryReport(Struct):
     truncated: bool
 
 
+class Recalled(Struct):
+    """A message that the window quotes in its block of recalled messages."""
+
+    session_id: str
+    message_id: str
+    score: float
+    excerpt: bool | UnsetType = UNSET
+    """Present if only a part of the message is there."""
+
+
 class TokenBreakdown(Struct):
     """Where the tokens go. These add up to `token_count`."""
 
@@ -126,6 +136,8 @@ class Window(Struct, kw_only=True):
     context: dict[str, SectionReport] = {}
     summary: SummaryReport | UnsetType = UNSET
     """Only if the window carries it."""
+    recalled: list[Recalled] | UnsetType = UNSET
+    """With `recall_tokens`, in the order of the block."""
     version: int | None = None
     window_id: str | UnsetType = UNSET
     """If the request had `append` or was recorded. Give it back with the reply."""

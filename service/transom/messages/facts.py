@@ -45,7 +45,7 @@ UNTIDY: Final = 32
 ESTIMATED: Final = 64
 """Its token count is not exact."""
 IMITATES_TAG: Final = 128
-"""Its text holds something that could pass for the delimiter of a section or a summary."""
+"""Its text holds something that could pass for the delimiter of a section or other context."""
 CACHE_MARK: Final = 256
 """It has a mark for the provider's prompt cache."""
 HAS_MEDIA: Final = 512

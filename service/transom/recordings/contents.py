@@ -59,6 +59,8 @@ class Contents(Struct, frozen=True, array_like=True):
     """The answer's `warnings` and `context`, which seldom change from one turn to the next."""
     has_records: bool
     has_originals: bool
+    quotes: int | None = None
+    """With recall, the list of what was recalled. See `quoting`."""
 
 
 class Figures(Struct, kw_only=True):

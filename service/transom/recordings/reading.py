@@ -9,9 +9,11 @@ import msgspec
 from msgspec import UNSET, Raw, Struct
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from transom.compose.quotes import Quote
 from transom.compose.result import Notice, SectionReport, WindowRecord
 from transom.errors import InvalidRequestError, WindowNotFoundError
 from transom.messages import FORMATS, jsontext
+from transom.recordings import quoting
 from transom.recordings.contents import Account, Chunk, Contents, Figures, Piece
 from transom.recordings.retention import lifetime
 from transom.recordings.shapes import Recording, RecordingQuery, RecordingSummary
@@ -19,12 +21,15 @@ from transom.runtime.caller import Caller, Outcome
 from transom.runtime.threads import offload
 from transom.sessions import ids
 from transom.sessions.lookup import session_in
+from transom.sessions.reading import recalled
 from transom.sessions.shapes import Page, decode_reported
 from transom.store import recordings
+from transom.store.quoted import Quotable
 from transom.store.recordings import Part, RecordingRow, Source
 from transom.store.sessions import SessionRow
 
 _REPORTS = msgspec.json.Decoder(tuple[list[Notice], dict[str, SectionReport]])
+_QUOTES = msgspec.msgpack.Decoder(list[Quote])
 _CHUNK = msgspec.msgpack.Decoder(Chunk)
 
 
@@ -93,26 +98,34 @@ class _Loaded(Struct, kw_only=True):
     seqs: list[int]
     parts: dict[int, Part]
     sources: dict[int, Source]
+    quotes: list[Quote]
+    quoted: list[Quotable | None]
 
     @property
     def size(self) -> int:
         bodies = [part.body for part in self.parts.values()]
         bodies += [source.body for source in self.sources.values()]
-        return sum(len(body or b"") for body in bodies)
+        return sum(len(body or b"") for body in bodies) + sum(quote.size for quote in self.quotes)
 
     def assemble(self, fields: dict[str, Any], id_of: Callable[[int], str]) -> Recording:
         contents, format = self.contents, FORMATS[self.contents.format]
         kept = [(piece, body) for piece in self.messages if (body := self._body(piece))]
         warnings, context = _REPORTS.decode(self.parts[contents.reports].body or b"")
+        lines, reports = (
+            [*quoting.lines_of(self.quotes, self.quoted)],
+            [*map(recalled, self.quotes)],
+        )
+        gone = [each.message_id for each, line in zip(reports, lines, strict=True) if line is None]
         recording = Recording(
             **fields,
             format=contents.format,
-            messages=[Raw(body) for _, body in kept],
+            messages=[Raw(quoting.filled(body, lines)) for _, body in kept],
             message_ids=list(map(id_of, self.seqs)),
             warnings=warnings,
             context=context,
             tools=Raw(self.parts[contents.tools].body or b""),
-            erased=list(map(id_of, self._erased())),
+            recalled=UNSET if contents.quotes is None else reports,
+            erased=list(dict.fromkeys([*map(id_of, self._erased()), *gone])),
         )
         if format.has_system_field:
             bodies = [jsontext.decode(body) for body in map(self._body, self.system) if body]
@@ -161,12 +174,17 @@ async def _load(
     system, messages = _as_pieces(contents.system), _as_pieces(listed)
     texts = {piece.text for piece in (*system, *messages) if piece.text is not None}
     seqs = [seq for first, last in contents.sources for seq in range(first, last + 1)]
+    texts |= {contents.tools, contents.reports, contents.quotes or contents.tools}
+    parts = await read_parts(texts)
+    quotes = [] if contents.quotes is None else _QUOTES.decode(parts[contents.quotes].body or b"")
     return _Loaded(
+        quotes=quotes,
+        quoted=await quoting.read_sources(caller, connection, quotes),
         contents=contents,
         system=system,
         messages=messages,
         seqs=seqs,
-        parts=await read_parts({*texts, contents.tools, contents.reports}),
+        parts=parts,
         sources=await recordings.read_sources(
             connection,
             session.key,

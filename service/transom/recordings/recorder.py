@@ -11,10 +11,12 @@ from msgspec import Struct
 
 from transom.compose.layout import Layout
 from transom.compose.notes import Notes
+from transom.compose.quotes import Line, QuotingBlock
 from transom.compose.render import Rendered, sources_of
 from transom.compose.result import Window, WindowRecord
 from transom.messages import FormatName, jsontext
 from transom.messages.facts import RESULT, SYSTEM
+from transom.recordings import quoting
 from transom.recordings.contents import CHUNK_LENGTH, Account, Chunk, Contents, Figures, Piece
 from transom.recordings.retention import refresh_seconds
 from transom.runtime.service import Service, StoredParts
@@ -24,6 +26,7 @@ from transom.window.policy import Policy
 from transom.window.rows import Entry
 
 _SUMMARY_TAG = b"conversation_summary"
+_RECALL_TAG = b"recalled_messages"
 _BYTES_PER_HASH = 80
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -49,6 +52,7 @@ class Recorder:
         self._service, self._session = service, session
         self._refresh = refresh_seconds(service.settings)
         self._parts: dict[int, Part] = {}
+        self._lines: list[Line] = []
         self._known = StoredParts(0, notes.erasures, monotonic(), frozenset())
         # The earlier recording is not in the notes if it was lost in a fail-over.
         if (
@@ -62,6 +66,8 @@ class Recorder:
     def record(self, number: int, subject: Subject) -> NewRecording:
         """This does no I/O and changes nothing shared, so it may run in a thread."""
         window, (system, messages) = subject.window, subject.layout.final
+        recalls = [block for block in subject.layout.blocks if isinstance(block, QuotingBlock)]
+        self._lines = [line for block in recalls for line in block.lines]
         pieces = self._pieces(messages, subject)
         if isinstance(window.records, list):
             pieces = list(map(_with_account, pieces, messages, window.records))
@@ -76,6 +82,7 @@ class Recorder:
             reports=self._add(jsontext.encode([window.warnings, window.context])),
             has_records=isinstance(window.records, list),
             has_originals=subject.has_originals,
+            quotes=self._add(_encode([line.quote for line in self._lines])) if recalls else None,
         )
         new = [part for hash, part in self._parts.items() if hash not in self._known.hashes]
         return NewRecording(number, _figures(subject), _encode(contents), new, self._refresh)
@@ -103,6 +110,8 @@ class Recorder:
         elif len(seqs) == 1 and _is_as_stored(message) and seqs[0] not in subject.respelled:
             return seqs[0]
         made_from = seqs
+        if self._lines and _RECALL_TAG in body:
+            body = quoting.with_holes(body, self._lines)
         if subject.window.summary and _SUMMARY_TAG in body:
             first = self._session.first_seq + any(map(self._is_prompt, subject.layout.sources))
             made_from = [first, self._session.summary_through or first, *seqs]

@@ -1,7 +1,7 @@
 """The resources of one server process."""
 
 import asyncio
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from transom.messages import DEFAULT_FORMAT
@@ -38,6 +38,8 @@ class Service:
         self.pace = Pace(settings.idle_poll_seconds)
         self.session_cache = Cache[UUID, Snapshot](settings.session_cache_bytes, _CACHE_SECONDS)
         """Recently used sessions by key. `turns.cache` checks an entry before it is relied on."""
+        self.segment_cache = Cache[int, Any](settings.index_cache_bytes, _CACHE_SECONDS)
+        """Each `relevance.segments.Segment` that was recently used, by its id."""
         self.stored_parts = Cache[UUID, StoredParts](_STORED_PARTS_BYTES, _CACHE_SECONDS)
         """By session, what the next recording need not send to the database again."""
         self.receiving = MemoryBudget(settings.max_body_bytes * 7 // 2)

@@ -22,15 +22,15 @@ from transom.store.words import stored_search_text
 from transom.text.query import Query
 
 _PATIENCE_SECONDS = 3.0
-_PAGE_BYTES = 32 * 2**20
+PAGE_BYTES = 32 * 2**20
 _BYTES_AT_ONCE = 512 * 2**10
 
 _MOST_SEQ = 2**47
-_NEWEST = Place(datetime(9999, 1, 1, tzinfo=UTC), UUID(int=0), _MOST_SEQ)
+NEWEST = Place(datetime(9999, 1, 1, tzinfo=UTC), UUID(int=0), _MOST_SEQ)
 
 
 async def search(caller: Caller, asked: SearchQuery) -> Page[Hit]:
-    before = _NEWEST if asked.after is None else _parse_cursor(asked.after)
+    before = NEWEST if asked.after is None else _parse_cursor(asked.after)
     keys = await sessions_to_search(caller, asked)
     query = await offload_text(partial(Query, asked.q), 4 * len(asked.q))
     if not query.lexemes or keys == []:
@@ -81,7 +81,7 @@ class _Scan:
             self.place = blocks[-1].start if self._blocks else self._found_to or self.place
             size = sum(len(candidate.row.body or b"") for candidate in rows)
             hits = await offload_text(partial(self._hits, rows, wanted), size)
-        self._spare -= sum(len(hit.message) + len(hit.metadata) for _, hit in hits)
+        self._spare -= sum(_size(each) for _, each in hits)
         return hits
 
     def _make_room(self, size: int) -> None:
@@ -105,7 +105,7 @@ class _Scan:
                 snippet = self._query.snippet(stored_search_text(row.body or b"", candidate.format))
                 if snippet is not None:
                     place = Place(row.created_at, candidate.key, row.seq)
-                    hits.append((place, _hit(candidate, snippet)))
+                    hits.append((place, hit(candidate, snippet)))
         return hits
 
 
@@ -114,20 +114,24 @@ async def _page(scan: _Scan, limit: int) -> Page[Hit]:
     hits, size, last = list[Hit](), 0, scan.place
     deadline = monotonic() + _PATIENCE_SECONDS
     while not scan.done:
-        for place, hit in await scan.step(limit + 1 - len(hits)):
-            if len(hits) == limit or size > _PAGE_BYTES:
+        for place, found in await scan.step(limit + 1 - len(hits)):
+            if len(hits) == limit or size > PAGE_BYTES:
                 return Page(hits, True, _cursor(last))
-            hits.append(hit)
-            size, last = size + len(hit.message) + len(hit.metadata), place
+            hits.append(found)
+            size, last = size + _size(found), place
         if not scan.done and monotonic() > deadline:
             return Page(hits, True, _cursor(scan.place))
     return Page(hits, False, None)
 
 
-def _hit(candidate: Candidate, snippet: str) -> Hit:
+def hit(candidate: Candidate, snippet: str) -> Hit:
     record = msgspec.structs.asdict(record_of(candidate.row, candidate.epoch))
     del record["original"]
     return Hit(**record, session_id=candidate.session_id, snippet=snippet)
+
+
+def _size(found: Hit) -> int:
+    return len(found.message) + len(found.metadata)
 
 
 def _cursor(place: Place) -> str:

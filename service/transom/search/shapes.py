@@ -1,6 +1,6 @@
 """What callers send to a search, and get from it."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -11,6 +11,13 @@ class SearchQuery(Paging, kw_only=True):
     q: Annotated[str, Meta(description="Words that must all be there. Quotes make a phrase.")]
     session_id: str | None = None
     owner: Annotated[str | None, Meta(description="Only this owner's sessions.")] = None
+    order: Annotated[
+        Literal["newest", "relevance"],
+        Meta(description="With `relevance`, any word may match, and the best come first."),
+    ] = "newest"
+    fields: Annotated[
+        Literal["snippet"] | None, Meta(description="`snippet` leaves `message` out of each hit.")
+    ] = None
 
 
 class Hit(Record, kw_only=True):

@@ -8,6 +8,8 @@ from msgspec import UNSET, Raw
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from transom.compose.intake import CALLERS_STAMP, FullEntry
+from transom.compose.quotes import Quote
+from transom.compose.result import Recalled
 from transom.errors import InvalidRequestError
 from transom.messages import FORMATS, jsontext
 from transom.messages.facts import SYSTEM
@@ -169,3 +171,8 @@ def _lines(rows: list[MessageRow], session: SessionRow) -> bytes:
         role = body.get("role") if isinstance(body.get("role"), str) else message.role
         lines.append(f"{role}: {as_plain_text(message)}")
     return "\n".join(lines).encode()
+
+
+def recalled(quote: Quote) -> Recalled:
+    message_id = ids.message_ids(quote.epoch)(quote.seq)
+    return Recalled(quote.session_id, message_id, quote.score, quote.passage is not None or UNSET)

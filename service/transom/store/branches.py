@@ -86,7 +86,7 @@ async def move_to_history(connection: AsyncConnection, key: UUID, number: int) -
         rows = _AS_MESSAGES.where(*own, seq.between(*each))
         await connection.execute(insert(messages).from_select(_NAMES, rows))
     await batches.delete_all(connection, branch_messages, key, *own)
-    await words.add(connection, key, low, high)
+    await words.restore(connection, key, low, high)
     return low, high
 
 

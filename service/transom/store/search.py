@@ -167,8 +167,9 @@ class Finder:
         reached = Block(*rows[-1][:5]).start if rows and rows[-1].n == _AT_ONCE else None
         return [Block(*row[:5]) for row in rows if row.hit], reached
 
+    @staticmethod
     async def messages(
-        self, connection: AsyncConnection, blocks: Sequence[Block], before: Place
+        connection: AsyncConnection, blocks: Sequence[Block], before: Place
     ) -> list[Candidate]:
         """The messages of these blocks, in the order of results. Expired sessions are skipped."""
         highs = [

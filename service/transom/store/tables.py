@@ -289,6 +289,21 @@ words = Table(
     ),
 )
 
+# The index for ranking by relevance, which `store.segments` explains.
+segments = Table(
+    "transom_segments",
+    metadata,
+    _session_key(),
+    # Random, so that a process may keep a segment under it for as long as it likes.
+    Column("id", BigInteger, primary_key=True),
+    _required("first_seq", BigInteger),
+    _required("last_seq", BigInteger),
+    _required("version", Integer),
+    _required("size", Integer),
+    _required("is_full", Boolean),
+    _required("data", LargeBinary),
+)
+
 # How far `search.respelling` has come. It has one row, whose key is zero, until the work is done.
 respelling = Table(
     "transom_respelling",

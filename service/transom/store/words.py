@@ -76,8 +76,13 @@ def _block(entries: Sequence[NewEntry], start: int, end: int) -> tuple[int, int,
     return start + 1, end, sum([entry.size for entry in members]), words
 
 
+_DROP_SEGMENTS = """
+    DELETE FROM transom_segments
+    WHERE session_key = :key AND first_seq <= :high AND last_seq >= :low
+"""
 _DROP = text(f"""
-    WITH gone AS (
+    WITH outdated AS ({_DROP_SEGMENTS}),
+    gone AS (
         DELETE FROM transom_words WHERE session_key = :key AND first_seq <= :high
             AND last_seq BETWEEN :low AND CAST(:high AS int8) + {BLOCK_MESSAGES}
         RETURNING first_seq, last_seq
@@ -106,14 +111,20 @@ async def refresh(connection: AsyncConnection, key: UUID, low: int, high: int) -
     """Call this after changing or removing messages between `low` and `high`.
 
     What is left of their blocks is indexed one message to a row. So a session that evicts on
-    every append pays for a block once.
+    every append pays for a block once. Their `segments` go too, to be made again when needed.
     """
     low, high = (await connection.execute(_DROP, {"key": key, "low": low, "high": high})).one()
     if low is not None:
-        await add(connection, key, low, high)
+        await _add(connection, key, low, high)
 
 
-async def add(connection: AsyncConnection, key: UUID, low: int, high: int) -> None:
+async def restore(connection: AsyncConnection, key: UUID, low: int, high: int) -> None:
+    """Call this after a branch's messages have come back under their old numbers."""
+    await connection.execute(text(_DROP_SEGMENTS), {"key": key, "low": low, "high": high})
+    await _add(connection, key, low, high)
+
+
+async def _add(connection: AsyncConnection, key: UUID, low: int, high: int) -> None:
     """Index the stored messages between `low` and `high`, of which none is in a block."""
     while low <= high:
         rows = (await connection.execute(_SURVIVORS, {"key": key, "low": low, "high": high})).all()

@@ -11,7 +11,7 @@ MOST_PHRASES = 256
 _TERM = re.compile(r'["“„]([^"“”]*)["”“]|([^\s"“”]+)')
 _UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 _MOST_LEXEMES = 32
-_SNIPPET, _LEAD = 240, 80
+SNIPPET_LENGTH, _LEAD = 240, 80
 
 
 class Query:
@@ -47,13 +47,19 @@ class Query:
         if self._words.difference(words) or not all(run in plain for run in self._runs):
             return None
         at = _offset(text, plain.index(self._needles[0]))
-        start = max(0, min(at - _LEAD, len(text) - _SNIPPET))
-        shown = _UNPRINTABLE.sub(" ", text[start : start + _SNIPPET])
+        start = max(0, min(at - _LEAD, len(text) - SNIPPET_LENGTH))
+        shown = _UNPRINTABLE.sub(" ", text[start : start + SNIPPET_LENGTH])
         if start:
             shown = "…" + re.sub(r"^\S{0,20} ", "", shown)
-        if start + _SNIPPET < len(text):
+        if start + SNIPPET_LENGTH < len(text):
             shown = re.sub(r" \S{0,20}$", "", shown) + "…"
         return shown.strip()
+
+
+def tidy_snippet(text: str, start: int, end: int) -> str:
+    """A part of a text on one line, with an ellipsis wherever there is more."""
+    shown = _UNPRINTABLE.sub(" ", text[start:end]).strip()
+    return "…" * (start > 0) + shown + "…" * (end < len(text))
 
 
 def _terms(text: str) -> list[str]:

@@ -16,6 +16,7 @@ from transom.compose.result import Window
 from transom.compose.target import Target
 from transom.errors import ContextLimitError, InvalidRequestError
 from transom.messages import FORMATS
+from transom.recall import supplement as recall
 from transom.recordings.recorder import Subject
 from transom.runtime.caller import Caller
 from transom.runtime.service import Service
@@ -87,7 +88,10 @@ async def fit(
     fitted = FittedWindow(window, cut if falls_short else None)
     if (served := composer.served) is not None:
         records, is_past = composer.rules.record, request.until is not None
-        fitted.note = replace(served.note, is_recorded=records, is_outdated=is_past)
+        recalled = recall.note_of(served.layout.blocks)
+        fitted.note = replace(
+            served.note, is_recorded=records, is_outdated=is_past, recall=recalled
+        )
         if records:
             fitted.subject = Subject(
                 window=window,
@@ -187,6 +191,7 @@ async def load_supplements(
     return [
         *await sections.load(caller, connections, stored.sections, given, budget),
         *summary.load(session, stored.summary),
+        *recall.load(caller, connections, session, composer, request.recall_query),
     ]
 
 

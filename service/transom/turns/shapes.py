@@ -48,6 +48,10 @@ class WindowQuery(Policy, kw_only=True):
     output_format: FormatName | None = None
     include: Included | list[Included] | None = None
     until: Ref | None = None
+    recall_query: Annotated[
+        Annotated[str, Meta(max_length=1_000_000)] | None,
+        Meta(description="What to recall messages for. By default, the newest turn's opener."),
+    ] = None
 
     def __post_init__(self) -> None:
         tidy_model(self)

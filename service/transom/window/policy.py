@@ -87,6 +87,15 @@ class PolicyFields(Struct, kw_only=True, frozen=True):
         "Marks for the provider's prompt cache: `keep` the newest that it allows (the default), "
         "place them where they save money (`auto`), or `strip` them.",
     ] = "keep"
+    recall_tokens: Annotated[
+        int,
+        Meta(ge=0, le=1_000_000),
+        "Spend up to this many of the tokens on dropped messages that match the newest turn.",
+    ] = 0
+    recall_scope: Annotated[
+        Literal["session", "owner"],
+        "With `owner`, recall from the owner's other sessions too. By default, `session`.",
+    ] = "session"
     record: Annotated[
         bool, "Store each `POST` window of a session, so that it can be read back later."
     ] = False

@@ -1,6 +1,6 @@
 from transom.api.endpoint import Routes
 from transom.api.request import ApiRequest
-from transom.search.scan import search
+from transom.search.finding import search
 from transom.search.shapes import Hit, SearchQuery
 from transom.sessions.shapes import Page
 
@@ -9,7 +9,7 @@ routes = Routes("Search")
 
 @routes("GET", "/v1/search")
 async def search_messages(request: ApiRequest, query: SearchQuery) -> Page[Hit]:
-    """Find the messages that have every word of `q`, newest first.
+    """Find the messages that have every word of `q`, newest first, or any word, by relevance.
 
     Double quotes make a phrase. A page may be short, or empty, and still have a next one.
     """

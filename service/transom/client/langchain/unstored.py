@@ -15,7 +15,7 @@ from transom.client.langchain.messages import from_fit, to_envelope
 from transom.client.langchain.runs.base import Fitted
 from transom.client.options import WindowOptions
 
-_ALWAYS_KEPT = ("pinned", "context", "summary")
+_ALWAYS_KEPT = ("pinned", "context", "summary", "recall")
 _NO_LIMIT = 2**31 - 1
 
 

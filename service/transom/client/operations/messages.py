@@ -160,12 +160,15 @@ class MessageOperations:
         *,
         session_id: str | None = None,
         owner: str | None = None,
+        order: Literal["newest", "relevance"] | None = None,
+        fields: Literal["snippet"] | None = None,
         page_size: int | None = None,
     ) -> Request[Page[Hit]]:
         """The messages that match `text`, in one session, in one owner's or in all."""
         if session_id is not None:
             path_segment("A session's id", session_id)
         query = {"q": text, "session_id": session_id, "owner": owner, "limit": page_size}
+        query |= {"order": order, "fields": fields}
         return Request("GET", "/v1/search", Page[Hit], query=query)
 
 

@@ -20,6 +20,7 @@ const LABELS = {
   stand_in: ["▲ Stand-in", "Made up for a result or a turn that is missing."],
   summary: ["■ Summary", "Stands for messages that were dropped."],
   context: ["■ Context", "A context section of this session."],
+  recall: ["■ Recalled", "Dropped messages that match the newest turn."],
   system: ["■ System", "This format takes system content in a field of its own."],
 };
 const SHRINKING = ["shortened", "cleared", "thinking_removed", "part_left_out"];

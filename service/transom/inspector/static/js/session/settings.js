@@ -27,6 +27,8 @@ export const OTHERS = {
   keep_tool_results: whole(),
   max_result_tokens: whole(),
   context_share: share(1),
+  recall_tokens: whole(),
+  recall_scope: { choices: ["", "session", "owner"] },
   pin_first_user: { type: "boolean", choices: ["", "true", "false"] },
   start_on: { choices: ["", "any", "user"] },
   on_overflow: { choices: ["", "truncate", "drop", "error"] },

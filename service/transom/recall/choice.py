@@ -1,0 +1,87 @@
+"""Chooses the messages that are most worth their tokens.
+
+A message that matches makes its neighbours likely too, as an answer follows its question. The
+weights were tuned with `benchmarks/evidence.py`.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection
+from itertools import islice
+from typing import NamedTuple
+from uuid import UUID
+
+from msgspec import Struct
+
+from transom.messages.facts import REASONING, SYSTEM
+from transom.relevance.ranking import LONG, Corpus, Span, best_first
+from transom.store.segments import IndexedSession
+
+_NEIGHBOURS = {1: 0.6, 2: 0.5, 3: 0.3, 4: 0.2, -1: 0.4, -2: 0.3, -3: 0.2, -4: 0.1}
+"""The share of a match's score that goes to the message at each distance from it."""
+_NAMED_SPEAKER = 1.7
+_SHORT, _COST_EFFECT = 60, 0.7
+_FEWEST_MATCHES, _MOST_MATCHES, _TOKENS_PER_MATCH = 80, 2000, 25
+
+
+class Candidate(NamedTuple):
+    session: IndexedSession
+    number: int
+    seq: int
+    size: int
+    length: int
+    score: float
+    matches: bool
+    """It has a word of the query, and is not only a neighbour of one that has."""
+
+
+class InWindow(Struct, frozen=True):
+    """The messages that must not be recalled, since the window has them or copies of them."""
+
+    key: UUID
+    seqs: Collection[int]
+    digests: frozenset[int]
+
+
+def choose(
+    corpus: Corpus, terms: list[int], in_window: InWindow, tokens: int
+) -> tuple[list[Candidate], dict[int, float]]:
+    """The candidates for a block of `tokens`, best first, and the weights of the terms."""
+    scores, weights = corpus.scores(terms)
+    admitted = _Admitted(corpus, in_window)
+    count = min(max(_FEWEST_MATCHES, tokens // _TOKENS_PER_MATCH), _MOST_MATCHES)
+    gains = defaultdict[int, float](float)
+    for number in islice(filter(admitted.__getitem__, best_first(scores)), count):
+        gains[number] += 0
+        for distance, share in _NEIGHBOURS.items():
+            gains[number + distance] = max(gains[number + distance], share * scores[number])
+    candidates, named = [], frozenset(terms)
+    for number, gain in gains.items():
+        if found := admitted[number]:
+            (session, segment, _), place = found
+            length = segment.lengths[place]
+            score = scores.get(number, 0) + gain
+            score *= _NAMED_SPEAKER if segment.speakers[place] in named else 1
+            score /= (max(_SHORT, min(length, LONG)) / _SHORT) ** _COST_EFFECT
+            facts = segment.seqs[place], segment.sizes[place], length
+            candidates.append(Candidate(session, number, *facts, score, number in scores))
+    return sorted(candidates, key=lambda each: (-each.score, -each.number)), weights
+
+
+class _Admitted(dict[int, tuple[Span, int] | None]):
+    """Where each message is, if it may be recalled. Of copies, the first to be asked about may."""
+
+    def __init__(self, corpus: Corpus, in_window: InWindow) -> None:
+        self._corpus, self._in_window = corpus, in_window
+        self._digests = set(in_window.digests)
+
+    def __missing__(self, number: int) -> tuple[Span, int] | None:
+        found = self._corpus.locate(number)
+        self[number] = found if found and self._admit(*found) else None
+        return self[number]
+
+    def _admit(self, span: Span, place: int) -> bool:
+        segment, in_window = span.segment, self._in_window
+        if segment.digests[place] in self._digests or segment.kinds[place] in (SYSTEM, REASONING):
+            return False
+        self._digests.add(segment.digests[place])
+        return not (span.session.key == in_window.key and segment.seqs[place] in in_window.seqs)
