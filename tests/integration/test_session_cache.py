@@ -1,5 +1,6 @@
 """No answer depends on what a server has cached."""
 
+import re
 from collections import Counter
 from copy import copy
 from itertools import chain
@@ -25,6 +26,11 @@ from transom.store.tables import metadata, sessions
 from transom.store.url import DatabaseURL
 
 
+def without_id(response):
+    """Each window that is noted has an id of its own."""
+    return re.sub(rb',"window_id":"\w+"', b"", response.content)
+
+
 class Fleet:
     """Two servers that cache and summarise, and one that does neither, on one database."""
 
@@ -37,7 +43,7 @@ class Fleet:
 
         def answer(client):
             got = through(client, session).request("POST", "/window", request)
-            return got.status_code, got.headers.get("etag"), got.content
+            return got.status_code, got.headers.get("etag"), without_id(got)
 
         while True:
             before, got, after = answer(self.uncached), answer(http), answer(self.uncached)
@@ -148,7 +154,8 @@ class Scenario:
         got = session.request("POST", "/window", request | {"append": batch})
         again = through(self._fleet.uncached, session).request("POST", "/window", request)
         if got.is_success and summary == session.request("GET", "/summary").content:
-            assert (got.headers["etag"], got.content) == (again.headers["etag"], again.content)
+            assert got.headers["etag"] == again.headers["etag"]
+            assert without_id(got) == without_id(again)
             self._fleet.seen["turn"] += 1
 
     def change_settings(self, session, state):

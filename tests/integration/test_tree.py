@@ -182,7 +182,10 @@ class Run:
         return self.random.choice([user, assistant])(f"said {number}" + " more" * (number % 5))
 
     def _pick_branch(self):
-        index = self.random.randrange(len(self.tree.branches))
+        """One that follows a message in another branch is rare, so it is preferred."""
+        branches, reachable = self.tree.branches, [None, *self.tree.history]
+        weights = [1 if branch.after in reachable else 10 for branch in branches]
+        [index] = self.random.choices(range(len(branches)), weights)
         return self.tree.branches[index], f"/branches/{self.session.branches()[index]['id']}"
 
 
