@@ -3,6 +3,7 @@ from uuid import uuid4
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from tests.support.postgres import citus_nodes, run, running_postgres, scratch_database
 from tests.support.server import Server
@@ -25,6 +26,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("transom")
+# Hypothesis also draws the constants of whatever modules are loaded. A test's examples would then
+# depend on which tests had run before it in the same process.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 @pytest.fixture(scope="session")

@@ -54,7 +54,7 @@ def test_a_window_takes_policy_options(run, client, name):
 
 def test_every_policy_field_that_shapes_a_window_is_an_option():
     missing = set(Policy.__struct_fields__) - {option.name for option in window.params}
-    assert missing == {"auto_summary"}
+    assert missing == {"auto_summary", "record"}
 
 
 @pytest.mark.parametrize("flags", [(), ("--json",)])

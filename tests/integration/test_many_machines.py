@@ -13,7 +13,7 @@ import structlog
 from litestar.testing import TestClient
 from sqlalchemy import Engine, event
 
-from tests.support.api import Session, call, chat, ok, result, user
+from tests.support.api import Session, call, chat, ok, result, user, without
 from tests.support.postgres import citus_nodes, citus_worker, run, sql
 from tests.support.server import Server, transom, wait_until
 from tests.support.writes import WRITES, filled
@@ -49,7 +49,7 @@ def test_replicas_give_the_same_windows(server, database_url):
             if turn == 20:
                 ok(session.request("PATCH", "", {"model": "gpt-5", "max_stored_messages": 50}))
             window = session.window(append=[user(f"turn {turn}"), call(), result()])
-            assert window == session.window() == session.window()
+            assert without(window, "window_id") == session.window() == session.window()
         assert window["dropped"]["messages"] > 0
 
 

@@ -41,7 +41,9 @@ def naming(session, owner):
             "/v1/sessions", json={"id": session.id, "owner": owner, "if_exists": "return"}
         ),
         "append": lambda: session.request("POST", "/messages", {"messages": [user()], **create}),
-        "nothing to append": lambda: session.request("POST", "/messages", {"messages": [], **create}),
+        "nothing to append": lambda: session.request(
+            "POST", "/messages", {"messages": [], **create}
+        ),
         "sync": lambda: session.request(
             "POST", "/messages", {"messages": chat(3), "sync": "all", **create}
         ),
@@ -232,9 +234,7 @@ def test_a_window_carries_an_owners_section_as_it_would_the_sessions_own(http, a
 
 
 @pytest.mark.parametrize("change", ["put", "delete", "adopt", "same", "hidden"])
-def test_bound_thinking_goes_exactly_when_an_owners_section_changes_its_prefix(
-    http, ada, change
-):
+def test_bound_thinking_goes_exactly_when_an_owners_section_changes_its_prefix(http, ada, change):
     model, fields = BindingModel(), {"owner": None if change == "adopt" else ada.name}
     ok(ada.put("profile", "Old"))
     session = Session(http, messages=[user()], **fields, **MODEL)
@@ -257,7 +257,9 @@ def test_thinking_with_no_note_does_not_come_back_when_an_owners_last_section_go
     model, session = BindingModel(), ada.session(messages=[user()], **MODEL)
     ok(ada.put("profile", "Old"))
     session.append(model.reply(session.window()), user())
-    gone = ada.put("profile", "") if change == "emptied" else ada.request("DELETE", "/context/profile")
+    gone = (
+        ada.put("profile", "") if change == "emptied" else ada.request("DELETE", "/context/profile")
+    )
     assert gone.is_success
     assert kept(session.window()) == []
 

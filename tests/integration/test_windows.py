@@ -4,7 +4,18 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support import media, media_rules
-from tests.support.api import Session, assistant, call, chat, ok, problem, result, system, user
+from tests.support.api import (
+    Session,
+    assistant,
+    call,
+    chat,
+    ok,
+    problem,
+    result,
+    system,
+    user,
+    without,
+)
 from tests.support.data import with_chats, with_requests
 from tests.support.server import Server
 from transom import trim_messages
@@ -73,7 +84,7 @@ def test_an_append_with_its_window_equals_the_two_apart(http, cap):
     session = Session(http, system_prompt="S", messages=chat(2), max_stored_messages=cap)
     window = session.window(append=[user("go"), call(), result()], max_messages=3)
     assert window["messages"] == [system("S"), user("go"), call(), result()]
-    assert window == session.window(max_messages=3)
+    assert without(window, "window_id") == session.window(max_messages=3)
     assert window["version"] == 2
 
 

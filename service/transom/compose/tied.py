@@ -113,7 +113,9 @@ class _Pairing:
             self._notices.append(notice)
             return
         call, home = self._calls[call_id]
-        if not self._target.takes_async_calls:
+        # The end of a program stays after the calls that the program made.
+        ends_a_run = effects.CLOSES in map(effects.role_of, draft.sources[0].ties or ())
+        if not (self._target.takes_async_calls or (ends_a_run and not self._target.converts)):
             self._drop_interim_result(call, home)
             if place != home.place:
                 draft.mark("moved")

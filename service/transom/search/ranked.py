@@ -13,11 +13,12 @@ from transom.runtime.caller import Caller
 from transom.runtime.threads import offload, offload_text
 from transom.search import scan
 from transom.search.shapes import Hit, SearchQuery
-from transom.sessions.lookup import get_session
+from transom.sessions import ids
 from transom.sessions.shapes import Page
 from transom.store import sessions
 from transom.store.search import Block, Candidate, Finder
 from transom.store.segments import Scope
+from transom.store.sessions import Selection
 from transom.store.words import stored_search_text
 from transom.text.passages import best_passage
 from transom.text.query import SNIPPET_LENGTH, tidy_snippet
@@ -40,7 +41,9 @@ async def search(caller: Caller, asked: SearchQuery) -> Page[Hit]:
         blocks = list(_blocks(corpus, ranked[start : start + asked.limit]))
         caller.reserve(size := sum(block.size for block in blocks))
         async with caller.service.database.connect() as connection:
-            found = await Finder.messages(connection, blocks, scan.NEWEST)
+            found = await Finder(caller.tenant, [], None, asked.owner).messages(
+                connection, blocks, scan.NEWEST
+            )
     hits = await offload_text(lambda: [_hit(each, weights) for each in found], size)
     more = start + len(blocks) < len(ranked)
     page = Page(hits, more, str(start + len(blocks)) if more else None)
@@ -48,24 +51,22 @@ async def search(caller: Caller, asked: SearchQuery) -> Page[Hit]:
 
 
 async def _scope(caller: Caller, asked: SearchQuery) -> Scope:
-    if asked.session_id is not None:
-        session = await get_session(caller, asked.session_id)
-        keys = [session.key] if asked.owner in (None, session.owner) else []
-        return Scope(tenant=caller.tenant, keys=keys)
-    if asked.owner is not None:
-        return Scope(tenant=caller.tenant, owner=asked.owner)
-    return Scope(tenant=caller.tenant, keys=await _likely_sessions(caller, asked.q))
+    if asked.session_id is None and asked.owner is not None:
+        return Scope(tenant=caller.tenant, owner=ids.check_owner(asked.owner))
+    keys = await scan.sessions_to_search(caller, asked)
+    keys = await _likely_sessions(caller, asked.q) if keys is None else keys
+    return Scope(tenant=caller.tenant, keys=keys)
 
 
 async def _likely_sessions(caller: Caller, query: str) -> list[UUID]:
     """A tenant's latest sessions, and those with the query's rarest words, unstemmed."""
-    database = caller.service.database
+    database, everyone = caller.service.database, Selection(caller.tenant, None, [])
     async with database.connect() as connection:
-        latest = await sessions.recent(connection, caller.tenant, [], "updated", None, _SESSIONS)
+        latest = await sessions.recent(connection, everyone, "updated", None, _SESSIONS)
     words = [word for word in dict.fromkeys(words_as_spelled(query[:1000])) if query_terms(word)]
     weights = Counter[UUID]()
     for word in words[:_LEADING_WORDS] if len(latest) == _SESSIONS else ():
-        finder = Finder(caller.tenant, lexemes_to_find(word)[:_LEADING_WORDS])
+        finder = Finder(caller.tenant, lexemes_to_find(word)[:_LEADING_WORDS], None, None)
         async with database.snapshot() as connection:
             blocks, _ = await finder.blocks(connection, scan.NEWEST)
         keys = dict.fromkeys(block.key for block in blocks)

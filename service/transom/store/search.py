@@ -167,9 +167,8 @@ class Finder:
         reached = Block(*rows[-1][:5]).start if rows and rows[-1].n == _AT_ONCE else None
         return [Block(*row[:5]) for row in rows if row.hit], reached
 
-    @staticmethod
     async def messages(
-        connection: AsyncConnection, blocks: Sequence[Block], before: Place
+        self, connection: AsyncConnection, blocks: Sequence[Block], before: Place
     ) -> list[Candidate]:
         """The messages of these blocks, in the order of results. Expired sessions are skipped."""
         highs = [

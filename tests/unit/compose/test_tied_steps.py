@@ -93,6 +93,12 @@ def test_a_server_result_is_left_out_if_its_call_is_missing_or_in_an_earlier_tur
     assert made.codes == ["unanswered_tool_call", "orphan_tool_result"]
 
 
+def test_a_program_ends_after_its_calls_for_a_model_that_has_no_async_calls():
+    history = [HI, *PROGRAMS[RESPONSES]]
+    made = sent(history, RESPONSES, model="Qwen/Qwen3.5-9B")
+    assert made.kept == [*range(len(history))]
+
+
 def test_the_calls_of_an_abandoned_program_become_ordinary_calls():
     made = sent([HI, *PROGRAMS[CLAUDE][:2], WAIT], CLAUDE)
     assert made.messages == [HI, reply(tool_use("p1")), tool_result("p1"), WAIT]
