@@ -53,6 +53,10 @@ class BranchNotFoundError(NotFoundError):
     code = "branch_not_found"
 
 
+class ResultNotFoundError(NotFoundError):
+    code = "result_not_found"
+
+
 class WindowNotFoundError(NotFoundError):
     code = "window_not_found"
 

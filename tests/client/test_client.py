@@ -6,7 +6,7 @@ import pytest
 from anthropic.types import Message, TextBlock, Usage
 from openai.types.chat import ChatCompletionMessage
 
-from tests.support.api import assistant, chat, system, user
+from tests.support.api import assistant, chat, result, system, user
 from tests.support.relay import relay
 from transom import errors
 from transom.client import Client, ContextLimitError, options
@@ -45,6 +45,8 @@ def use_messages(client, name):
     assert client.get_message(name, 1).message == user("new")
     client.clear_messages(name, keep_pinned=True)
     assert messages(client, name) == [user("m0")]
+    client.append(name, result())
+    assert client.get_result(name, "call_1", offset=1, limit=2).text == "ou"
     client.replace_messages(name, [system()])
     assert client.window(name, append=user(), max_tokens=100).messages == [system(), user()]
     assert client.window(name).token_count == 15

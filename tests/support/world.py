@@ -7,9 +7,9 @@ from uuid import uuid4
 
 import msgspec
 
-from tests.support.api import call, ok, result, user
+from tests.support.api import ok, user
 from transom.messages import FORMATS
-from transom.messages.content import Message, Text
+from transom.messages.content import Call, Message, Result, Text
 
 SECRET = "xylophonequartz"
 """In every text that the world stores."""
@@ -54,7 +54,11 @@ class World:
         }
 
     def _add_session(self, format):
-        tools = [call(), result(text=SECRET)] if format == "openai_chat" else []
+        step = (
+            Message("assistant", [Call("call_1", "look_up", "{}")]),
+            Message("tool", [Result("call_1", [Text(SECRET)], name="look_up")]),
+        )
+        tools = [body for message in step for body in FORMATS[format].write(message, None)]
         question, answer = (
             FORMATS[format].write(Message(role, [Text(SECRET)]), None)[0]
             for role in ("user", "assistant")
@@ -77,7 +81,12 @@ class World:
         ok(self._http.put(f"{path}/summary", json={"text": SECRET, "through": 1}))
         recorded = {"record": True, "instructions": SECRET}
         self.names["windows"] = ok(self._http.post(f"{path}/window", json=recorded))["window_id"]
-        self.names |= {"sessions": session, "messages": "-1", "context": "notes"}
+        self.names |= {
+            "sessions": session,
+            "messages": "-1",
+            "results": "call_1",
+            "context": "notes",
+        }
 
     def _add_owner(self):
         self.names["context"] = "notes"

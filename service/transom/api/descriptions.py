@@ -43,6 +43,7 @@ PATH = {
     "/v1/sessions/{id}": ("The session's id.", "support-42"),
     "/messages/{ref}": ("A message's id, or an index: 0 is the first and -1 the last.", "-1"),
     "/branches/{branch}": ("The branch's id.", "br_0123456789ab000000000003"),
+    "/results/{call_id}": ("The call's id, or what a window's marker gives for it.", "call_1"),
     "/context/{name}": ("The section's name.", "notes"),
     "/v1/owners/{owner}": ("The owner's name.", "user-7"),
     "/v1/graphs/{graph}": ("The graph's name.", "shop"),

@@ -91,6 +91,14 @@ class Hit(Record, kw_only=True):
     snippet: str
 
 
+class ResultText(Tagged, kw_only=True):
+    """A part of a tool's result, which has `total` characters."""
+
+    text: str
+    offset: int
+    total: int
+
+
 class Written(Tagged, kw_only=True):
     """The records that a write stored, and the session's version after it."""
 

@@ -6,12 +6,15 @@ import ssl
 import time
 import weakref
 from functools import cache
+from itertools import islice
 from typing import Any, Self, TypeVar
 
 import httpx
 
+from transom.client import read_history as tool
 from transom.client.binding import Awaiting, Blocking
 from transom.client.operations import Operations
+from transom.client.options import Json
 from transom.client.replies import LastWindows
 from transom.client.retries import Retries
 from transom.client.wire import Request
@@ -53,6 +56,23 @@ class Client(Operations, Blocking):
     def close(self) -> None:
         self._close()
 
+    def read_history(
+        self, session_id: str, arguments: Json | str, *, owner: str | None = None
+    ) -> str:
+        """Run a model's call of `read_history_tool`, and return the text of its result.
+
+        With `owner`, it searches all of that owner's sessions. A mistake of the model's is not
+        raised, but described in the text.
+        """
+        try:
+            asked = tool.Arguments.of(arguments)
+            if asked.call_id:
+                return tool.describe_page(self.get_result(session_id, **asked.page()))
+            hits = self.search(**asked.search(session_id, owner))
+            return tool.describe_hits(list(islice(hits, tool.HITS_READ)))
+        except tool.MISTAKES as error:
+            return error.detail
+
     def _send(self, request: Request[T]) -> T:
         built = request.build(self._http)
         retries = Retries(built, self._max_retries)
@@ -91,6 +111,22 @@ class AsyncClient(Operations, Awaiting):
 
     async def aclose(self) -> None:
         await self._http.aclose()
+
+    async def read_history(
+        self, session_id: str, arguments: Json | str, *, owner: str | None = None
+    ) -> str:
+        """Run a model's call of `read_history_tool`, as `Client.read_history` does."""
+        try:
+            asked, hits = tool.Arguments.of(arguments), []
+            if asked.call_id:
+                return tool.describe_page(await self.get_result(session_id, **asked.page()))
+            async for hit in self.search(**asked.search(session_id, owner)):
+                hits.append(hit)
+                if len(hits) == tool.HITS_READ:
+                    break
+            return tool.describe_hits(hits)
+        except tool.MISTAKES as error:
+            return error.detail
 
     async def _send(self, request: Request[T]) -> T:
         built = request.build(self._http)

@@ -1,7 +1,7 @@
 """Makes one window: plans it, lays it out, and starts again if that changes what things cost."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 from zlib import crc32
 
@@ -16,6 +16,7 @@ from transom.compose.media_cut import MediaCut
 from transom.compose.notes import Note, Notes
 from transom.compose.render import Renderer
 from transom.compose.result import DroppedRange, IdOf, Window
+from transom.compose.result_refs import ResultNamer, offers_tool
 from transom.compose.target import Target
 from transom.compose.thinking import Thinking, up_to
 from transom.errors import ContextLimitError
@@ -126,6 +127,7 @@ class Composer:
                 escape_tags=attempt.escapes_tags,
                 media=attempt.media,
                 current=history.current,
+                new_namer=partial(self._new_namer, has_session=id_of is not None),
             )
             layout = self._lay_out(history, renderer, attempt)
             if attempt.on_compaction == "keep" and not (layout and self._is_whole(layout.plan)):
@@ -139,6 +141,13 @@ class Composer:
         if self._records:
             window.dropped.ranges = self._dropped_ranges(history, layout, renderer, id_of, attempt)
         return window
+
+    def _new_namer(self, *, has_session: bool) -> ResultNamer | None:
+        return ResultNamer(has_session=has_session) if self._can_read_results else None
+
+    @cached_property
+    def _can_read_results(self) -> bool:
+        return offers_tool(self._extras.tools)
 
     def _revise(
         self, attempt: _Attempt, layout: Layout, thinking: Thinking, measured: Measurement | None

@@ -5,7 +5,7 @@ into the answer without being parsed. Any other step is rewritten: parsed, repai
 converted and counted again.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import groupby
 from operator import attrgetter
 
@@ -17,6 +17,7 @@ from transom.compose.convert import as_output
 from transom.compose.drafts import Change, Draft, DraftNotice, Exchange
 from transom.compose.intake import CALLERS_STAMP, facts_in
 from transom.compose.media_cut import MediaCut, cleared
+from transom.compose.result_refs import ResultNamer
 from transom.compose.target import Target
 from transom.messages import jsontext
 from transom.messages.content import Body
@@ -66,6 +67,7 @@ class Renderer:
     delimited context, which no message of the history may pass for. `last_seq` is the number of
     the history's last message, and `current` has those of the reminders and the trigger in force.
     `removed_thinking` gives the ranges of numbers whose messages lose their thinking.
+    `new_namer` gives None unless the model has a tool that reads cleared and shortened results.
     """
 
     def __init__(
@@ -78,6 +80,7 @@ class Renderer:
         escape_tags: bool = False,
         media: MediaCut | None = None,
         current: Collection[int] = (),
+        new_namer: Callable[[], ResultNamer | None] = lambda: None,
     ) -> None:
         self.rewrites: dict[int, Rewrite] = {}
         """The latest rewrite of each step that needed one."""
@@ -90,6 +93,7 @@ class Renderer:
         self._escape_tags = escape_tags
         self._stale_before = stale_before
         self._last_seq = last_seq
+        self._new_namer = new_namer
         self._usable_stamps = () if target.converts else (target.counter.stamp, CALLERS_STAMP)
         self._traits_to_rewrite = UNTIDY
         self._traits_to_rewrite |= IMITATES_TAG if escape_tags else 0
@@ -198,8 +202,9 @@ class Renderer:
             repair.escape_tags(drafts, source)
         exchanges = self._paired(step, drafts, notices)
         if edit is not AS_IS:
+            namer = self._new_namer()
             for draft in (draft for each in exchanges for draft in each.drafts if draft.sources):
-                shorten.apply(edit, draft, self._target, notices)
+                shorten.apply(edit, draft, self._target, notices, namer)
         return exchanges, notices
 
     def _paired(

@@ -278,6 +278,22 @@ class MessagePaging(Paging):
     order: Literal["asc", "desc"] = "asc"
 
 
+class ResultPaging(Request):
+    offset: Annotated[int, Meta(ge=0, le=2**53, description="The first character to give.")] = 0
+    limit: Annotated[
+        Annotated[int, Meta(ge=1, le=2**53)] | None,
+        Meta(description="The most characters to give. By default, all the rest."),
+    ] = None
+
+
+class ResultText(Struct):
+    """A part of a tool's result."""
+
+    text: str
+    offset: int
+    total: Annotated[int, Meta(description="The characters in the whole result.")]
+
+
 class Fork(Request):
     id: str | None = None
     until: Annotated[Ref | None, Meta(description="The last message to copy.")] = None

@@ -3,7 +3,7 @@ from collections.abc import AsyncIterator
 from transom.api.endpoint import Routes
 from transom.api.request import ApiRequest
 from transom.runtime.caller import Outcome
-from transom.sessions import editing, reading
+from transom.sessions import editing, reading, results
 from transom.sessions.batch import unpack
 from transom.sessions.shapes import (
     Editing,
@@ -14,6 +14,8 @@ from transom.sessions.shapes import (
     NewSystemPrompt,
     Page,
     Record,
+    ResultPaging,
+    ResultText,
     SystemPrompt,
     Written,
 )
@@ -101,6 +103,14 @@ async def patch_message(
 async def remove_message(request: ApiRequest, id: str, ref: str, query: Editing) -> Outcome[Record]:
     """Remove one message."""
     return await editing.remove(request.writer(keep_summary=query.keep_summary), id, ref)
+
+
+@routes("GET", "/v1/sessions/{id}/results/{call_id}", open_ended=True)
+async def read_result(
+    request: ApiRequest, id: str, call_id: str, query: ResultPaging
+) -> Outcome[ResultText]:
+    """Read the text of the latest result for a tool call, as it is stored."""
+    return await results.read(request.reader, id, call_id, query)
 
 
 @routes("GET", "/v1/sessions/{id}/system-prompt")

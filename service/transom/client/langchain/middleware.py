@@ -20,16 +20,18 @@ from langchain.agents.middleware import (
     ToolCallRequest,
 )
 from langchain_core.messages import AnyMessage, ToolMessage
+from langchain_core.tools import StructuredTool
 from langgraph.errors import GraphBubbleUp
 from langgraph.runtime import Runtime, get_runtime
 from langgraph.types import Command
 
+from transom.client import read_history as tool
 from transom.client.adapters import NO_WINDOW
 from transom.client.clients import Client
 from transom.client.langchain import unstored
 from transom.client.langchain.counted import window_options
 from transom.client.langchain.messages import usage_of
-from transom.client.langchain.placing import Place, current_place, inside_tool
+from transom.client.langchain.placing import Place, current_place, enclosing_session, inside_tool
 from transom.client.langchain.runs.appending import AppendingRun
 from transom.client.langchain.runs.base import Memory, Run
 from transom.client.langchain.runs.checkpointed import CheckpointedRun
@@ -45,7 +47,8 @@ class TransomMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
 
     The session is `session_id`, or else each run's `thread_id`, and a sub-agent gets its own. If it
     is missing, it is made with the fields of `create`. Counts are for the agent's model, unless
-    `model` names another.
+    `model` names another. A run can name an owner as `transom_owner`, beside `thread_id`.
+    `read_history` gives the agent that tool, which searches the `session` or all of its `owner`'s.
     """
 
     def __init__(
@@ -57,6 +60,7 @@ class TransomMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         model: str | None = None,
         client: Client | None = None,
         create: SessionFields | None = None,
+        read_history: tool.Scope | None = None,
         **policy: Unpack[Policy],
     ) -> None:
         self._session_id = session_id
@@ -66,6 +70,12 @@ class TransomMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         self._policy = policy
         self._memory_of = lru_cache(_SESSIONS_REMEMBERED)(lambda session_id: Memory())
         self._runs: WeakKeyDictionary[object, dict[tuple[str, str], Run]] = WeakKeyDictionary()
+        self._read_history = tool.checked(read_history)
+        if read_history is not None:
+            described: dict[str, Any] = {"name": tool.NAME, "description": tool.DESCRIPTION}
+            self.tools = [
+                StructuredTool(**described, args_schema=tool.parameters(), func=self._run_tool)
+            ]
 
     def wrap_model_call(
         self,
@@ -108,6 +118,11 @@ class TransomMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
     async def aafter_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
         await to_thread(self.after_agent, state, runtime)
 
+    def _run_tool(self, /, **arguments: Any) -> str:
+        session_id, owner = enclosing_session()
+        owner = owner if self._read_history == "owner" else None
+        return self._client.read_history(session_id, arguments, owner=owner)
+
     def _fitted(self, run: Run, request: ModelRequest[Any]) -> tuple[ModelRequest[Any], str | None]:
         """The request to send, and the id of the window that it holds."""
         state, options = request.state["messages"], window_options(request, self._model)
@@ -143,13 +158,15 @@ class TransomMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
 
         Keeping this in the graph's state instead would show in the program's streams and snapshots.
         """
-        place = current_place(self._session_id)
+        place = current_place(self._session_id, self._create.get("owner"))
         runs = self._runs.setdefault(get_runtime().stream_writer, {})
         key = place.session_id, place.namespace
         return runs.get(key) or runs.setdefault(key, self._new_run(place))
 
     def _new_run(self, place: Place) -> Run:
         create = self._create.copy()
+        if place.owner is not None:
+            create["owner"] = place.owner
         if place.ancestors:
             create["metadata"] = {**(create.get("metadata") or {}), "parent": place.ancestors[0]}
         kind = CheckpointedRun if place.has_checkpointer else AppendingRun

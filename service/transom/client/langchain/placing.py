@@ -17,6 +17,7 @@ from transom.errors import InvalidRequestError
 # LangGraph has no public way to ask either question.
 _CHECKPOINTER = "__pregel_checkpointer"
 _RESUMING = "__pregel_resuming"
+_OWNER = "transom_owner"
 _LONGEST_PREFIX = 200
 
 
@@ -33,6 +34,7 @@ class Place:
     """Whether the session's id was made up for a sub-agent."""
     has_checkpointer: bool
     is_resumed: bool
+    owner: str | None
 
     @property
     def is_single_use(self) -> bool:
@@ -44,13 +46,17 @@ class Place:
 class _ToolCall:
     sessions: tuple[str, ...] = ()
     id: str | None = None
+    owner: str | None = None
 
 
 _enclosing: ContextVar[_ToolCall | None] = ContextVar("transom_tool_call", default=None)
 
 
-def current_place(session_id: str | None) -> Place:
-    """The place of the running node, for a middleware that was given this `session_id`."""
+def current_place(session_id: str | None, owner: str | None) -> Place:
+    """The place of the running node, for a middleware that was given these.
+
+    The run's own owner comes first. With neither, a sub-agent has that of the agent that runs it.
+    """
     config = get_config().get("configurable", {})
     call = _enclosing.get() or _ToolCall()
     thread = () if config.get("thread_id") is None else (str(config["thread_id"]),)
@@ -73,17 +79,27 @@ def current_place(session_id: str | None) -> Place:
         is_derived=is_derived,
         has_checkpointer=config.get(_CHECKPOINTER) is not None,
         is_resumed=bool(config.get(_RESUMING)),
+        owner=next(
+            (str(n) for n in (config.get(_OWNER), owner, call.owner) if n is not None), None
+        ),
     )
 
 
 @contextmanager
 def inside_tool(place: Place, call_id: str | None) -> Iterator[None]:
     """Tell any agent that a tool invokes whose tool it is."""
-    token = _enclosing.set(_ToolCall((place.session_id, *place.ancestors), call_id))
+    token = _enclosing.set(_ToolCall((place.session_id, *place.ancestors), call_id, place.owner))
     try:
         yield
     finally:
         _enclosing.reset(token)
+
+
+def enclosing_session() -> tuple[str, str | None]:
+    """The session whose agent called the running tool, and its owner."""
+    if (call := _enclosing.get()) is None:
+        raise InvalidRequestError("This tool runs only in an agent that has TransomMiddleware.")
+    return call.sessions[0], call.owner
 
 
 def _child_of(parent: str, invocation: str | None) -> str:

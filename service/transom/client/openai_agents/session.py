@@ -13,9 +13,10 @@ from itertools import islice
 from threading import Lock
 from typing import Any
 
-from agents import RunContextWrapper, SessionSettings, TResponseInputItem
+from agents import FunctionTool, RunContextWrapper, SessionSettings, TResponseInputItem
 from agents.memory import await_session_mutation, coerce_session_settings, resolve_session_limit
 
+from transom.client import read_history
 from transom.client.adapters import log_warnings, logger
 from transom.client.answers import Record
 from transom.client.clients import Client
@@ -96,6 +97,21 @@ class TransomSession:
         self._stored_early = []
         with suppress(SessionNotFoundError):
             await await_session_mutation(to_thread(self._client.clear_messages, self.session_id))
+
+    def read_history_tool(self, scope: read_history.Scope = "session") -> FunctionTool:
+        """A tool for the agent, which searches this session and reads its cleared results.
+
+        With the scope `owner`, it searches all the sessions of the owner that `create` names.
+        """
+        owner = self._create.get("owner") if read_history.checked(scope) == "owner" else None
+
+        async def run(_: object, arguments: str) -> str:
+            return await to_thread(
+                self._client.read_history, self.session_id, arguments, owner=owner
+            )
+
+        described = read_history.NAME, read_history.DESCRIPTION, read_history.parameters()
+        return FunctionTool(*described, on_invoke_tool=run, strict_json_schema=False)
 
     def _newest(self, limit: int | None) -> list[Record]:
         if limit is not None and limit <= 0:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from types import NoneType
 from typing import Literal, Unpack
 
-from transom.client.answers import Hit, Page, Record, SystemPrompt, Written
+from transom.client.answers import Hit, Page, Record, ResultText, SystemPrompt, Written
 from transom.client.binding import listing, operation
 from transom.client.options import (
     AppendOptions,
@@ -129,6 +129,15 @@ class MessageOperations:
         """Remove one message, and return its record."""
         path = _message_path(session_id, ref)
         return write("DELETE", path, Record, guards, query=keeping(keep_summary))
+
+    @operation
+    def get_result(
+        self, session_id: str, call_id: str, *, offset: int = 0, limit: int | None = None
+    ) -> Request[ResultText]:
+        """The stored text of the latest result for a tool call, or `limit` characters of it."""
+        name = path_segment("A call's id", call_id, slashes=True)
+        query = {"offset": offset, "limit": limit}
+        return Request("GET", session_path(session_id, f"/results/{name}"), ResultText, query=query)
 
     @operation
     def get_system_prompt(self, session_id: str) -> Request[SystemPrompt]:

@@ -7,20 +7,21 @@ from dataclasses import replace
 from typing import Any, Self, Unpack
 from uuid import uuid4
 
-from pydantic_ai import AgentRunResult, RunContext
+from pydantic_ai import AgentRunResult, FunctionToolset, RunContext, Tool
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, WrapRunHandler
 from pydantic_ai.messages import InstructionPart, ModelMessage
 from pydantic_ai.models import Model, ModelRequestContext
 from pydantic_ai.models.fallback import FallbackModel
 
+from transom.client import read_history as tool
 from transom.client.clients import Client
 from transom.client.options import Policy, SessionFields
 from transom.client.pydantic_ai.restoring import from_records
 from transom.client.pydantic_ai.run import CONTINUES, Run
 from transom.errors import InvalidRequestError, SessionNotFoundError
 
-# The sessions of the runs that this code is inside of, outermost first.
-_running: ContextVar[tuple[str, ...]] = ContextVar("transom_running", default=())
+# The runs that this code is inside of, outermost first.
+_running: ContextVar[tuple[Run, ...]] = ContextVar("transom_running", default=())
 
 
 class TransomCapability(AbstractCapability[Any]):
@@ -28,6 +29,7 @@ class TransomCapability(AbstractCapability[Any]):
 
     The session is `session_id`, or else each run's `conversation_id`. If it is missing, it is made
     with `create`. Counts are for the agent's model, unless `model` names another.
+    `read_history` gives the agent that tool, which searches the `session` or all of its `owner`'s.
     """
 
     def __init__(
@@ -39,6 +41,7 @@ class TransomCapability(AbstractCapability[Any]):
         model: str | None = None,
         create: SessionFields | None = None,
         client: Client | None = None,
+        read_history: tool.Scope | None = None,
         **policy: Unpack[Policy],
     ) -> None:
         self._session_id = session_id
@@ -46,6 +49,7 @@ class TransomCapability(AbstractCapability[Any]):
         self._model = model
         self._create: SessionFields = {**(create or {}), "format": "openai_chat"}
         self._policy = policy
+        self._read_history = tool.checked(read_history)
         self._run: Run
 
     async def get_messages(self, session_id: str | None = None) -> list[ModelMessage]:
@@ -66,6 +70,17 @@ class TransomCapability(AbstractCapability[Any]):
         """It goes last, to count what other capabilities have done to the request."""
         return CapabilityOrdering(position="innermost")
 
+    def get_toolset(self) -> FunctionToolset[Any] | None:
+        if self._read_history is None:
+            return None
+        described = tool.NAME, tool.DESCRIPTION, tool.parameters()
+        return FunctionToolset([Tool.from_schema(self._run_tool, *described)])
+
+    async def _run_tool(self, /, **arguments: Any) -> str:
+        run = self._run
+        owner = run.owner if self._read_history == "owner" else None
+        return await to_thread(self._client.read_history, run.session_id, arguments, owner=owner)
+
     async def for_run(self, ctx: RunContext[Any]) -> Self:
         return copy(self)
 
@@ -73,7 +88,7 @@ class TransomCapability(AbstractCapability[Any]):
         self, ctx: RunContext[Any], *, handler: WrapRunHandler
     ) -> AgentRunResult[Any]:
         self._run = self._begin(ctx)
-        token = _running.set((*_running.get(), self._run.session_id))
+        token = _running.set((*_running.get(), self._run))
         try:
             result = await handler()
         except Exception:
@@ -98,12 +113,17 @@ class TransomCapability(AbstractCapability[Any]):
         return replace(request_context, messages=messages)
 
     def _begin(self, ctx: RunContext[Any]) -> Run:
-        """An agent that a tool runs gets a session of its own, whose metadata names the parent."""
+        """An agent that a tool runs gets a session of its own, whose metadata names the parent.
+
+        It has the parent's owner too, unless it names one, so that an erasure takes both.
+        """
         session_id, create = self._session_id or str(ctx.conversation_id), self._create
         if running := _running.get():
-            metadata = {**(create.get("metadata") or {}), "parent": running[-1]}
+            metadata = {**(create.get("metadata") or {}), "parent": running[-1].session_id}
             create = {**create, "metadata": metadata}
-            if session_id in running:
+            if create.get("owner") is None and running[-1].owner is not None:
+                create["owner"] = running[-1].owner
+            if any(run.session_id == session_id for run in running):
                 session_id = uuid4().hex
         return Run(self._client, session_id, create, ctx.messages, str(ctx.run_id))
 

@@ -52,6 +52,7 @@ class Run:
         run_id: str,
     ) -> None:
         self.session_id = session_id
+        self.owner = create.get("owner")
         self.continues = bool(history and (history[0].metadata or {}).get(CONTINUES))
         """Whether the session has messages before the run's."""
         self._client, self._create = client, create
