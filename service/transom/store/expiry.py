@@ -73,7 +73,7 @@ async def left_over(connection: AsyncConnection, filters: Sequence[Filter]) -> l
     return await expired_among(connection, matching)
 
 
-async def expired_among(connection: AsyncConnection, matching: Select[tuple[UUID]]) -> list[UUID]:
+async def expired_among(connection: AsyncConnection, matching: Select[UUID]) -> list[UUID]:
     # As a column, the test cannot tempt the planner to read every tenant's expired sessions.
     rows = await connection.execute(matching.add_columns(_EXPIRED))
     return [key for key, expired in rows if expired]

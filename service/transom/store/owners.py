@@ -23,7 +23,7 @@ async def lock(connection: AsyncConnection, tenant: str, owner: str, *, shared: 
     await locks.take(connection, key_of(tenant, owner), shared=shared)
 
 
-def owned(tenant: str, owner: str) -> Select[tuple[UUID]]:
+def owned(tenant: str, owner: str) -> Select[UUID]:
     """A query for the keys of an owner's sessions, those that have expired included."""
     return select(sessions.c.key).where(sessions.c.tenant == tenant, sessions.c.owner == owner)
 

@@ -1,8 +1,9 @@
 """The sections that are kept on a session or on an owner, each as JSON."""
 
+from functools import cache
 from uuid import UUID
 
-from sqlalchemy import Table, delete, func, select
+from sqlalchemy import ColumnElement, Select, Table, bindparam, delete, func, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -13,9 +14,11 @@ class StoredSections:
     """The sections of one session, or of one owner."""
 
     def __init__(self, connection: AsyncConnection, table: Table, key: UUID) -> None:
-        self._connection, self._table = connection, table
-        self._key = {table.primary_key.columns[0].name: key}
-        self._here = table.primary_key.columns[0] == key
+        self._connection, self._table, self._key = connection, table, key
+
+    @property
+    def _here(self) -> ColumnElement[bool]:
+        return self._table.primary_key.columns[0] == self._key
 
     async def find(self, name: str) -> bytes | None:
         statement = select(self._table.c.body).where(self._here, self._table.c.name == name)
@@ -24,13 +27,11 @@ class StoredSections:
 
     async def read_all(self) -> dict[str, bytes]:
         """All of them, in the order of their names."""
-        rows = await self._connection.execute(
-            select(*self._table.c["name", "body"]).where(self._here)
-        )
+        rows = await self._connection.execute(_all_in(self._table), {"key": self._key})
         return dict(sorted(rows.tuples()))
 
     async def put(self, name: str, body: bytes) -> None:
-        statement = insert(self._table).values(**self._key, name=name, body=body)
+        statement = insert(self._table).values((self._key, name, body))
         await self._connection.execute(
             statement.on_conflict_do_update(
                 self._table.primary_key, set_={"body": statement.excluded.body}
@@ -49,6 +50,13 @@ class StoredSections:
         size = func.coalesce(func.sum(func.length(self._table.c.body)), 0)
         statement = select(func.count(), size).where(self._here)
         return (await self._connection.execute(statement)).tuples().one()
+
+
+@cache
+def _all_in(table: Table) -> Select[str, bytes]:
+    """Built once, since every window of an owner's session runs it."""
+    key = table.primary_key.columns[0]
+    return select(table.c.name, table.c.body).where(key == bindparam("key"))
 
 
 def of_session(connection: AsyncConnection, key: UUID) -> StoredSections:
