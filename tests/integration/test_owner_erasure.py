@@ -52,10 +52,12 @@ def test_after_every_kind_of_write_no_table_holds_their_text_or_name(http, url, 
     ok(http.post(f"/v1/sessions/{ada.name}/fork", json={}, headers=keyed()), 201)
     adopted = Session(http, messages=[user(SECRET)])
     ok(adopted.request("PATCH", "", {"owner": ada.name}, headers=keyed()))
+    recalling = {"recall_tokens": 500, "recall_scope": "owner", "recall_query": SECRET}
+    assert ada.session(messages=[user()]).window(record=True, **recalling)["recalled"]
     assert "transom_receipts" not in tables_holding(url, ada.name, SECRET)
     assert "transom_recording_parts" in tables_holding(url, SECRET)
 
-    assert ok(ada.erase(headers=keyed())) == {"deleted": len(WRITES) - 1 + 3}
+    assert ok(ada.erase(headers=keyed())) == {"deleted": len(WRITES) - 1 + 4}
     assert tables_holding(url, ada.name, SECRET) == set()
     label = digest("default", "user", ada.name)
     assert sql(url, "SELECT FROM transom_labels WHERE label = $1", label) == []
