@@ -50,6 +50,7 @@ def use_messages(client, name):
     client.replace_messages(name, [system()])
     assert client.window(name, append=user(), max_tokens=100).messages == [system(), user()]
     assert client.window(name).token_count == 15
+    assert client.request("GET", f"/v1/sessions/{name}/window")["token_count"] == 15
     assert client.fit(chat(5), max_messages=1).dropped.messages == 4
 
 

@@ -75,7 +75,8 @@ def violations(model, format, messages, *, system=None):
     if format != "anthropic" and not model.startswith("gpt"):
         found = [text for text in found if not text.startswith(("id:", "name:"))]  # OpenAI's own.
     if "claude" not in model:
-        found = [text for text in found if not text.startswith("system: in the list")]
+        claudes_own = ("system: in the list", "compaction: a signed block")
+        found = [text for text in found if not text.startswith(claudes_own)]
     request = Request(format, messages, list(_turns(format, messages)))
     return found + excess + [text for rule in (*_ALL, *MODELS[model]) for text in rule(request)]
 
@@ -152,6 +153,8 @@ def _turns(format, messages):
 
 def _turn(message):
     content, kind = message.get("content"), message.get("type") or ""
+    if kind == "compaction_trigger":  # It asks something of the server, and is no one's turn.
+        return Turn("system")
     blocks = content if isinstance(content, list) else [{"type": "text", "text": content or ""}]
     text = "".join(block.get("text", f"<{block['type']}>") for block in blocks)
     if kind.endswith("_output") or any(block["type"] == "tool_result" for block in blocks):

@@ -202,7 +202,7 @@ def _check_the_count(made, entries, target, extras):
     mended = any("repaired" in record["changes"] for record in made.records)
     joined = target.output.has_system_field and systems > 1
     joined |= mended and any(f.one_result_message for f in (target.source, target.output))
-    spare = reasoning + _split_batches(made, target) + _repeated_items(entries, kept, target)
+    spare = reasoning + _split_batches(made, target) + _repeated_items(made, entries, target)
     spare += _merged_framing(made, target, extras) + sum(map(bool, unhurried)) * counter.batch(
         2, []
     )
@@ -225,14 +225,19 @@ def _merged_framing(made, target, extras):
     return spare
 
 
-def _repeated_items(entries, kept, target):
-    """An item whose id was used is removed after the plan is made, with its step's reasoning."""
+def _repeated_items(made, entries, target):
+    """An item whose id was used is removed after the plan is made.
+
+    Its step's reasoning goes with it, and so do its answer and other items' references to it.
+    """
     if target.converts or not target.dialect.checks_item_ids:
         return 0
     items = [str(json.loads(entry.body)["id"]) for entry in entries if entry.traits & FOLLOWER]
-    left_out = [entry for entry in entries if entry.seq - 1 not in kept]
-    tokens = sum(entry.tokens for entry in left_out if entry.traits & (FOLLOWER | THINKING))
-    return tokens if len(set(items)) < len(items) else 0
+    if len(set(items)) == len(items):
+        return 0
+    sent = {record["id"]: record["tokens"] for record in made.records}
+    affected = [e for e in entries if e.traits & (FOLLOWER | THINKING) or e.kind == RESULT]
+    return sum(max(0, entry.tokens - sent.get(str(entry.seq - 1), 0)) for entry in affected)
 
 
 def _split_batches(made, target):

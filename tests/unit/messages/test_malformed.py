@@ -146,4 +146,5 @@ def test_a_damaged_item_is_refused_at_once_or_can_be_listed_in_a_conversation(ru
     for item in run:
         with suppress(InvalidRequestError):
             [entry] = stored([item], "openai_responses")
-            assert display.item(entry.body, 1, 1).keys() >= {"id", "type"}
+            shown = display.item(entry.body, 1, 1)
+            assert shown.keys() >= {"id", "type"} if display.is_listed(item) else shown is None
