@@ -37,6 +37,7 @@ def upgrade() -> None:
         "transom_recording_parts",
         "hash",
         "used_at",
+        sa.Column("version", sa.BigInteger(), nullable=False),
         sa.Column("first_source", sa.BigInteger()),
         sa.Column("last_source", sa.BigInteger()),
         sa.Column("erased_by", sa.BigInteger()),

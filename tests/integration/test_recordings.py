@@ -7,6 +7,8 @@ from itertools import count
 from random import Random
 from uuid import uuid4
 
+import pytest
+
 from tests.support.api import (
     Session,
     assistant,
@@ -83,6 +85,14 @@ def test_a_retried_turn_is_recorded_once_unless_its_window_differs(http):
     assert listed(session) == [other["window_id"], first["window_id"]]
 
 
+def test_a_retry_with_other_text_of_the_same_size_has_its_own_recording(http):
+    session, key = Session(http, policy=RECORD), {"Idempotency-Key": "k"}
+    for text in ("Be kind.", "Be mean."):
+        body = {"append": user(), "instructions": text}
+        window = ok(session.request("POST", "/window", body, headers=key))
+        assert without(read(session, window), *ADDED) == window
+
+
 def test_windows_at_once_are_all_recorded(http):
     session = Session(http, messages=chat(3), policy=RECORD)
     with ThreadPoolExecutor(8) as pool:
@@ -101,7 +111,9 @@ def test_the_list_has_pages_and_a_range_of_time(http):
     assert listed(session, after=page["next"]) == [c]
     time = page["data"][1]["created_at"]
     assert (listed(session, since=time), listed(session, before=time)) == ([a, b], [c])
-    for query in ({"since": "Tuesday"}, {"before": "2026-01-01T00:00:00"}, {"after": "x"}):
+    assert listed(session, since="0001-01-01T00:00:00Z", before="9999-12-31T23:59:59Z") == [a, b, c]
+    times = ("Tuesday", "2026-01-01T00:00:00", "0001-01-01T00:00:00+14:00")
+    for query in (*({"since": t} for t in times), {"before": times[2]}, {"after": "x"}):
         problem(session.request("GET", "/windows", **query), 422, "invalid_request")
 
 
@@ -132,6 +144,67 @@ def test_an_erased_message_leaves_the_system_field_but_the_prompt_never_does(htt
     recording = read(session, window)
     assert (recording["system"], recording["messages"]) == ("First.", [])
     assert recording["erased"] == window["message_ids"][1:]
+
+
+@pytest.mark.parametrize("before", [[], [user()], [system("An older prompt.")]])
+def test_the_prompt_and_its_labels_stay_however_it_came_to_be_first(http, before):
+    prompt = {"message": system(), "metadata": {"v": 1}, "external_id": "p", "original": [1]}
+    session = Session(http, messages=[*before, prompt, user()], policy=RECORD)
+    if before:
+        ok(session.request("DELETE", "/messages/0"))
+    window = session.window(include="originals")
+    ok(session.request("PUT", "/system-prompt", {"content": "Another."}))
+    ok(session.request("DELETE", "/messages/0"))
+    assert without(read(session, window), *ADDED) == window
+
+
+def test_a_later_system_message_is_not_taken_for_the_prompt(http):
+    session = Session(http, messages=[*chat(4), system("Secret."), user()], policy=RECORD)
+    ok(session.request("DELETE", "/messages/0"))
+    window = session.window(max_messages=1)
+    ok(session.request("DELETE", "/messages/-2"))
+    assert window["messages"] == [system("Secret."), user()]
+    assert read(session, window)["messages"] == [user()]
+
+
+def summarised(session, **summary):
+    ok(session.request("PUT", "/summary", {"text": "The gist.", **summary}))
+    window = session.window(max_messages=2)
+    assert "The gist." in str(window["messages"])
+    return window
+
+
+def test_a_prompt_that_explains_the_summary_does_not_go_with_it(http):
+    prompt = system("<conversation_summary>\nis what was said before.")
+    session = Session(http, messages=[prompt, *chat(7)], policy=RECORD)
+    window = summarised(session, through=3)
+    ok(session.request("DELETE", "/messages/1"))
+    assert read(session, window)["messages"] == [prompt, *window["messages"][2:]]
+
+
+def test_a_summary_goes_only_with_a_branch_that_it_covered(http):
+    session = Session(http, messages=chat(2), policy=RECORD)
+    session.post(messages=chat(8, 1), rewind_from=1, keep_branch=True)
+    window = summarised(session, through=3)
+    session.post(messages=[], rewind_to=0, keep_branch=True)
+    for branch, stays in zip(session.branches(), (True, False), strict=True):
+        ok(session.request("DELETE", f"/branches/{branch['id']}"), 204)
+        assert ("The gist." in str(read(session, window))) == stays
+
+
+@pytest.mark.parametrize("through", [0, None])
+def test_a_summary_of_no_stored_message_does_not_go_with_the_prompt(http, through):
+    session = Session(http, messages=[system(), *chat(7)], policy=RECORD)
+    window = summarised(session, through=through)
+    ok(session.request("PUT", "/system-prompt", {"content": "Another."}))
+    assert without(read(session, window), *ADDED) == window
+
+
+def test_an_imported_summary_of_evicted_messages_leaves_the_recordings_when_it_is_deleted(http):
+    session = Session(http, messages=[system(), *chat(7)], policy=RECORD)
+    window = summarised(session, through=None, covers_evicted=True)
+    ok(session.request("DELETE", "/summary"), 204)
+    assert "The gist." not in str(read(session, window))
 
 
 def test_a_window_is_recorded_whole_after_the_recordings_were_erased(http):

@@ -7,7 +7,7 @@ from statistics import median
 
 import pytest
 from anthropic.types import Message
-from google.genai.types import GenerateContentResponse
+from google.genai.types import GenerateContentResponse, GenerateContentResponseUsageMetadata
 from openai.types.chat import ChatCompletion
 from openai.types.responses import Response
 
@@ -123,6 +123,33 @@ def test_text_that_no_report_has_measured_keeps_its_estimate(http):
     assert session.window()["token_count"] >= before + dense["tokens"] + edited["tokens"]
 
 
+@pytest.mark.parametrize(
+    "write",
+    [
+        ("POST", "/messages", {"rewind_from": -1}),
+        ("DELETE", "/messages/-1"),
+        ("PUT", "/messages/-1", assistant("Hey")),
+        ("PUT", "/messages/-2", user("Yo")),
+        ("DELETE", "/messages/0"),
+    ],
+    ids=str,
+)
+def test_an_edit_does_not_let_a_correction_move_the_cut_back(http, write):
+    history = [user("word " * 40), assistant("word " * 40)] * 30
+    session = Session(http, messages=history, policy={"max_tokens": 1500}, **UNKNOWN)
+    window = session.window(append=user())
+    session.post(messages=[assistant()], usage={"prompt_tokens": window["token_count"] // 2})
+    assert session.request(*write).is_success
+    assert session.window()["message_ids"][0] == window["message_ids"][0]
+
+
+def test_a_reply_that_is_made_again_keeps_the_correction(http):
+    session = Session(http, policy={"max_tokens": 10**5}, **UNKNOWN)
+    count = session.window(append=user("word " * 500))["token_count"]
+    session.post(messages=[assistant()], usage={"prompt_tokens": count - 200})
+    assert session.window(rewind_from=-1)["token_count"] == count - 200
+
+
 def test_a_correction_is_for_one_session_and_one_model(http):
     session = Session(http, policy={"max_tokens": 10**5}, **UNKNOWN)
     assert taught(session, lambda count: {"prompt_tokens": count - 200}) == -200
@@ -189,6 +216,45 @@ def test_bad_usage_is_named_and_nothing_is_stored(http, body, says):
     assert session.messages() == []
 
 
+@pytest.mark.parametrize(
+    "usage",
+    [
+        {"promptTokens": None, "completionTokens": None},
+        {"inputTokenDetails": {}, "outputTokenDetails": {}},
+        {"trafficType": "ON_DEMAND"},
+        GenerateContentResponseUsageMetadata().model_dump(),
+    ],
+)
+def test_a_report_that_the_provider_left_blank_does_not_cost_the_reply(http, usage):
+    [record] = Session(http).post(messages=[assistant()], usage=usage)["data"]
+    assert "reported" not in record
+
+
+def cost(http, model, usage):
+    [record] = Session(http, model=model).post(messages=[assistant()], usage=usage)["data"]
+    return record["reported"]["cost_usd"]
+
+
+def test_a_fine_tuned_model_does_not_get_the_price_of_its_base(http):
+    base = "gpt-4o-mini-2024-07-18"
+    for name in (f"ft:{base}:org::id", f"openai/ft:{base}:org::id", f"openai:ft:{base}:org::id"):
+        assert cost(http, name, USAGE) > cost(http, base, USAGE)
+    assert cost(http, "ft:gpt-4.1-nano-2025-04-14:org::id", USAGE) is None
+
+
+def test_an_hour_in_the_cache_costs_the_same_in_either_shape(http):
+    written = {"inputTokens": 5, "cacheWriteInputTokens": 1000}
+    short, *long = (
+        cost(http, "claude-sonnet-4-5", written | more)
+        for more in (
+            {},
+            {"cacheDetails": [{"ttl": "1h", "inputTokens": 1000}]},
+            {"cache_creation": {"ephemeral_1h_input_tokens": 1000}},
+        )
+    )
+    assert short < long[0] == long[1]
+
+
 def test_metrics_count_reported_tokens_under_names_that_no_caller_chose(http, name):
     def reported():
         lines = re.findall(r"^transom_reported_(\S+) (\S+)$", http.get("/metrics").text, re.M)
@@ -245,6 +311,13 @@ def test_the_client_does_not_choose_among_several_replies(client, name):
     answer = ChatCompletion.construct(choices=[{"message": assistant()}] * 2, usage=USAGE)
     with pytest.raises(InvalidRequestError, match="2 `choices`"):
         client.append(name, answer, create=True)
+
+
+def test_the_client_gives_no_reply_the_usage_of_another(client, name):
+    history = [user(), ANSWERS["openai_chat"], user(), assistant()]
+    assert client.append(name, history, create=True).data[-1].reported is None
+    empty = Response.construct(object="response", output=[], usage=TOKENS)
+    assert client.append(name, empty).data == []
 
 
 def test_a_call_with_the_callers_own_key_can_still_be_repeated(client, name):

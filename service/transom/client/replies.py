@@ -9,6 +9,7 @@ from transom.client.wire import as_list
 from transom.errors import InvalidRequestError
 
 _MAX_SESSIONS = 10_000
+_MODELS_ROLES = ("assistant", "model")
 
 
 class LastWindows:
@@ -34,8 +35,12 @@ class LastWindows:
             window_id = self._ids.pop(session_id, None)
         opened = [_open(each) for each in as_list(given)]
         found: dict[str, Any] = {}
-        if reports := [usage for _, usage in opened if usage is not None]:
-            found["usage"] = reports[-1]
+        # The server gives `usage` to the last reply, so that of an earlier one must not be sent.
+        for messages, usage in opened:
+            if messages and usage is not None:
+                found["usage"] = usage
+            elif messages and _field(messages[0], "role") in _MODELS_ROLES:
+                found.pop("usage", None)
         # A caller with a key of their own may repeat the call, whose body must then be the same.
         if window_id is not None and options.get("idempotency_key") is None:
             found["window_id"] = window_id
@@ -44,23 +49,23 @@ class LastWindows:
 
 def _open(given: Any) -> tuple[list[Any], Any]:
     """The messages in a provider's whole answer, and its usage. Anything else is one message."""
-
-    def field(of: Any, name: str) -> Any:
-        return of.get(name) if isinstance(of, Mapping) else getattr(of, name, None)
-
-    usage, output = field(given, "usage"), field(given, "output")
-    if field(given, "role") is not None:  # Anthropic's answer is itself the message.
-        return [given], usage if field(given, "type") == "message" else None
-    if (choices := field(given, "choices")) is not None:
-        return [field(_only(choices, "choices"), "message")], usage
-    if (candidates := field(given, "candidates")) is not None:
-        usage = field(given, "usage_metadata") or field(given, "usageMetadata")
-        return [field(_only(candidates, "candidates"), "content")], usage
-    if field(given, "object") == "response":
+    usage, output = _field(given, "usage"), _field(given, "output")
+    if _field(given, "role") is not None:  # Anthropic's answer is itself the message.
+        return [given], usage if _field(given, "type") == "message" else None
+    if (choices := _field(given, "choices")) is not None:
+        return [_field(_only(choices, "choices"), "message")], usage
+    if (candidates := _field(given, "candidates")) is not None:
+        usage = _field(given, "usage_metadata") or _field(given, "usageMetadata")
+        return [_field(_only(candidates, "candidates"), "content")], usage
+    if _field(given, "object") == "response":
         return list(output), usage
-    if field(given, "stopReason") is not None and field(output, "message") is not None:
+    if _field(given, "stopReason") is not None and _field(output, "message") is not None:
         return [output["message"]], usage
     return [given], None
+
+
+def _field(of: Any, name: str) -> Any:
+    return of.get(name) if isinstance(of, Mapping) else getattr(of, name, None)
 
 
 def _only(alternatives: Any, name: str) -> Any:

@@ -37,9 +37,11 @@ class Note(Struct, frozen=True, array_like=True, kw_only=True):
     removed_thinking: Ranges
     is_recorded: bool = False
     is_outdated: bool = False
-    """Messages have been edited or removed since."""
+    """A message up to `last_seq` has been edited or removed since."""
     recall: tuple[int, datetime] | None = None
     """A hash of the turn and its query, and the time up to which other sessions were searched."""
+    checksum: int = 0
+    """Of its recording, if it has one. It tells a retry whether that is of the same window."""
 
 
 class Notes(Struct, frozen=True, array_like=True):
@@ -73,14 +75,16 @@ class Notes(Struct, frozen=True, array_like=True):
         return replace(self, measurements=(new, *others)[:_MAX_MEASUREMENTS])
 
     def after_edit_of(self, seq: int) -> Self:
-        """The notes once messages from the number `seq` on have been edited or removed."""
-        return replace(
-            self,
-            recent=tuple(replace(note, is_outdated=True) for note in self.recent),
-            measurements=tuple(
-                replace(each, through=min(each.through, seq - 1)) for each in self.measurements
-            ),
-        )
+        """The notes once messages from the number `seq` on have been edited or removed.
+
+        A measurement that frees room is kept only with a note that says where the cut was.
+        Without one, dropped messages would come back into that room.
+        """
+        recent = [replace(n, is_outdated=True) if n.last_seq >= seq else n for n in self.recent]
+        has_cut = {note.model for note in recent if not note.is_outdated}
+        kept = (each for each in self.measurements if each.model in has_cut or each.excess < 0)
+        measurements = (replace(each, through=min(each.through, seq - 1)) for each in kept)
+        return replace(self, recent=tuple(recent), measurements=tuple(measurements))
 
 
 @lru_cache(1024)

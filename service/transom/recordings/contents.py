@@ -31,6 +31,16 @@ class Account(Struct, frozen=True, array_like=True):
     changes: list[Change]
     section: str | None
     sources: list[int]
+    labels: int | None = None
+    """For the system prompt, which may be gone when this is read: the hash of its `Labels`."""
+
+
+class Labels(Struct, frozen=True, array_like=True):
+    """What the caller stored with a message, as its record shows it."""
+
+    metadata: bytes | None = None
+    external_id: str | None = None
+    original: bytes | None = None
 
 
 class Piece(Struct, frozen=True, array_like=True):

@@ -14,7 +14,7 @@ from transom.compose.result import Notice, SectionReport, WindowRecord
 from transom.errors import InvalidRequestError, WindowNotFoundError
 from transom.messages import FORMATS, jsontext
 from transom.recordings import quoting
-from transom.recordings.contents import Account, Chunk, Contents, Figures, Piece
+from transom.recordings.contents import Account, Chunk, Contents, Figures, Labels, Piece
 from transom.recordings.retention import lifetime
 from transom.recordings.shapes import Recording, RecordingQuery, RecordingSummary
 from transom.runtime.caller import Caller, Outcome
@@ -30,6 +30,7 @@ from transom.store.sessions import SessionRow
 
 _REPORTS = msgspec.json.Decoder(tuple[list[Notice], dict[str, SectionReport]])
 _QUOTES = msgspec.msgpack.Decoder(list[Quote])
+_LABELS = msgspec.msgpack.Decoder(Labels)
 _CHUNK = msgspec.msgpack.Decoder(Chunk)
 
 
@@ -111,10 +112,8 @@ class _Loaded(Struct, kw_only=True):
         contents, format = self.contents, FORMATS[self.contents.format]
         kept = [(piece, body) for piece in self.messages if (body := self._body(piece))]
         warnings, context = _REPORTS.decode(self.parts[contents.reports].body or b"")
-        lines, reports = (
-            [*quoting.lines_of(self.quotes, self.quoted)],
-            [*map(recalled, self.quotes)],
-        )
+        lines = list(quoting.lines_of(self.quotes, self.quoted))
+        reports = list(map(recalled, self.quotes))
         gone = [each.message_id for each, line in zip(reports, lines, strict=True) if line is None]
         recording = Recording(
             **fields,
@@ -148,20 +147,25 @@ class _Loaded(Struct, kw_only=True):
         return sorted(causes | (set(named) - self.sources.keys()))
 
     def _record(self, account: Account, id_of: Callable[[int], str]) -> WindowRecord:
-        """A message's labels are not recorded, so that changing one leaves no copy of the old."""
         message_ids = list(map(id_of, account.sources))
-        first = self.sources.get(account.sources[0]) if account.sources else None
+        labels = self._labels(account)
         return WindowRecord(
             id=message_ids[0] if message_ids else None,
             tokens=account.tokens,
-            metadata=Raw((first and first.metadata) or b"{}"),
+            metadata=Raw(labels.metadata or b"{}"),
             reason=account.reason,
             changes=account.changes,
             message_ids=message_ids,
             section=account.section or UNSET,
-            external_id=(first and first.external_id) or UNSET,
-            original=Raw(first.original) if first and first.original else UNSET,
+            external_id=labels.external_id or UNSET,
+            original=Raw(labels.original) if labels.original else UNSET,
         )
+
+    def _labels(self, account: Account) -> Labels | Source:
+        """Only the prompt's are recorded, so that changing another's leaves no copy of the old."""
+        if account.labels is not None:
+            return _LABELS.decode(self.parts[account.labels].body or b"")
+        return self.sources[account.sources[0]] if account.sources else Labels()
 
 
 async def _load(
@@ -175,6 +179,7 @@ async def _load(
     texts = {piece.text for piece in (*system, *messages) if piece.text is not None}
     seqs = [seq for first, last in contents.sources for seq in range(first, last + 1)]
     texts |= {contents.tools, contents.reports, contents.quotes or contents.tools}
+    texts |= {each.account.labels for each in messages if each.account and each.account.labels}
     parts = await read_parts(texts)
     quotes = [] if contents.quotes is None else _QUOTES.decode(parts[contents.quotes].body or b"")
     return _Loaded(

@@ -3,11 +3,14 @@
 from collections.abc import Collection, Iterable
 from hashlib import blake2b
 from itertools import groupby
+from operator import attrgetter
 from time import monotonic
 from typing import Any
+from zlib import crc32
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct
+from msgspec.structs import replace
 
 from transom.compose.layout import Layout
 from transom.compose.notes import Notes
@@ -17,7 +20,15 @@ from transom.compose.result import Window, WindowRecord
 from transom.messages import FormatName, jsontext
 from transom.messages.facts import RESULT, SYSTEM
 from transom.recordings import quoting
-from transom.recordings.contents import CHUNK_LENGTH, Account, Chunk, Contents, Figures, Piece
+from transom.recordings.contents import (
+    CHUNK_LENGTH,
+    Account,
+    Chunk,
+    Contents,
+    Figures,
+    Labels,
+    Piece,
+)
 from transom.recordings.retention import refresh_seconds
 from transom.runtime.service import Service, StoredParts
 from transom.store.recordings import NewRecording, Part
@@ -25,7 +36,7 @@ from transom.store.sessions import SessionState
 from transom.window.policy import Policy
 from transom.window.rows import Entry
 
-_SUMMARY_TAG = b"conversation_summary"
+_SUMMARY_START, _SUMMARY_END = b"<conversation_summary>", b"</conversation_summary>"
 _RECALL_TAG = b"recalled_messages"
 _BYTES_PER_HASH = 80
 _encode = msgspec.msgpack.Encoder().encode
@@ -53,6 +64,10 @@ class Recorder:
         self._refresh = refresh_seconds(service.settings)
         self._parts: dict[int, Part] = {}
         self._lines: list[Line] = []
+        self._prompt: int | None = None
+        self._summary: bytes | None = None
+        self.checksum = 0
+        """Set by `record`. Two recordings of the same window have the same checksum."""
         self._known = StoredParts(0, notes.erasures, monotonic(), frozenset())
         # The earlier recording is not in the notes if it was lost in a fail-over.
         if (
@@ -68,9 +83,10 @@ class Recorder:
         window, (system, messages) = subject.window, subject.layout.final
         recalls = [block for block in subject.layout.blocks if isinstance(block, QuotingBlock)]
         self._lines = [line for block in recalls for line in block.lines]
+        self._prompt, self._summary = _prompt_in(subject.layout), _summary_in(subject.layout)
         pieces = self._pieces(messages, subject)
         if isinstance(window.records, list):
-            pieces = list(map(_with_account, pieces, messages, window.records))
+            pieces = list(map(self._with_account, pieces, messages, window.records))
         places = iter([message.seq // CHUNK_LENGTH for message in messages])
         chunks = [list(chunk) for _, chunk in groupby(pieces, key=lambda _: next(places))]
         contents = Contents(
@@ -84,6 +100,8 @@ class Recorder:
             has_originals=subject.has_originals,
             quotes=self._add(_encode([line.quote for line in self._lines])) if recalls else None,
         )
+        # A retry lacks the warnings of the write, which are among the reports.
+        self.checksum = crc32(_encode([replace(contents, reports=0), subject.policy]))
         new = [part for hash, part in self._parts.items() if hash not in self._known.hashes]
         return NewRecording(number, _figures(subject), _encode(contents), new, self._refresh)
 
@@ -93,7 +111,7 @@ class Recorder:
         self._service.stored_parts.put(self._session.key, known, _BYTES_PER_HASH * len(self._parts))
 
     def _pieces(self, messages: list[Entry], subject: Subject) -> Chunk:
-        special = {self._session.first_seq, *subject.respelled}
+        special = {self._prompt, *subject.respelled}
         return [
             self._piece(message, subject)
             if isinstance(message, Rendered) or message.seq in special
@@ -104,7 +122,7 @@ class Recorder:
     def _piece(self, message: Entry, subject: Subject) -> int | Piece:
         body, sources = message.body or b"", sources_of(message)
         # The system prompt is recorded as a text of its own, which outlives the stored one.
-        seqs = [source.seq for source in sources if not self._is_prompt(source)]
+        seqs = [source.seq for source in sources if source.seq != self._prompt]
         if not sources and message.kind == RESULT:
             seqs = [message.seq]  # A stand-in goes with the call that it answers.
         elif len(seqs) == 1 and _is_as_stored(message) and seqs[0] not in subject.respelled:
@@ -112,13 +130,30 @@ class Recorder:
         made_from = seqs
         if self._lines and _RECALL_TAG in body:
             body = quoting.with_holes(body, self._lines)
-        if subject.window.summary and _SUMMARY_TAG in body:
-            first = self._session.first_seq + any(map(self._is_prompt, subject.layout.sources))
-            made_from = [first, self._session.summary_through or first, *seqs]
+        if self._summary and self._summary in body:
+            made_from = [*self._summarised(), *seqs]
         return Piece(seqs, self._add(body, made_from))
 
-    def _is_prompt(self, source: Entry) -> bool:
-        return source.seq == self._session.first_seq and source.kind == SYSTEM
+    def _with_account(self, piece: int | Piece, message: Entry, record: WindowRecord) -> Piece:
+        seqs, labels = [source.seq for source in sources_of(message)], None
+        if seqs[:1] == [self._prompt]:
+            original = None if record.original is UNSET else jsontext.encode(record.original)
+            given = Labels(bytes(record.metadata), record.external_id or None, original)
+            labels = self._add(_encode(given))
+        section = record.section or None
+        account = Account(record.tokens, record.reason, record.changes, section, seqs, labels)
+        if isinstance(piece, int):
+            return Piece([piece], None, account)
+        return Piece(piece.sources, piece.text, account)
+
+    def _summarised(self) -> list[int]:
+        """Numbers whose range holds all that the summary covers, apart from the system prompt."""
+        session = self._session
+        first = session.first_seq if self._prompt is None else self._prompt + 1
+        last = session.summary_through
+        stored = [first, last] if last is not None and first <= last else []
+        is_last_copy = session.summary_covers_evicted and session.first_evicted is not None
+        return [*stored, *([session.first_evicted or 0] if is_last_copy else [])]
 
     def _add(self, body: bytes, made_from: Collection[int] = ()) -> int:
         span = (min(made_from), max(made_from)) if made_from else ()
@@ -128,19 +163,32 @@ class Recorder:
         return hash
 
 
+def _prompt_in(layout: Layout) -> int | None:
+    """The number of the system prompt, which is the history's first message, if the window has it.
+
+    Once earlier messages have been removed, it is not at `first_seq`. Only reading could then show
+    that none is left before it, so it is enough that no user message is.
+    """
+    history, first = layout._history, min(layout.sources, key=attrgetter("seq"), default=None)
+    if first is None or first.kind != SYSTEM or first.effect:
+        return None
+    totals, opener = history.totals, history.first_opener
+    may_lead = not totals.is_dense and (opener is None or first.seq < opener.seq)
+    return first.seq if first.seq == totals.first_seq or may_lead else None
+
+
+def _summary_in(layout: Layout) -> bytes | None:
+    """The summary as it stands in the JSON of its message, even if that is merged with others."""
+    inserts = (insert for block in layout.blocks for insert in block.inserts)
+    body = next((insert.body for insert in inserts if insert.reason == "summary"), None)
+    return body and body[body.index(_SUMMARY_START) : body.rindex(_SUMMARY_END)]
+
+
 def _is_as_stored(message: Entry) -> bool:
     """A source may itself be in a shorter form than the stored one. Its `size` then tells."""
     [source, *others] = sources_of(message)
     is_whole = len(source.body or b"") + len(source.metadata or b"") == source.size
     return is_whole and not others and message.body == source.body
-
-
-def _with_account(piece: int | Piece, message: Entry, record: WindowRecord) -> Piece:
-    seqs = [source.seq for source in sources_of(message)]
-    account = Account(record.tokens, record.reason, record.changes, record.section or None, seqs)
-    if isinstance(piece, int):
-        return Piece([piece], None, account)
-    return Piece(piece.sources, piece.text, account)
 
 
 def _runs(seqs: Iterable[int]) -> list[tuple[int, int]]:

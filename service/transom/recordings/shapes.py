@@ -1,11 +1,12 @@
 """What callers send to read recordings, and get back."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
 from transom.compose.result import Dropped, Window
+from transom.errors import InvalidRequestError
 from transom.messages import FormatName
 from transom.sessions.shapes import Paging, Reported
 from transom.window.policy import Policy
@@ -16,6 +17,12 @@ _Time = Annotated[datetime, Meta(tz=True)]
 class RecordingQuery(Paging):
     since: Annotated[_Time | None, Meta(description="Only those from this time on.")] = None
     before: Annotated[_Time | None, Meta(description="Only those before this time.")] = None
+
+    def __post_init__(self) -> None:
+        try:
+            self.since, self.before = (t and t.astimezone(UTC) for t in (self.since, self.before))
+        except OverflowError:
+            raise InvalidRequestError("In UTC, a time must be in the years 1 to 9999.") from None
 
 
 class RecordingSummary(Struct, kw_only=True):

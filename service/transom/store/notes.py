@@ -23,8 +23,8 @@ _RECORDING = """,
     ),
     parts AS (
         INSERT INTO transom_recording_parts AS old
-            (session_key, used_at, hash, first_source, last_source, body)
-        SELECT :key, statement_timestamp(), new.* FROM session, unnest(
+            (session_key, used_at, version, hash, first_source, last_source, body)
+        SELECT :key, statement_timestamp(), version, new.* FROM session, unnest(
             CAST(:hashes AS int8[]), CAST(:first_sources AS int8[]),
             CAST(:last_sources AS int8[]), CAST(:part_bodies AS bytea[])
         ) AS new

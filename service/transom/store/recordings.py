@@ -169,6 +169,8 @@ async def erase_texts(connection: AsyncConnection, key: UUID, erasure: Erasure) 
     erased = [rows.session_key == key, rows.seq.between(low, high)]
     erased += [] if erasure.seqs is None else [_among(rows.seq, erasure.seqs)]
     erased += [] if erasure.branch is None else [rows.branch == erasure.branch]
+    # A branch's number is the version at which its messages left the history.
+    erased += [rows.branch > parts.version] if erasure.in_branches else []
     erased += [~rows.pinned] if erasure.spares_pins else []
     sources = select(rows.seq).where(rows.seq.between(parts.first_source, parts.last_source))
     source = sources.where(*erased).order_by(rows.seq).limit(1).scalar_subquery()

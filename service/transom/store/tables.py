@@ -253,6 +253,8 @@ recording_parts = Table(
     _session_key(),
     Column("hash", BigInteger, primary_key=True),
     _required("used_at", DateTime(timezone=True)),
+    # The session's version when it was first stored. It holds nothing of the branches made by then.
+    _required("version", BigInteger),
     # For a text that was made from messages, the range of their numbers. When one of them is
     # erased, the body becomes null, and `erased_by` names that message.
     Column("first_source", BigInteger),

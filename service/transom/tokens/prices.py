@@ -1,5 +1,6 @@
 """What a reply cost, by the list prices that genai-prices bundles."""
 
+import re
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,9 @@ from transom.tokens.usage import Usage
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
     from genai_prices.types import Provider as Vendor
+
+_FINE_TUNED = re.compile(r"(?:^|[/:])(ft:.*|[^/:]*\.ft-.*)")
+"""OpenAI's and Azure's names for such a model, after any gateway's prefix."""
 
 
 def cost_usd(model: str, usage: Usage) -> float | None:
@@ -52,6 +56,8 @@ def _listing(name: str) -> "tuple[Vendor, ModelInfo] | None":
         *([(vendors["aws"], rest or prefix)] if not bare.startswith(rest or prefix) else []),
         *((maker, spelling) for maker in makers for spelling in (bare, model_names.undated(bare))),
     ]
+    if tuned := _FINE_TUNED.search(name.lower()):  # It costs more than its base model.
+        places = [(maker, tuned[1]) for maker in makers]
     for vendor, spelling in places:
         if (listed := vendor.find_model(spelling)) is not None:
             return vendor, listed

@@ -47,6 +47,9 @@ _OUTPUT = ("completion_tokens", "candidatesTokenCount", "outputTokens.total", "o
 _SEARCHES = "server_tool_use.web_search_requests"
 _WORK_OF_TOOLS = (_SEARCHES, "server_tool_use.web_fetch_requests", "toolUsePromptTokenCount")
 
+# A report that has no counts is known by their names, or by what an SDK writes beside them.
+_IN_BLANK_REPORTS = (*_WHOLE_INPUT, "input_tokens", *_OUTPUT, "inputTokenDetails", "trafficType")
+
 
 class Usage(Struct, frozen=True, kw_only=True):
     input_tokens: int
@@ -61,12 +64,17 @@ class Usage(Struct, frozen=True, kw_only=True):
     """Whether `input_tokens` is the size of the request, as far as the report itself shows."""
 
 
-def read_usage(report: Mapping[str, Any]) -> Usage:
-    """Raises `InvalidRequestError` if `report` is not in a shape that is known."""
+def read_usage(report: Mapping[str, Any]) -> Usage | None:
+    """None for an SDK's object that the provider left blank.
+
+    Raises `InvalidRequestError` if `report` is not in a shape that is known.
+    """
     figures = _Figures(report)
     whole, rest = figures.first(*_WHOLE_INPUT), figures.first("input_tokens")
     output, cached = figures.first(*_OUTPUT), figures.count(*_READ)
     if whole is None and rest is None and output is None:
+        if any(map(figures.has, _IN_BLANK_REPORTS)):
+            return None
         raise InvalidRequestError(
             "`usage` has no count of input or output tokens. Give the provider's own object, such "
             "as a completion's `usage` or Gemini's `usageMetadata`."
@@ -81,7 +89,7 @@ def read_usage(report: Mapping[str, Any]) -> Usage:
         input_tokens=whole + cached if cached > whole else whole,
         cached_tokens=cached,
         cache_write_tokens=figures.count(*_WRITTEN),
-        cache_write_1h_tokens=figures.count(*_WRITTEN_FOR_AN_HOUR),
+        cache_write_1h_tokens=figures.count(*_WRITTEN_FOR_AN_HOUR) or _hour_in_details(figures),
         output_tokens=(output or 0) + figures.count("thoughtsTokenCount"),
         web_searches=figures.count(_SEARCHES),
         measures_request=not (is_ambiguous or ran_again or any(map(figures.count, _WORK_OF_TOOLS))),
@@ -97,6 +105,10 @@ class _Figures:
             self._values[_plain(key)] = value
             if isinstance(value, dict):
                 self._values |= {_plain(f"{key}.{name}"): inner for name, inner in value.items()}
+
+    def has(self, path: str) -> bool:
+        """Whether it is there, even as null."""
+        return _plain(path) in self._values
 
     def at(self, path: str) -> Any:
         return self._values.get(_plain(path))
@@ -115,6 +127,13 @@ class _Figures:
                 )
             return int(value)
         return None
+
+
+def _hour_in_details(figures: _Figures) -> int:
+    """Converse lists what was written to the cache for each length of time."""
+    details = listed if isinstance(listed := figures.at("cacheDetails"), list) else []
+    hourly = (each for each in details if isinstance(each, dict) and each.get("ttl") == "1h")
+    return _Figures(next(hourly, {})).count("inputTokens")
 
 
 def _plain(path: str) -> str:

@@ -25,16 +25,18 @@ async def note(
     """Add the window to `update`. A retry that gives the same window again adds nothing."""
     assert fitted.note is not None
     notes, new = decode_notes(update.new), fitted.note
+    number = ids.next_window_number(notes.recent[0].number if notes.recent else 0)
+    recorder = recording = None
+    if fitted.subject is not None:
+        recorder = Recorder(caller.service, session, notes)
+        work = partial(recorder.record, number, fitted.subject)
+        recording = await offload(work, fitted.subject.layout.plan.bytes)
+        new = replace(new, checksum=recorder.checksum)
     if is_retry and (same := [n for n in notes.recent if replace(n, number=0) == new]):
         fitted.window.window_id = ids.window_id(session.epoch, same[0].number)
         return update
-    number = ids.next_window_number(notes.recent[0].number if notes.recent else 0)
+    if recorder is not None:
+        recorder.remember(number)
     fitted.window.window_id = ids.window_id(session.epoch, number)
-    update = replace(update, new=notes.with_note(replace(new, number=number)).encode())
-    if fitted.subject is None:
-        return update
-    recorder = Recorder(caller.service, session, notes)
-    work = partial(recorder.record, number, fitted.subject)
-    recording = await offload(work, fitted.subject.layout.plan.bytes)
-    recorder.remember(number)
-    return replace(update, recording=recording)
+    notes = notes.with_note(replace(new, number=number))
+    return replace(update, new=notes.encode(), recording=recording)
