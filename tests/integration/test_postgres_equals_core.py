@@ -64,6 +64,7 @@ def test_postgres_gives_the_cores_window_after_any_edits(http, format, data, cap
         assert totals["token_count"] == sum(record["tokens"] for record in records)
         # The stride counts evicted messages too, which the records no longer show.
         policy = {"stride": 0} | data.draw(policies(3000)) | ({"stride": 0} if cap else {})
+        policy["recall_tokens"] = 0  # The core alone has no index to recall from.
         output = data.draw(st.sampled_from([format, format, *FORMATS]))
         assert_same_window(session, records, format, policy, output_format=output)
         if records:

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.api import Session, chat, ok, problem, user, without
+from tests.support.histories import spelled
 from tests.support.postgres import sql
 from tests.support.writes import NOTED, SECRET, WRITES, Write, filled
 from transom.api.routes import TABLES
@@ -215,7 +216,8 @@ def test_a_create_that_found_the_session_repeats_its_200(session):
 
 def test_every_read_of_a_session_has_its_etag(session):
     names = {"id": session.id, "ref": 0, "name": "facts", "branch": session.branch_id}
-    names["window_id"] = session.window_id
+    names |= {"window_id": session.window_id, "call_id": "call_1"}
+    session.post(messages=spelled("C1 R1"))
     endpoints = [e for routes in TABLES for e in routes if e.path.startswith("/v1/sessions/{id}")]
     answers = [session.http.get(e.path.format(**names)) for e in endpoints if e.method == "GET"]
     answers.append(session.request("POST", "/window", {}))

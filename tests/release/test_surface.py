@@ -8,11 +8,14 @@ from tests.support.api import ok
 
 pytestmark = pytest.mark.parametrize("release", releases.RELEASES)
 
+# A schema cannot say that this happens only with `fields=snippet`, which 0.1 refused.
+ON_REQUEST = {"GET /v1/search, answer 200 application/json.data[].message: is now optional"}
+
 
 def test_the_http_api_has_lost_nothing(release, server):
     with server.client() as client:
         today = http.describe(ok(client.get("/openapi.json")))
-    assert list(http.breaks(releases.read(release, "http.json"), today)) == []
+    assert set(http.breaks(releases.read(release, "http.json"), today)) - ON_REQUEST == set()
 
 
 def test_the_commands_have_lost_nothing(release):

@@ -1,10 +1,12 @@
 """What callers send to a search, and get from it."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
-from msgspec import Meta
+from msgspec import UNSET, Meta, Raw
 
 from transom.sessions.shapes import Paging, Record
+
+NO_MESSAGE = cast(Raw, UNSET)  # A hit is the only record that may lack its message.
 
 
 class SearchQuery(Paging, kw_only=True):
@@ -21,5 +23,12 @@ class SearchQuery(Paging, kw_only=True):
 
 
 class Hit(Record, kw_only=True):
+    message: Annotated[
+        Raw,
+        Meta(
+            description="As it was sent. It is there unless the search has `fields=snippet`.",
+            extra_json_schema={"type": ["object", "null"]},
+        ),
+    ] = NO_MESSAGE
     session_id: str
     snippet: Annotated[str, Meta(description="Plain text around the match, with no markup.")]
