@@ -111,7 +111,7 @@ def run_agents_sdk(client, session_id, owner, scope):
 def pydantic_agent(calls, tools, capability, seen):
     def reply(messages, _):
         seen[:] = messages
-        done = sum(isinstance(message, ModelResponse) for message in messages)
+        done = sum(part.part_kind == "tool-call" for each in messages for part in each.parts)
         part = ToolCallPart(*calls[done], f"c{done}") if done < len(calls) else TextPart("Done.")
         return ModelResponse([part])
 
@@ -126,7 +126,7 @@ def run_pydantic_ai(client, session_id, owner, scope):
     return repr(seen)
 
 
-def langchain_agent(calls, tools, middleware, seen):
+def langchain_agent(calls, tools, middleware, seen, earlier=()):
     class Model(GenericFakeChatModel):
         def bind_tools(self, *_, **__):
             return self
@@ -137,7 +137,7 @@ def langchain_agent(calls, tools, middleware, seen):
 
     made = [{"name": name, "args": args, "id": f"c{n}"} for n, (name, args) in enumerate(calls)]
     replies = [*(AIMessage("", tool_calls=[each]) for each in made), AIMessage("Done.")]
-    return create_agent(Model(messages=iter(replies)), tools, middleware=[middleware])
+    return create_agent(Model(messages=iter(replies)), tools, middleware=[*earlier, middleware])
 
 
 def run_langchain(client, session_id, owner, scope):

@@ -105,12 +105,25 @@ def test_the_query_can_be_given_and_one_that_finds_nothing_leaves_the_cut_alone(
         ("ฉันชอบกินมะม่วงมาก", "มะม่วงอร่อยไหม"),
         ("저는 서울에서 살아요", "서울은 어때요"),
         ("Я купила красную машину.", "Какого цвета машина?"),
+        ("Мой дом красный.", "Что там красное?"),
+        ("Я горжусь машиной.", "Где машина?"),
+        ("Привет из России.", "Россия?"),
         ("اشتريت السيارة أمس", "ما لون سيارة"),
         ("Mi perro se llama Cañón.", "¿Cómo se llaman mis perros?"),
         ("Ich wohne in der Hauptstraße.", "Wo ist die HAUPTSTRASSE?"),
     ],
 )
 def test_recall_works_in_other_languages(http, fact, question):
+    session = Session(http, messages=[*chat(20), user(fact), *chat(99, start=1)], policy=POLICY)
+    assert fact in block(session.window(append=user(question)))
+
+
+def test_the_middle_of_a_few_sentences_without_spaces_counts(http):
+    fact = "保险箱密码是4471。"
+    question = (
+        "早上好，今天天气不错，我们先把昨天没有做完的工作整理一下，然后再安排下周的会议和出差计划。"
+        "保险箱怎么开？另外请提醒我给客户回电话，顺便问问他们对新方案还有什么意见，谢谢你帮忙。"
+    )
     session = Session(http, messages=[*chat(20), user(fact), *chat(99, start=1)], policy=POLICY)
     assert fact in block(session.window(append=user(question)))
 
@@ -130,6 +143,25 @@ def test_a_long_result_is_quoted_around_its_match(http, filler):
     assert "The vault's code is 4471." in block(window)
     excerpts = [each["message_id"] for each in window["recalled"] if each.get("excerpt")]
     assert excerpts == [session.records()[2]["id"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "query"),
+    [
+        ("The vault's code is 4471. " + "QUJD" * 5000, "vault"),
+        ("The vault's code is 4471. " + "7 3 " * 120, "vault"),
+        (json.dumps(["usual line\n" * 900 + "vault: 4471\n" + "usual line\n" * 900]), "vault"),
+        (json.dumps(["很普通。" * 900 + "保险箱密码是4471。" + "很普通。" * 900]), "保险箱"),
+    ],
+    ids=["base64", "dense", "escaped_line_breaks", "escaped_characters"],
+)
+def test_an_excerpt_shows_the_match_however_the_result_is_encoded(http, text, query):
+    history = [user("Read it."), call(), result(text=text), *chat(99, start=1)]
+    policy = {"max_tokens": 600, "recall_tokens": 300, "record": True}
+    session = Session(http, messages=history, policy=policy)
+    window = session.window(append=user(query), max_messages=5)
+    assert "4471" in block(window)
+    assert block(ok(session.request("GET", f"/windows/{window['window_id']}"))) == block(window)
 
 
 def test_no_text_can_close_the_block_or_forge_one_and_thinking_is_not_quoted(http):
@@ -221,6 +253,33 @@ def test_nothing_appears_twice_though_forks_hold_copies(http, owner):
     window = session.window(append=QUESTION)
     sent = str(window["messages"])
     assert (sent.count(FACT["content"]), sent.count(recent["content"])) == (1, 1)
+
+
+def test_a_copy_is_known_though_another_client_escaped_it(http, owner):
+    told = user("My bicycle is from Łódź.")
+    Session(http, owner=owner, messages=[told | {"name": "Ada"}])
+    session = Session(http, owner=owner, policy=OWNERS)
+    ok(session.request("POST", "/messages", json.dumps([told, QUESTION]).encode()), 201)
+    assert session.window()["recalled"] == []
+
+
+def test_a_forks_copy_of_a_cleared_result_or_of_the_newest_turn_is_not_recalled(http, owner):
+    history = [user("Go."), call("a"), result("a", "The bicycle is green. " * 9000), QUESTION]
+    history += [call("b"), result("b", "A bicycle."), assistant("The bicycle is green.")]
+    policy = {"max_tokens": 2000, "recall_tokens": 500, "recall_scope": "owner"}
+    session = Session(http, owner=owner, messages=history, policy=policy)
+    ok(session.request("POST", "/fork", {}), 201)
+    window = session.window(keep_tool_results=1)
+    assert (window["dropped"]["messages"], window["recalled"]) == (0, [])
+
+
+def test_a_tool_that_repeats_a_recalled_result_leaves_the_block_alone(http):
+    history = [user("Look."), call("a"), result("a", "The bicycle is green."), *chat(99, start=1)]
+    session = Session(http, messages=history, policy=POLICY | {"max_tokens": 600, "stride": 0.5})
+    before = session.window(append=QUESTION)
+    after = session.window(append=[call("b"), result("b", "The bicycle is green.")])
+    assert "green" in block(before)
+    assert after["messages"][:-2] == before["messages"]
 
 
 @pytest.mark.parametrize("in_one_request", [True, False])

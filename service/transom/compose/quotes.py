@@ -12,6 +12,7 @@ too. If a message would now get another line, the recordings that quote it take 
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import cached_property
 from zlib import crc32
 
 from msgspec import Struct
@@ -20,7 +21,7 @@ from msgspec.structs import replace
 from transom.compose.delimiters import delimited, escaped
 from transom.compose.inserts import Block
 from transom.messages import FORMATS, FormatName, jsontext
-from transom.messages.content import Opaque, Part, Reasoning
+from transom.messages.content import Message, Opaque, Part, Reasoning
 from transom.messages.plain import as_plain_text
 from transom.text.extract import MOST_CHARACTERS, searchable_text
 from transom.tokens.plain_text import ELLIPSIS
@@ -28,33 +29,42 @@ from transom.tokens.plain_text import ELLIPSIS
 MAX_NAME = 128
 
 
-class Speech(Struct, frozen=True):
+class Speech:
     """What a stored message says, without its reasoning."""
 
-    speaker: str
-    text: str
-    body_hash: int
-
-    @classmethod
-    def of(cls, body: bytes, format: FormatName) -> "Speech":
+    def __init__(self, body: bytes, format: FormatName) -> None:
         message = FORMATS[format].read(jsontext.decode(body))
-
-        def written(part: Part) -> str:
-            alone = replace(message, parts=[part])
-            return searchable_text(alone) if isinstance(part, Opaque) else as_plain_text(alone)
-
-        texts = (written(part) for part in message.parts if not isinstance(part, Reasoning))
+        parts = [part for part in message.parts if not isinstance(part, Reasoning)]
+        self._message, self._body_hash = replace(message, parts=parts), crc32(body)
         name = " ".join((message.name or "")[:MAX_NAME].split())
-        speaker = f"{message.role} ({name})" if name else message.role
-        return cls(speaker, "\n".join(filter(None, texts))[: MOST_CHARACTERS + 1], crc32(body))
+        self.speaker = f"{message.role} ({name})" if name else message.role
+
+    @cached_property
+    def text(self) -> str:
+        """The whole message as it was written."""
+        texts = (_written(part, self._message) for part in self._message.parts)
+        return "\n".join(filter(None, texts))[: MOST_CHARACTERS + 1]
+
+    @cached_property
+    def searchable(self) -> str:
+        """The text that is matched, without base64 or JSON's escapes. Excerpts are cut from it."""
+        return searchable_text(self._message)
 
     def line(self, passage: tuple[int, int] | None = None) -> str:
-        start, end = passage or (0, len(self.text))
-        text = ELLIPSIS * (start > 0) + self.text[start:end] + ELLIPSIS * (end < len(self.text))
+        text = self.text if passage is None else _excerpt(self.searchable, *passage)
         return escaped(f"{self.speaker}: {text}")
 
     def checksum(self, line: str) -> int:
-        return crc32(line.encode(), self.body_hash)
+        return crc32(line.encode(), self._body_hash)
+
+
+def _written(part: Part, message: Message) -> str:
+    alone = replace(message, parts=[part])
+    return searchable_text(alone) if isinstance(part, Opaque) else as_plain_text(alone)
+
+
+def _excerpt(text: str, start: int, end: int) -> str:
+    return ELLIPSIS * (start > 0) + text[start:end] + ELLIPSIS * (end < len(text))
 
 
 class Quote(Struct, frozen=True, array_like=True):
@@ -66,7 +76,7 @@ class Quote(Struct, frozen=True, array_like=True):
     size: int
     score: float
     passage: tuple[int, int] | None
-    """The characters that are quoted, if they are not all."""
+    """For an excerpt, where it starts and ends in `Speech.searchable`."""
     checksum: int
 
 

@@ -1,5 +1,6 @@
 """Fills a block with the best candidates, and keeps it within its tokens."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 
 from transom.compose.inserts import Insert
@@ -18,7 +19,7 @@ _MAX_READ_BYTES = 48 * 2**20
 
 
 def worth_reading(candidates: Sequence[Candidate], tokens: int) -> Iterator[Candidate]:
-    """The first that would fill the block half as much again, since their lengths are rough."""
+    """The best candidates, enough for one and a half blocks, since their lengths are rough."""
     room, size = 1.5 * tokens, 0
     for candidate in candidates:
         is_of_use = candidate.matches or candidate.length <= tokens
@@ -65,13 +66,12 @@ class _Packer:
         room = self._room - (0 if date in self._dates else self._counter.text(f"{date}\n"))
         if room < _SHORTEST_LINE:
             return None
-        speech = Speech.of(stored.body, stored.format)
+        speech = Speech(stored.body, stored.format)
         if not speech.text.strip() or (speech.speaker, speech.text) in self._speeches:
             return None
-        if jsontext.encode(speech.text) in self._in_window:
+        if self._is_in_window(speech.text):
             return None
-        may_be_cut = candidate.matches and candidate.length > self._long
-        for passage in self._passages(speech, room, may_be_cut=may_be_cut):
+        for passage in self._passages(candidate, speech, room):
             text = speech.line(passage)
             if (tokens := count_within(f"{text}\n", room, self._counter)) is not None:
                 self._room = room - tokens
@@ -83,15 +83,28 @@ class _Packer:
                 return Line(text, stored.time, quote)
         return None
 
+    def _is_in_window(self, text: str) -> bool:
+        """A body is stored as its client sent it, and some clients escape all that is not ASCII."""
+        if jsontext.encode(text) in self._in_window:
+            return True
+        return not text.isascii() and json.dumps(text).encode() in self._in_window
+
+    def _is_long(self, candidate: Candidate, speech: Speech) -> bool:
+        """The index's length is far too low for dense text, and it leaves out base64."""
+        if candidate.length > self._long:
+            return True
+        most = 2 * self._long
+        return candidate.size > most and count_within(speech.text, most, self._counter) is None
+
     def _passages(
-        self, speech: Speech, room: int, *, may_be_cut: bool
+        self, candidate: Candidate, speech: Speech, room: int
     ) -> Iterator[tuple[int, int] | None]:
         """None for the whole text, and then ever shorter parts, as dense text has more tokens."""
         if len(speech.text) <= min(MOST_CHARACTERS, 10 * room):
             yield None
-        if may_be_cut and room >= _SHORTEST_EXCERPT:
-            start, text = 0, speech.text
-            for characters_per_token in (3, 1.5, 0.5):
+        if candidate.matches and room >= _SHORTEST_EXCERPT and self._is_long(candidate, speech):
+            start, text = 0, speech.searchable
+            for characters_per_token in (3, 1.5, 0.5) if text.strip() else ():
                 length = int(min(room, _LONGEST_EXCERPT) * characters_per_token)
                 low, high = best_passage(text, self._weights, length)
                 yield start + low, start + high

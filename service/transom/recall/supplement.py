@@ -16,11 +16,11 @@ from transom.compose.composer import Composer
 from transom.compose.inserts import Block, NeedData, Place, Reservation, Room
 from transom.compose.quotes import QuotingBlock, Speech
 from transom.compose.result import IdOf, Notice, Window
+from transom.messages import FormatName
 from transom.messages.facts import RESULT
 from transom.recall import packing
 from transom.recall.choice import InWindow, choose
 from transom.relevance.index import Index
-from transom.relevance.segments import digest_of
 from transom.runtime.caller import Caller
 from transom.runtime.threads import offload
 from transom.sessions.reading import recalled
@@ -134,7 +134,7 @@ class Recall:
             body = found.body if found else None
         if body is None:
             return ""
-        return (await offload(partial(Speech.of, body, session.format), len(body))).text
+        return await offload(partial(_query_in, body, session.format), len(body))
 
     async def _recall(
         self, question: _Question, kept: list[Entry], terms: list[int]
@@ -143,8 +143,7 @@ class Recall:
         index = Index(self._caller, self._connections)
         listing = await index.list_for(self._scope(turn, question, kept))
         corpus = await index.corpus(self._in_order(listing.sessions, question))
-        bodies = [entry.body for entry in kept if entry.body]
-        in_window = InWindow(self._session.key, question.kept, frozenset(map(digest_of, bodies)))
+        in_window = InWindow.of(self._session.key, kept, question.opener)
         work = partial(choose, corpus, terms, in_window, question.tokens)
         candidates, weights = await offload(work, corpus.size + 20 * question.tokens)
         wanted = list(packing.worth_reading(candidates, question.tokens))
@@ -153,6 +152,7 @@ class Recall:
         async with self._connections.connect() as connection:
             stored = await quoted.read(connection, addresses)
         found = [(each, one) for each, one in zip(wanted, stored, strict=True) if one]
+        bodies = in_window.bodies
         pack = partial(packing.pack, found, weights, question.tokens, self._composer.target, bodies)
         lines, inserts = await offload(pack, size + sum(map(len, bodies)), size // 4)
         return RecallBlock(
@@ -185,6 +185,10 @@ class Recall:
         for session in own:
             session.through = question.through
         return others + own
+
+
+def _query_in(opener: bytes, format: FormatName) -> str:
+    return Speech(opener, format).searchable
 
 
 def _last_left_out(plan: Plan) -> int | None:

@@ -38,7 +38,7 @@ def lines_of(quotes: Sequence[Quote], sources: Sequence[Quotable | None]) -> Ite
         if source is None:
             yield None
         else:
-            speech = Speech.of(source.body, source.format)
+            speech = Speech(source.body, source.format)
             line = speech.line(quote.passage)
             yield line if speech.checksum(line) == quote.checksum else None
 

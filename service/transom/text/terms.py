@@ -6,23 +6,28 @@ spaces gives each character and each pair of neighbours.
 """
 
 import operator
+import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from functools import cache
-from itertools import chain
+from itertools import accumulate, chain
 from zlib import crc32
 
 import Stemmer
 
 from transom.text.words import is_unspaced, words_of
 
-RULES = f"1 {Stemmer.version()}"
+RULES = f"2 {Stemmer.version()}"
 """Raise the number when a text would get other terms. Stored terms are then made again."""
 
 _LONGEST_WORD = 64
 _QUERY_END = 1000
-_MAX_QUERY_TERMS = 64
+_MAX_QUERY_WORDS = 64
+_UNSPACED_TERMS_PER_WORD = 4
+"""A script with no spaces gives two terms for each character, and a word has about two."""
+_FOLDED_SHORT_I = re.compile("(?<=[аеиоуыюя])и$")
+"""Folding takes the mark off `й`, but the stemmer knows endings such as `ый` only with it."""
 _LANGUAGE_BY_SCRIPT = {
     "CYRILLIC": "russian",
     "GREEK": "greek",
@@ -63,21 +68,40 @@ class Terms(dict[str, tuple[int, ...]]):
 
     def __missing__(self, word: str) -> tuple[int, ...]:
         if is_unspaced(word):
-            stems = [*word, *map(operator.add, word, word[1:])]
+            pairs = map(operator.add, word, word[1:])
+            stems = [*chain.from_iterable(zip(word, pairs, strict=False)), word[-1]]
         else:
-            language = _LANGUAGE_BY_SCRIPT.get(unicodedata.name(word[0], "").partition(" ")[0])
-            stems = [self._stemmer(language or "english").stemWord(word[:_LONGEST_WORD])]
+            stems = [self._stem(word[:_LONGEST_WORD])]
         terms = self[word] = tuple([crc32(stem.encode()) for stem in stems])
         return terms
+
+    def _stem(self, word: str) -> str:
+        script = unicodedata.name(word[0], "").partition(" ")[0]
+        if script == "CYRILLIC":
+            word = _FOLDED_SHORT_I.sub("й", word)
+        stem: str = self._stemmer(_LANGUAGE_BY_SCRIPT.get(script, "english")).stemWord(word)
+        return stem
 
 
 def query_terms(query: str) -> list[int]:
     """The different terms of a query. A long one is taken by its two ends, where questions are."""
     if len(query) > 2 * _QUERY_END:
         query = f"{query[:_QUERY_END]} {query[-_QUERY_END:]}"
-    found = list(dict.fromkeys(Terms().of(query)))
-    half = _MAX_QUERY_TERMS // 2
-    return found if len(found) <= _MAX_QUERY_TERMS else found[:half] + found[-half:]
+    terms = Terms()
+    words_in = {
+        term: 1 / _UNSPACED_TERMS_PER_WORD if is_unspaced(word) else 1
+        for word in words_of(query)
+        for term in terms[word]
+    }
+    if sum(words_in.values()) <= _MAX_QUERY_WORDS:
+        return list(words_in)
+    return _one_end(words_in) + _one_end(dict(reversed(words_in.items())))[::-1]
+
+
+def _one_end(words_in: Mapping[int, float]) -> list[int]:
+    """The first terms, up to half of the words that a query may have."""
+    totals = zip(words_in, accumulate(words_in.values()), strict=True)
+    return [term for term, total in totals if total <= _MAX_QUERY_WORDS / 2]
 
 
 def date_words(time: datetime) -> str:

@@ -4,7 +4,7 @@ Middleware can change a request's messages and leave the state alone, as `Contex
 does. Such edits last for one call, so they are laid over the session's window and never stored.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import takewhile
 
 from langchain_core.messages import BaseMessage
@@ -23,13 +23,11 @@ def fit(
     client: Client,
     messages: Sequence[BaseMessage],
     options: WindowOptions,
-    pinned: Collection[str | None] = (),
+    pinned: Sequence[BaseMessage] = (),
 ) -> list[BaseMessage]:
     """A window of these messages, or of as many of the newest as one request holds."""
-    envelopes = [
-        {**to_envelope(message), "pinned": (message.id and message.id in pinned) or None}
-        for message in messages
-    ]
+    keys = set(map(_key, pinned))
+    envelopes = [{**to_envelope(each), "pinned": _key(each) in keys or None} for each in messages]
     newest = newest_batch(envelopes)
     window = check_window(fit_unstored(client, newest, options))
     return from_fit(window, options["instructions"], messages[len(messages) - len(newest) :])
@@ -44,9 +42,14 @@ def fit_edited(
 ) -> list[BaseMessage]:
     """Make in a window the changes that lead from `state` to `edited`, and fit it again."""
     window = [message for message, record in fitted.pairs if record.reason != "stand_in"]
-    pinned = {message.id for message, record in fitted.pairs if record.reason in _ALWAYS_KEPT}
+    pinned = [message for message, record in fitted.pairs if record.reason in _ALWAYS_KEPT]
     limit: WindowOptions = {"max_tokens": fitted.max_tokens, "max_messages": _NO_LIMIT}
     return fit(client, _overlay(window, state, edited), options | limit, pinned)
+
+
+def _key(message: BaseMessage) -> str | int:
+    """A section, a summary or a recall block has no id, so it is known as an object."""
+    return message.id or id(message)
 
 
 def _overlay(

@@ -6,7 +6,8 @@ and callbacks make the two differ, so the filter never makes the session match t
 1. If the session holds every item of the input, the model gets the session's window, less any
    messages that the runner left out.
 2. If it does not, or if those messages took room from the input, the input is fitted by itself. The
-   session's policy, pins, sections and summary go with it, and are read once in a run.
+   session's policy, pins, sections, summary and recalled messages go with it, and are read once in
+   a run.
 3. An agent that runs as a tool has a conversation of its own, and gets only the session's policy.
 """
 
@@ -28,7 +29,9 @@ from transom.client.options import Json
 from transom.errors import ContextLimitError, SessionNotFoundError
 
 _CUTS = {"shortened", "cleared"}
-_TAGGED = re.compile(r'<(context|conversation_summary)(?: name="(.*?)")?>\n(.*?)\n</\1>', re.S)
+_TAGGED = re.compile(
+    r'<(context|conversation_summary|recalled_messages)(?: name="(.*?)")?>\n(.*?)\n</\1>', re.S
+)
 
 
 def fit_items(
@@ -173,12 +176,12 @@ def _as_input(item: Json, own: Json | None) -> Json:
 
 
 def _sections(window: Window) -> dict[str, Json]:
-    """A window's sections and summary, as sections for another.
+    """A window's sections, summary and recalled messages, as sections for another.
 
     They are found by their tags, since a model's dialect may have merged them with other messages.
     In a window that has any, the history's own tags are escaped.
     """
-    if not (window.context or window.summary):
+    if not (window.context or window.summary or window.recalled):
         return {}
     texts = (
         text for item in window.messages if item.get("role") == "user" for text in _texts(item)

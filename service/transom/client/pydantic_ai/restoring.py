@@ -102,7 +102,7 @@ def _stored_piece(record: Record | WindowRecord) -> Piece | None:
 
 def _holds_just(window: Window, sent: Sequence[Piece]) -> bool:
     """Whether the window has these pieces in full, and nothing else."""
-    if window.dropped.messages or window.context or window.summary:
+    if window.dropped.messages or window.context or window.summary or window.recalled:
         return False
     changes = {change for record in window.records for change in record.changes}
     return len(window.message_ids) == len(sent) and not changes & {*_CUTS, _THINKING_REMOVED}
