@@ -63,6 +63,9 @@ def test_a_model_reads_a_whole_result_by_following_the_answers(connect, name):
         ({"call_id": "../../other"}, "no result"),
         ({"call_id": "call_1", "offset": 99, "other": 1}, "has 5 characters"),
         ({"query": "zeppelin"}, "none"),
+        ({"query": "\ud83d zeppelin"}, "none"),
+        ({"call_id": "\ud83d"}, "no result"),
+        ({"call_id": "漢" * 50_000}, "not valid"),
     ],
 )
 def test_a_models_mistake_is_answered_and_not_raised(connect, name, arguments, advice):
@@ -86,6 +89,12 @@ def test_a_search_stays_in_its_scope_and_does_not_find_itself(connect, name):
         "red",
         "blue",
     ]
+
+
+def test_copies_of_one_message_do_not_crowd_out_the_others(client, name):
+    messages = [user("The kettle is a K9, bought in May."), *[user("A kettle.")] * 20]
+    client.create_session(name, messages=messages)
+    assert "K9" in client.read_history(name, {"query": "kettle"})
 
 
 def ledger() -> str:

@@ -307,6 +307,32 @@ def test_in_a_tool_loop_the_block_changes_only_when_the_cut_moves(
     assert "Colour of paint" in block(session.window(append=[assistant(), QUESTION]))
 
 
+@pytest.mark.parametrize("steps", [0, 2, 12])
+@pytest.mark.parametrize("moving", ["recall", "section"])
+def test_each_request_can_read_claudes_cache_though_the_block_moves(http, owner, moving, steps):
+    """Claude finds a prefix that was marked, if a new mark is within 20 blocks after it."""
+    policy = {
+        "preset": "chat",
+        "recall_scope": "owner",
+        "recall_tokens": 150 * (moving == "recall"),
+    }
+    Session(http, owner=owner, messages=[FACT])
+    session = Session(http, owner=owner, model="claude-sonnet-4-5", messages=chat(8), policy=policy)
+    context = {"now": {"content": "It is noon."}} if moving == "section" else {}
+    cached, hits = [], []
+    for turn in range(2):
+        loop = ([call(f"c{turn}x{n}"), result(f"c{turn}x{n}")] for n in range(steps))
+        for new in ([QUESTION], *loop):
+            window = session.window(append=new, context=context, output_format="anthropic")
+            marks = [n for n, each in enumerate(window["messages"]) if "cache_control" in str(each)]
+            texts = [re.findall(r"m\d+|c\dx\d+|<\w+|Which", str(m)) for m in window["messages"]]
+            reached = [texts[: n + 1] for mark in marks for n in range(mark - 19, mark + 1)]
+            hits.append(any(prefix in cached for prefix in reached))
+            cached += [texts[: mark + 1] for mark in marks]
+        session.append(assistant())
+    assert hits[1:] == [True] * (2 * steps + 1)
+
+
 @pytest.mark.parametrize(
     "output",
     [

@@ -23,8 +23,8 @@ DESCRIPTION = (
 )
 PAGE_CHARACTERS = 4000
 MOST_HITS = 8
-HITS_READ = 2 * MOST_HITS
-"""Some hits are the tool's own calls and answers, so more are read than are shown."""
+HITS_READ = 4 * MOST_HITS
+"""More are read than are shown, since some are copies, or the tool's own calls and answers."""
 MISTAKES = (InvalidRequestError, ResultNotFoundError, SessionNotFoundError)
 """The model is told of these errors. That includes a session that was erased during its run."""
 
@@ -74,7 +74,7 @@ class Arguments(Struct):
     """What the model asked for. Models often send null or empty text for what they do not use."""
 
     query: str | None = None
-    call_id: str | None = None
+    call_id: Annotated[str, Meta(max_length=4000)] | None = None
     offset: Annotated[int, Meta(ge=0)] | None = None
 
     @classmethod
@@ -92,7 +92,8 @@ class Arguments(Struct):
         """The arguments of the client's `search`."""
         where = {"session_id": session_id} if owner is None else {"owner": owner}
         how = {"order": "relevance", "fields": "snippet", "page_size": HITS_READ}
-        return {"text": (self.query or "")[:1000], **where, **how}
+        text = (self.query or "")[:1000].encode(errors="replace").decode()  # Half an emoji is `?`.
+        return {"text": text, **where, **how}
 
     def page(self) -> dict[str, Any]:
         """The arguments of the client's `get_result`."""
@@ -108,9 +109,6 @@ def describe_page(page: ResultText) -> str:
 def describe_hits(hits: Sequence[Hit]) -> str:
     """One line for each. The tool's own calls and answers match best, and are left out."""
     others = [hit for hit in hits if not hit.snippet.startswith((NAME, _FOUND))]
-    lines = {
-        " ".join(hit.snippet.split()): f"{hit.created_at:%Y-%m-%d}" for hit in others[:MOST_HITS]
-    }
-    if not lines:
-        return f"{_FOUND} none."
-    return "\n".join([_FOUND, *(f"[{date}] {snippet}" for snippet, date in lines.items())])
+    dates = {" ".join(hit.snippet.split()): f"{hit.created_at:%Y-%m-%d}" for hit in others}
+    lines = [f"[{date}] {snippet}" for snippet, date in dates.items()]
+    return "\n".join([_FOUND, *lines[:MOST_HITS]]) if lines else f"{_FOUND} none."

@@ -7,6 +7,7 @@ the prefix that is compared, so marks are settled after all else.
 from collections.abc import Iterator
 from typing import Any
 
+from transom.compose.inserts import Insert
 from transom.compose.render import Rendered, sources_of, with_body
 from transom.compose.target import Target
 from transom.messages import jsontext
@@ -54,18 +55,44 @@ def _best_places(messages: list[Entry], *, prefix_holds: bool) -> Iterator[int]:
     if not prefix_holds:
         return
     backwards = range(len(messages) - 1, history_from - 1, -1)
+    # The next turn moves recalled messages and a request's sections, but not what is before them.
+    if (moving := _first_moving_insert(messages)) is not None:
+        yield _markable(messages, moving - 1)
     # Clearing the next results will change what follows those that are cleared already.
     if (cleared := next((n for n in backwards if _is_cleared(messages[n])), None)) is not None:
         yield cleared
-    # The last request ended before the newest reply, which may be too far back to be found.
-    blocks, replied = 0, False
-    for index in backwards:
-        is_input = messages[index].kind in (USER, RESULT)
-        if is_input and replied:
-            yield from [index] if blocks >= _LOOK_BACK else []
-            return
-        replied |= not is_input
-        blocks += 1 + len(messages[index].links or ())
+    # What the last request cached may be too far back for the provider to find from these marks.
+    end, cached = len(messages), _last_answered(messages, len(messages), (USER, RESULT))
+    if moving is not None and cached is not None and cached < moving:
+        opener = _last_answered(messages, moving, (USER,))
+        end, cached = moving, _markable(messages, opener - 1) if opener else None
+    if cached is not None and _blocks(messages[cached + 1 : end]) >= _LOOK_BACK:
+        yield cached
+
+
+def _first_moving_insert(messages: list[Entry]) -> int | None:
+    """The index of the first insert that follows some history, and so opens the newest turn."""
+    follows_history = False
+    for index, message in enumerate(messages):
+        if not isinstance(message, Insert):
+            follows_history |= message.kind != SYSTEM
+        elif follows_history:
+            return index
+    return None
+
+
+def _last_answered(messages: list[Entry], end: int, kinds: tuple[int, ...]) -> int | None:
+    """The index of the last message of these `kinds` that has a reply before `end`."""
+    replied = False
+    for index in reversed(range(end)):
+        if replied and messages[index].kind in kinds:
+            return index
+        replied |= messages[index].kind not in (USER, RESULT)
+    return None
+
+
+def _blocks(messages: list[Entry]) -> int:
+    return sum(1 + len(message.links or ()) for message in messages)
 
 
 def _markable(messages: list[Entry], index: int) -> int:
