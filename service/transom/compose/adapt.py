@@ -17,6 +17,7 @@ from transom.messages.content import Body, Call, Media, Message, Reasoning
 from transom.messages.dialects import PLAIN_NAME, SHORT_ID, Dialect, plain_name
 from transom.messages.facts import FOLLOWER, FREE_FORM_ID, HAS_MEDIA, IRREGULAR, THINKING
 from transom.messages.formats.base import Format
+from transom.window.history import require_bodies
 from transom.window.steps import Step
 
 _JSON_OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
@@ -55,22 +56,12 @@ def mend_parts(drafts: list[Draft], target: Target, notices: list[DraftNotice]) 
             draft.replace_body(target.source.tidy(draft.body), "repaired")
 
 
-def repeated_item_ids(steps: list[Step], target: Target) -> dict[int, set[str]]:
-    """By step, the ids of its items that an earlier item has, if the dialect refuses that."""
-    if target.converts or not (target.output.itemises_replies and target.dialect.checks_item_ids):
-        return {}
-    read = target.output.item_id
-    seen: set[str] = set()
-    repeated: dict[int, set[str]] = {}
-    for step in steps:
-        for entry in step.entries:
-            if entry.traits & FOLLOWER and not step.unsendable:
-                item_id = read(entry.body or entry.cleared_body or b"")
-                if item_id in seen:
-                    repeated.setdefault(step.seq, set()).add(item_id)
-                elif item_id is not None:
-                    seen.add(item_id)
-    return repeated
+def item_ids(step: Step, format: Format) -> list[str]:
+    """The ids that the provider gave to a step's items."""
+    items = [entry for entry in step.entries if entry.traits & FOLLOWER and not step.unsendable]
+    require_bodies([item for item in items if not item.cleared_body])
+    ids = (format.item_id(item.body or item.cleared_body or b"") for item in items)
+    return [item_id for item_id in ids if item_id is not None]
 
 
 def without_refused_item_ids(

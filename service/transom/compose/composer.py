@@ -34,7 +34,7 @@ from transom.window.sizes import UNBOUNDED, Size, total
 _ROUGH_JSON = msgspec.json.Encoder(enc_hook=repr)
 
 
-class Extras(Struct, frozen=True):
+class Extras(Struct, frozen=True, dict=True):
     """What a request to the model holds besides the history."""
 
     instructions: str | None = None
@@ -45,9 +45,17 @@ class Extras(Struct, frozen=True):
     @property
     def size(self) -> int:
         """Roughly how many bytes there are to count."""
+        return len(self._definitions) + len(self.instructions or "")
+
+    @property
+    def digest(self) -> int:
+        """A hash of all but the instructions."""
+        return hash(self._definitions)
+
+    @cached_property
+    def _definitions(self) -> bytes:
         definitions = (self.tools, self.tool_choice, self.response_format)
-        length = len(_ROUGH_JSON.encode(definitions)) if any(definitions) else 0
-        return length + len(self.instructions or "")
+        return b"" if definitions == (None,) * 3 else _ROUGH_JSON.encode(definitions)
 
 
 class Served(Struct, frozen=True):
@@ -111,6 +119,7 @@ class Composer:
         counter = self.target.counter
         measured = self.notes.measurement_for(counter.model.name, counter.stamp)
         self._hold_cut(self._earlier_cut() if measured or (thinking.is_bound and removed) else None)
+        history.memoiser.use((self.target, self._can_read_results))
         keeps_old = counter.model.keeps_old_reasoning
         attempt = _Attempt(
             media=MediaCut(self.target, self._extras.size),
@@ -121,6 +130,7 @@ class Composer:
         while True:
             renderer = Renderer(
                 self.target,
+                history.memoiser,
                 removed_thinking=thinking.removed,
                 stale_before=attempt.stale_before,
                 last_seq=history.totals.last_seq,
@@ -129,7 +139,7 @@ class Composer:
                 current=history.current,
                 new_namer=partial(self._new_namer, has_session=id_of is not None),
             )
-            layout = self._lay_out(history, renderer, attempt)
+            layout = self._lay_out(history, renderer, attempt, id_of)
             if attempt.on_compaction == "keep" and not (layout and self._is_whole(layout.plan)):
                 attempt.on_compaction = "replace"
                 attempt.media = MediaCut(self.target, self._extras.size)
@@ -137,7 +147,7 @@ class Composer:
                 break
         if self.takes_note:
             self.served = Served(self._note(history, layout, thinking), layout)
-        window = self._window(layout, id_of, measured.excess_in(layout) if measured else 0)
+        window = self._window(layout, measured.excess_in(layout) if measured else 0)
         if self._records:
             window.dropped.ranges = self._dropped_ranges(history, layout, renderer, id_of, attempt)
         return window
@@ -147,7 +157,8 @@ class Composer:
 
     @cached_property
     def _can_read_results(self) -> bool:
-        return offers_tool(self._extras.tools)
+        key = "reads results", self._extras.digest
+        return self.target.remembered(key, partial(offers_tool, self._extras.tools))
 
     def _revise(
         self, attempt: _Attempt, layout: Layout, thinking: Thinking, measured: Measurement | None
@@ -220,7 +231,9 @@ class Composer:
         )
         return not (plan.limit or plan.last_dropped is not None or cut_to_fit)
 
-    def _lay_out(self, history: History, renderer: Renderer, attempt: _Attempt) -> Layout | None:
+    def _lay_out(
+        self, history: History, renderer: Renderer, attempt: _Attempt, id_of: IdOf
+    ) -> Layout | None:
         """None if more must be left out first: media, or what a compaction stands for."""
         text, media, credit = self._extras.instructions, attempt.media, attempt.credit
         inserts = Insert.of("instructions", "system", text, self.target) if text else []
@@ -231,6 +244,7 @@ class Composer:
                 history,
                 self.rules,
                 renderer.price,
+                renderer.chunks,
                 overhead,
                 attempt.held,
                 media.max_bytes,
@@ -249,7 +263,16 @@ class Composer:
             plan.warnings.append("compaction_dropped")
         self.cut = planner.cut(plan) if self.rules.auto_summary else None
         return Layout(
-            history, plan, renderer, self.target, self.rules, inserts, blocks, request, credit
+            history,
+            plan,
+            renderer,
+            self.target,
+            self.rules,
+            inserts,
+            blocks,
+            request,
+            credit,
+            id_of,
         )
 
     def _plan(self, planner: Planner) -> tuple[Plan, list[Block]]:
@@ -269,12 +292,16 @@ class Composer:
         extras = self._extras
         if not (history.totals.messages or has_instructions or extras.tools or self.supplements):
             return Count(0, exact=True)
-        return self.target.counter.request(
-            has_system=has_instructions or any(p.pinned and p.kind == SYSTEM for p in history.pins),
+        has_system = has_instructions or any(p.pinned and p.kind == SYSTEM for p in history.pins)
+        count = partial(
+            self.target.counter.request,
+            has_system=has_system,
             tools=extras.tools,
             tool_choice=extras.tool_choice,
             response_format=extras.response_format,
         )
+        key = "request", self.target.counter, has_system, extras.digest
+        return self.target.remembered(key, count)
 
     def _dropped_ranges(
         self, history: History, layout: Layout, renderer: Renderer, id_of: IdOf, attempt: _Attempt
@@ -283,13 +310,15 @@ class Composer:
         if plan.drops and self.rules.stride_length:
             rules = msgspec.structs.replace(self.rules, stride=0, dropped_through=-UNBOUNDED)
             limits = Size(), attempt.media.max_bytes, attempt.on_compaction
-            planner = Planner(history, rules, renderer.price, layout.overhead, *limits)
+            planner = Planner(
+                history, rules, renderer.price, renderer.chunks, layout.overhead, *limits
+            )
             plan = planner.plan(self.strategy, total(block.size for block in layout.blocks))
         return omissions.dropped_ranges(history, self.rules, layout.fates(), plan, id_of)
 
-    def _window(self, layout: Layout, id_of: IdOf, excess: int) -> Window:
+    def _window(self, layout: Layout, excess: int) -> Window:
         layout.settle_cache_marks(self._extras.tools)
-        window = layout.window(id_of, records=self._records)
+        window = layout.window(records=self._records)
         is_empty = not (layout.placed or self._extras.tools)
         window.token_count = 0 if is_empty else window.token_count - excess
         if self._records:

@@ -9,9 +9,7 @@ from typing import Any
 from msgspec import UNSET, Raw
 
 from transom.compose import (
-    adapt,
     cache_marks,
-    call_ids,
     document_names,
     omissions,
     ordering,
@@ -20,8 +18,9 @@ from transom.compose import (
 )
 from transom.compose.drafts import DraftNotice
 from transom.compose.inserts import Block, Insert, Place
-from transom.compose.render import NO_IDS, Rendered, Renderer, sources_of, with_body
+from transom.compose.render import Rendered, Renderer, with_body
 from transom.compose.result import Dropped, DropReason, IdOf, Window
+from transom.compose.sequence import Sequencer, all_sources
 from transom.compose.target import Target
 from transom.messages import jsontext
 from transom.messages.effects import EFFORT
@@ -35,12 +34,11 @@ from transom.messages.facts import (
     USER,
 )
 from transom.tokens.counter import Count
-from transom.window.history import History, require_bodies
+from transom.window.history import History
 from transom.window.planner import Plan
 from transom.window.policy import Rules
 from transom.window.rows import Entry
-from transom.window.sizes import AS_IS, UNBOUNDED, Size
-from transom.window.steps import Step
+from transom.window.sizes import UNBOUNDED, Size
 
 # Every window makes these changes in the same way, so the model has only ever seen the result.
 _STEADY_CHANGES = frozenset(("repaired", "converted"))
@@ -66,9 +64,10 @@ class Layout:
         instructions: list[Insert],
         blocks: Sequence[Block],
         request: Count,
-        credit: int = 0,
+        credit: int,
+        id_of: IdOf,
     ) -> None:
-        self._history = history
+        self.history = history
         self.plan = plan
         self._renderer = renderer
         self._target = target
@@ -77,17 +76,14 @@ class Layout:
         self.request = request
         self.overhead = request.tokens + sum(insert.tokens for insert in instructions) - credit
         self._credit = credit
-        self._notices: list[DraftNotice] = []
-        self.sources: list[Entry] = []
-        self._call_ids: set[int] = set()
-        as_stored = (step for step in plan.steps if step.seq not in renderer.rewrites)
-        require_bodies([entry for step in as_stored for entry in step.entries])
-        self._repeated_items = adapt.repeated_item_ids(plan.steps, target)
         late = self._inserts_at(Place.BEFORE_NEWEST_TURN)
-        rendered = self._in_history_order = self._render(plan.steps)
+        self._id_of = id_of
+        self._rendering = Sequencer(renderer, target, plan.edits, id_of).render(plan.parts)
+        self._notices, self.sources = self._rendering.notices, self._rendering.sources
+        rendered = self._rendering.messages
         if renderer.has_segments:
             rendered.sort(key=self._place_of)
-            self.sources = _all_sources(rendered)
+            self.sources = all_sources(rendered)
         turn = self._newest_turn(rendered) if late else 0
         early = instructions + self._inserts_at(Place.AFTER_PROMPT)
         self.messages = self._arranged([*rendered[:turn], *late, *rendered[turn:]], early)
@@ -119,20 +115,21 @@ class Layout:
     def differs_from_history(self) -> bool:
         """Whether anything was dropped, added, moved or edited."""
         rendered = (message for message in self.messages if isinstance(message, Rendered))
-        plan, expected = self.plan, self._history.totals.messages
+        plan, expected = self.plan, self.history.totals.messages
         if plan.floor is not None and plan.last_dropped is None:
             # What follows a compaction was made without the messages that it stands for.
             expected = sum(len(step.entries) for step in plan.steps)
         return (
             len(self.sources) != expected
-            or self.placed != self._in_history_order
+            or self.placed != self._rendering.messages
             or not {change for one in rendered for change in one.changes} <= _STEADY_CHANGES
             or any(step.moved or step.flawed or step.unanswered for step in self.plan.steps)
         )
 
     def history_imitates_a_block(self) -> bool:
-        """Whether the window has delimited context, and a stored message could pass for more."""
+        """Whether the window may have delimited context, and a stored message looks like some."""
         has_blocks = any(block.inserts for block in self.blocks)
+        has_blocks |= bool(self._rules.recall_tokens) and self._id_of is not None
         return has_blocks and any(entry.traits & IMITATES_TAG for entry in self.sources)
 
     def revives_reasoning(self, last_opener: int) -> bool:
@@ -166,8 +163,8 @@ class Layout:
             messages = [*messages[:-1], self._as_final_reply(messages[-1])]
         return system, messages
 
-    def window(self, id_of: IdOf, *, records: bool) -> Window:
-        plan, totals = self.plan, self._history.totals
+    def window(self, *, records: bool) -> Window:
+        plan, totals, id_of = self.plan, self.history.totals, self._id_of
         system, messages = self.final
         if ordering.ends_on_refused_prefill(messages, self._target):
             self._notices.append(_ENDS_ON_ASSISTANT)
@@ -176,7 +173,7 @@ class Layout:
         window = Window(
             system=self._system_field(system),
             messages=[Raw(message.body or b"") for message in messages],
-            message_ids=[id_of(entry.seq) for entry in self.sources] if id_of else [],
+            message_ids=self._source_ids(),
             token_count=self.token_count,
             max_tokens=self._rules.max_tokens,
             exact=self.request.exact and not estimated,
@@ -197,6 +194,11 @@ class Layout:
             **omissions.lost_in_rendering(self.plan, sent, self._notices),
         }
 
+    def _source_ids(self) -> list[str]:
+        if self._id_of is None or self.sources is self._rendering.sources:
+            return self._rendering.source_ids
+        return [self._id_of(entry.seq) for entry in self.sources]
+
     def _added_by_ordering(self) -> Size:
         tokens = sum(one.tokens for one in self.sent) - sum(one.tokens for one in self.messages)
         placeholders = [message for message in self.sent if ordering.is_placeholder(message)]
@@ -212,7 +214,7 @@ class Layout:
             current=self._renderer.current,
             compacted=self.plan.floor is not None,
         )
-        self.sources = _all_sources(placed)
+        self.sources = all_sources(placed)
         return placed
 
     def _unpinned(self, messages: list[Entry]) -> list[Entry]:
@@ -226,7 +228,7 @@ class Layout:
 
     def _newest_turn(self, messages: list[Entry]) -> int:
         """The index at which the newest turn begins, even if its opener is dropped."""
-        opener, end = self._history.last_opener(), len(messages)
+        opener, end = self.history.last_opener(), len(messages)
         start = 0 if opener is None else bisect_left(messages, opener, key=self._place_of)
         return next((n for n in range(start, end) if messages[n].kind != SYSTEM), end)
 
@@ -239,31 +241,6 @@ class Layout:
     @cached_property
     def _steps_of_moved(self) -> dict[int, int]:
         return {e.seq: step.seq for step in self.plan.steps if step.moved for e in step.entries}
-
-    def _render(self, steps: list[Step]) -> list[Entry]:
-        messages: list[Entry] = []
-        unique, rewrites = call_ids.must_be_unique(self._target), self._renderer.rewrites
-        for step in steps:
-            taken = self._claim_ids(step) if unique and step.calls else NO_IDS
-            if step.seq in self._repeated_items:
-                taken |= self._repeated_items[step.seq]
-            if step.seq in rewrites or step.unsendable or taken:
-                rewrite = self._renderer.rewrite(step, self.plan.edits.get(step.seq, AS_IS), taken)
-                messages += rewrite.messages
-                self._notices += rewrite.notices
-                sources = {entry.seq: entry for one in rewrite.messages for entry in one.sources}
-                self.sources += sources.values()
-            else:
-                messages += step.entries
-                self.sources += step.entries
-        return messages
-
-    def _claim_ids(self, step: Step) -> frozenset[int | str]:
-        """Record the call ids of `step` as used, and return those that an earlier step had."""
-        ids = {link for entry in step.entries if entry.kind != RESULT for link in entry.links or ()}
-        taken = frozenset(ids & self._call_ids)
-        self._call_ids |= ids
-        return taken
 
     def _arranged(self, messages: list[Entry], after_prompt: list[Insert]) -> list[Entry]:
         if self._rules.system_position == "first":
@@ -291,10 +268,6 @@ class Layout:
         if (tidied := self._target.output.tidy_final_reply(body)) is body:
             return message
         return with_body(message, tidied, "repaired")
-
-
-def _all_sources(messages: list[Entry]) -> list[Entry]:
-    return list({entry.seq: entry for one in messages for entry in sources_of(one)}.values())
 
 
 def _separate_system(messages: list[Entry], *, may_stay: bool) -> tuple[list[Entry], list[Entry]]:

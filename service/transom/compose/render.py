@@ -2,12 +2,13 @@
 
 Most steps need no change. Their size is the sum of their rows' stored figures, and their bodies go
 into the answer without being parsed. Any other step is rewritten: parsed, repaired, edited,
-converted and counted again.
+converted and counted again. The memo keeps such rewrites for the session's next window.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from itertools import groupby
 from operator import attrgetter
+from typing import TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -27,16 +28,21 @@ from transom.messages.facts import (
     FOLLOWER,
     HAS_MEDIA,
     IMITATES_TAG,
+    MIXED,
     RESULT,
     THINKING,
     UNTIDY,
 )
+from transom.window.chunks import Chunk
 from transom.window.history import require_bodies
-from transom.window.rows import Entry
-from transom.window.sizes import AS_IS, Edit, Size
+from transom.window.memo import ChunkMemo, Memoiser
+from transom.window.rows import Entry, memory_of
+from transom.window.sizes import AS_IS, CLEARED, Edit, Size
 from transom.window.steps import Step
 
-NO_IDS: frozenset[int | str] = frozenset()
+Ids: TypeAlias = frozenset[int | str]
+"""Links of calls, and ids of items."""
+NO_IDS: Ids = frozenset()
 
 _CHANGES_OF_CONTENT = frozenset(("shortened", "cleared", "thinking_removed", "part_left_out"))
 
@@ -51,11 +57,12 @@ class Rendered(Entry, frozen=True):
     changes: list[Change]
 
 
-class Rewrite(Struct):
+class Rewrite(Struct, frozen=True):
     """A step as it came out under one edit."""
 
+    entries: list[Entry]
     edit: Edit
-    messages: list[Rendered]
+    messages: Sequence[Entry]
     notices: list[DraftNotice]
 
 
@@ -73,6 +80,7 @@ class Renderer:
     def __init__(
         self,
         target: Target,
+        memoiser: Memoiser,
         *,
         removed_thinking: Sequence[tuple[int, int]] = (),
         stale_before: int | None,
@@ -87,6 +95,8 @@ class Renderer:
         self.has_effects = self.has_segments = False
         """Whether any step so far had such, which spares other windows the search for them."""
         self.current = current
+        self.chunks = ChunkMemo(memoiser, self._variant_of)
+        self._memoiser = memoiser
         self._target = target
         self._media = media or MediaCut(target, 0)
         self._removed_thinking = removed_thinking
@@ -108,7 +118,7 @@ class Renderer:
     def price(self, step: Step, edit: Edit) -> Size:
         """The size of `step` in the output. Only this decides whether stored figures will do."""
         tokens = length = traits = 0
-        as_stored = edit is AS_IS and not (step.unanswered or step.flawed or step.segments)
+        as_stored = not (step.unanswered or step.flawed or step.segments)
         for entry in step.entries:
             tokens += entry.tokens
             length += entry.size
@@ -128,12 +138,12 @@ class Renderer:
             as_stored = not self._target.dialect.suspects_calls(step.calls, step.entries[0].traits)
         if step.calls > 1 and as_stored:
             as_stored = self._takes_batch(step)
-            tokens += self._batch_tokens(step.entries) if as_stored else 0
-        if as_stored:
+        if as_stored and edit is AS_IS:
+            tokens += self._batch_tokens(step.entries) if step.calls > 1 else 0
             return Size(tokens, len(step.entries), length)
-        messages = self.rewrite(step, edit).messages
+        messages = self.rewrite(step, edit, is_sound=as_stored).messages
         tokens = sum(message.tokens - self.discount(message) for message in messages)
-        sources = {entry.seq for message in messages for entry in message.sources}
+        sources = {entry.seq for message in messages for entry in sources_of(message)}
         # Bytes that had to be read count too, so that the ceiling bounds a window's memory.
         length -= self._media.unread_bytes(step) if traits & HAS_MEDIA else 0
         read = 0 if edit.clear_results else length
@@ -144,15 +154,54 @@ class Renderer:
             max(read, sum(message.size for message in messages)),
         )
 
-    def rewrite(self, step: Step, edit: Edit, taken: frozenset[int | str] = NO_IDS) -> Rewrite:
-        """`taken` holds the step's item ids, and the links of its calls, that were used before."""
+    def rewrite(self, step: Step, edit: Edit, *, is_sound: bool = False) -> Rewrite:
+        """`is_sound` says that the step needs no change but the edit."""
         last = self.rewrites.get(step.seq)
-        if last is None or last.edit != edit or taken:
-            last = self.rewrites[step.seq] = self._rewrite(step, edit, taken)
+        if last is None or last.edit != edit:
+            last = self.rewrites[step.seq] = self._remembered(step, edit, NO_IDS, is_sound=is_sound)
         return last
 
+    def rewrite_without(self, step: Step, edit: Edit, taken: Ids) -> Rewrite:
+        """`taken` holds the step's item ids, and the links of its calls, that were used before."""
+        return self._remembered(step, edit, taken, is_sound=False)
+
+    def _remembered(self, step: Step, edit: Edit, taken: Ids, *, is_sound: bool) -> Rewrite:
+        if self._depends_on_others(step):
+            return self._rewrite(step, edit, taken)
+        strip = bool(self._removed_thinking) and self._loses_thinking(step)
+        key = step.seq, edit, taken, strip, self._escape_tags, is_sound
+        rewrite: Rewrite | None = self._memoiser.get(key)
+        if rewrite is None or rewrite.entries != step.entries:
+            if is_sound and edit is CLEARED and _is_call_and_results(step):
+                rewrite = self._with_results_cleared(step)
+            else:
+                rewrite = self._rewrite(step, edit, taken)
+            self._memoiser.put(key, rewrite, memory_of(rewrite.messages))
+        return rewrite
+
+    def _depends_on_others(self, step: Step) -> bool:
+        """Whether more than its own messages, the edit and the key decide a step's rewrite."""
+        if step.unanswered or step.flawed or step.moved or step.segments:
+            return True
+        for entry in step.entries:
+            if entry.effect or (entry.traits & HAS_MEDIA and self._media.edits(step)):
+                return True
+        return False
+
+    def _variant_of(self, chunk: Chunk) -> Hashable:
+        """All that can make a chunk cost or read differently in another window."""
+        first, end = chunk.seq, chunk.entries[-1].seq + 1
+        stale_before = first if self._stale_before is None else self._stale_before
+        removed = [
+            (max(low, first), min(high, end))
+            for low, high in self._removed_thinking
+            if low < end and high >= first
+        ]
+        return min(max(stale_before, first), end), self._escape_tags, *removed
+
     def bytes_sent(self, step: Step, edit: Edit) -> int:
-        """The bytes that a step which has been priced takes in the output."""
+        """The bytes that a step takes in the output."""
+        self.price(step, edit)
         if step.seq in self.rewrites:
             return sum(message.size for message in self.rewrite(step, edit).messages)
         require_bodies(step.entries)
@@ -163,7 +212,17 @@ class Renderer:
         stale = self._stale_before is not None and entry.seq < self._stale_before
         return entry.reasoning_tokens if stale else 0
 
-    def _rewrite(self, step: Step, edit: Edit, taken: frozenset[int | str]) -> Rewrite:
+    def _with_results_cleared(self, step: Step) -> Rewrite:
+        """What `_rewrite` gives for a sound step, in a third of the time. The call is not read."""
+        call, results = step.entries[0], cleared(step.entries[1])
+        require_bodies([call, results])
+        draft = Draft(jsontext.decode(results.body or b""), [results])
+        shorten.apply(CLEARED, draft, self._target, [], self._new_namer())
+        messages = call, finish(draft, step.seq, self._target, set())
+        return Rewrite(step.entries, CLEARED, messages, [])
+
+    def _rewrite(self, step: Step, edit: Edit, taken: Ids) -> Rewrite:
+        entries = step.entries
         if edit.clear_results:
             step = replace(step, entries=[cleared(entry) for entry in step.entries])
         step, marked = self._media.apply(step, edit)
@@ -181,10 +240,10 @@ class Renderer:
             for each in exchanges
             for draft in as_output(each, target, notices)
         ]
-        return Rewrite(edit, messages, notices)
+        return Rewrite(entries, edit, messages, notices)
 
     def _edited(
-        self, step: Step, edit: Edit, taken: frozenset[int | str], *, strip_thinking: bool
+        self, step: Step, edit: Edit, taken: Ids, *, strip_thinking: bool
     ) -> tuple[list[Exchange], list[DraftNotice]]:
         source, notices = self._target.source, list[DraftNotice]()
         drafts = repair.tidied(step, source, self._target.dialect, notices)
@@ -315,6 +374,10 @@ def with_body(message: Entry, body: Body, change: Change) -> Rendered:
         message = Rendered(**fields, sources=[message], changes=[])
     changes = list(dict.fromkeys([*message.changes, change]))
     return replace(message, body=jsontext.encode(body), changes=changes)
+
+
+def _is_call_and_results(step: Step) -> bool:
+    return len(step.entries) == 2 and not step.entries[1].traits & MIXED
 
 
 def _has_one_answer(step: Step) -> bool:

@@ -169,7 +169,7 @@ def _prompt_in(layout: Layout) -> int | None:
     Once earlier messages have been removed, it is not at `first_seq`. Only reading could then show
     that none is left before it, so it is enough that no user message is.
     """
-    history, first = layout._history, min(layout.sources, key=attrgetter("seq"), default=None)
+    history, first = layout.history, min(layout.sources, key=attrgetter("seq"), default=None)
     if first is None or first.kind != SYSTEM or first.effect:
         return None
     totals, opener = history.totals, history.first_opener

@@ -9,11 +9,12 @@ import msgspec
 
 from transom.compose import intake
 from transom.messages import FORMATS
-from transom.runtime.threads import offload
+from transom.runtime.threads import INLINE_BYTES, offload
 from transom.store import history
 from transom.store.database import Connections
 from transom.store.sessions import SessionState
 from transom.window.history import History, NeedRows, Scan
+from transom.window.memo import NO_MEMO, Memo, Memoiser
 from transom.window.rows import Entry, Rows
 from transom.window.sizes import Size
 
@@ -39,7 +40,9 @@ class HistoryReader:
         appended: Sequence[Entry] = (),
         reserve: Callable[[int], None] = lambda _: None,
         substitutes: Mapping[int, Entry] | None = None,
+        memo: Memo = NO_MEMO,
     ) -> None:
+        self.memoiser = Memoiser(memo)
         self._substitutes = substitutes
         self.rows = rows
         self._connections = connections
@@ -47,8 +50,9 @@ class HistoryReader:
         self._reserve = reserve
         self._reserved = 0
         self._bytes_asked_for = 0
+        # These are as they will be read back, so that the next window finds them unchanged.
         self._appended = [
-            msgspec.structs.replace(entry, seq=seq)
+            Entry(seq, *msgspec.structs.astuple(entry)[1 : len(Entry.__struct_fields__)])
             for seq, entry in enumerate(appended, session.last_seq + 1)
         ]
         self._totals = session.totals.plus(self._appended)
@@ -63,9 +67,9 @@ class HistoryReader:
     ) -> T:
         """Call `work` until it has all the rows that it needs.
 
-        The cache may hold far more rows than this `work` will look at, and each one costs time. So
-        it is first given only `likely_tail`. `extra_bytes` is what it handles besides the history,
-        and `bytes_to_count` says how much of all that it may have to count.
+        The cache may hold far more rows than this `work` will look at, and they would send it to a
+        thread. So it is first given only `likely_tail`. `extra_bytes` is what it handles besides
+        the history, and `bytes_to_count` says how much of all that it may have to count.
         """
         while True:
             rows = self.rows.with_tail_within(likely_tail) if likely_tail else self.rows
@@ -75,16 +79,17 @@ class HistoryReader:
             if self._appended:
                 last_stored, last = self._session.last_seq, self._totals.last_seq
                 rows = rows.with_ending(last_stored, self._appended, last)
-            entries = rows.entries()
+            memoiser = self.memoiser if is_all else Memoiser()
+            entries, size = _not_seen_before(rows, memoiser)
             if outdated := intake.with_outdated_facts(entries):
                 await self._update_facts(outdated)
                 continue
-            size = extra_bytes + sum([entry.size for entry in entries if entry.body])
+            size += extra_bytes + sum([entry.size for entry in entries if entry.body])
             self._reserve_up_to(size)
+            to_count = bytes_to_count(rows.entries()) if size <= INLINE_BYTES else size
             try:
-                return await offload(
-                    partial(work, History(self._totals, rows)), size, bytes_to_count(entries)
-                )
+                stored = History(self._totals, rows, memoiser)
+                return await offload(partial(work, stored), size, to_count)
             except NeedRows as need:
                 if need.bodies:
                     await self._read_bodies(need.bodies)
@@ -141,6 +146,16 @@ class HistoryReader:
         self.rows = self.rows.replacing(
             {old.seq: msgspec.structs.replace(new, body=old.body) for old, new in pairs}
         )
+
+
+def _not_seen_before(rows: Rows, memoiser: Memoiser) -> tuple[list[Entry], int]:
+    """The entries beside those that the last window has settled, and the size of those."""
+    grouping = memoiser.grouping
+    if grouping is None or not (shared := grouping.shared_with(rows.tail)):
+        return rows.entries(), 0
+    ending = msgspec.structs.replace(rows.tail, entries=rows.tail.entries[shared:])
+    rest = msgspec.structs.replace(rows, stretches=(*rows.stretches[:-1], ending))
+    return rest.entries(), grouping.sums.bytes[shared]
 
 
 def _first_bytes(entries: list[Entry], limit: int) -> list[Entry]:

@@ -24,6 +24,7 @@ from transom.messages.facts import USER
 from transom.store.sessions import SessionState
 from transom.store.tables import MAY_HAVE_EFFECT
 from transom.window.history import Scan
+from transom.window.memo import NO_MEMO, Memo
 from transom.window.rows import SLACK, Entry, Rows, Stretch, first_opener, memory_of, pins_among
 from transom.window.sizes import Size
 
@@ -62,6 +63,8 @@ class Snapshot(Struct, frozen=True):
     """Roughly how much memory the rows take. Rows that an edit has replaced still count."""
     size_at_last_read: int = 0
     """What `size` was when a window last had to read further into the history."""
+    memo: Memo = NO_MEMO
+    """What the last window worked out from the rows."""
 
 
 UNCHANGED = """s.key = :key AND s.epoch = :epoch AND s.version = :version
@@ -169,7 +172,8 @@ async def refresh(
         return Snapshot(session)
     new = _entries_in(found)
     rows = cached.rows.with_ending(intact, new, session.last_seq)
-    return Snapshot(session, rows, cached.size + memory_of(new), cached.size_at_last_read)
+    size = cached.size + memory_of(new)
+    return Snapshot(session, rows, size, cached.size_at_last_read, cached.memo)
 
 
 def _edge(name: str, start: str, within: str, order: str, furthest: str) -> str:

@@ -7,16 +7,23 @@ writes need not know about the cache, and other processes need not be told of th
 
 from uuid import UUID
 
+from prometheus_client import Counter
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from transom.runtime.service import Service
 from transom.store import history
 from transom.store.history import Snapshot
 from transom.store.sessions import SessionRow, SessionState
+from transom.window.memo import Memoiser
 from transom.window.rows import Rows, memory_of
 
 _SESSION_BYTES = 1000
 _GROWTH_ALLOWANCE_BYTES = 64 * 2**10
+
+_LOOKUPS = Counter(
+    "transom_session_cache_lookups", "Windows, by whether their rows were cached.", ["result"]
+)
+_HITS, _MISSES = _LOOKUPS.labels("hit"), _LOOKUPS.labels("miss")
 
 
 async def current(service: Service, connection: AsyncConnection, key: UUID) -> Snapshot | None:
@@ -43,16 +50,17 @@ async def last_seen(service: Service, key: UUID) -> Snapshot | None:
     return snapshot
 
 
-def keep_rows(service: Service, before: Snapshot, rows: Rows) -> None:
-    """Cache the rows that a window has read. `before` is the snapshot that it started from."""
-    snapshot = before
+def keep(service: Service, before: Snapshot, rows: Rows, memoiser: Memoiser) -> None:
+    """Cache what a window has read and worked out. It started from the snapshot `before`."""
+    (_MISSES if before.rows is None else _HITS).inc()
+    size, at_last_read = before.size, before.size_at_last_read
     if rows is not before.rows:
         size = memory_of(rows.entries())
-        read_further = before.rows is None or rows.extent > before.rows.extent
-        snapshot = Snapshot(
-            before.session, rows, size, size if read_further else before.size_at_last_read
-        )
-    service.session_cache.put(snapshot.session.key, snapshot, _SESSION_BYTES + snapshot.size)
+        if before.rows is None or rows.extent > before.rows.extent:
+            at_last_read = size
+    memo = memoiser.finished(max_size=3 * size + _GROWTH_ALLOWANCE_BYTES)
+    snapshot = Snapshot(before.session, rows, size, at_last_read, memo)
+    service.session_cache.put(before.session.key, snapshot, _SESSION_BYTES + size + memo.size)
 
 
 def drop_if_outdated(service: Service, session: SessionRow) -> None:

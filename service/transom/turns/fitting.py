@@ -76,13 +76,13 @@ async def fit(
             rows = await history.read_ends(connection, session, reach)
     composer.supplements = await load_supplements(caller, connections, session, request, composer)
     reader = HistoryReader(
-        connections, session, rows, appended, caller.reserve, fitting.substitutes
+        connections, session, rows, appended, caller.reserve, fitting.substitutes, snapshot.memo
     )
     window = await _compose(composer, reader, session, reach)
     window.version = session.version
     await labels.add_to_records(caller, connections, session, window, appended, request)
     if request.until is None:
-        cache.keep_rows(caller.service, snapshot, reader.rows)
+        cache.keep(caller.service, snapshot, reader.rows, reader.memoiser)
     cut, covered = composer.cut, session.summary_through
     falls_short = cut is not None and (covered is None or cut > covered)
     fitted = FittedWindow(window, cut if falls_short else None)
@@ -200,7 +200,7 @@ async def _compose(
 ) -> Window:
     id_of = ids.message_ids(session.epoch)
     work = partial(composer.compose, id_of=id_of, edited_through=session.edited_through)
-    likely_tail = None if reach.head else reach.tail
+    likely_tail = None if reach.head or reach.clears_results else reach.tail
     while True:
         try:
             return await reader.run(

@@ -1,5 +1,6 @@
 """Which steps are pinned, which a window may choose among, and which of those is the newest."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import filterfalse
@@ -7,6 +8,7 @@ from typing import Literal, TypeAlias
 
 from transom.messages.effects import COMPACTIONS, EFFORT
 from transom.messages.facts import SYSTEM, USER
+from transom.window.chunks import Chunk, opened
 from transom.window.history import History
 from transom.window.sizes import UNBOUNDED
 from transom.window.steps import Step
@@ -53,6 +55,8 @@ class Candidates:
 
     def opener_of(self, step: Step) -> Step | None:
         """The opener that keeping `step` brings with it."""
+        if isinstance(step, Chunk):
+            step = step.lead
         if step.calls or (self.start_on_user and step.kind != SYSTEM and not step.unsendable):
             if self.acting_opener is not None:
                 return self.acting_opener if step.seq > self.acting_opener.seq else None
@@ -82,18 +86,32 @@ class Candidates:
             return False
         return self.compaction is None or step.entries[-1].seq < self.compaction.seq
 
-    def newest_first(self) -> Iterator[Step]:
-        return filter(self.includes, self.walk_back())
+    def newest_first(self, *, in_chunks: bool = False) -> Iterator[Step]:
+        return filter(self.includes, self.walk_back(in_chunks=in_chunks))
 
     def oldest_first(self) -> Iterator[Step]:
         return filter(self.includes, self.walk_forward())
 
-    def walk_back(self) -> Iterator[Step]:
+    def walk_back(self, *, in_chunks: bool = False) -> Iterator[Step]:
         """The history's steps from the newest, candidates or not, as far as is worth looking."""
-        steps = self.history.newest_first()
+        steps = self._in_chunks() if in_chunks else self.history.newest_first()
         if self.floor > -UNBOUNDED:
             return self._down_to_floor(steps)
         return self._until_many_greetings(steps) if self.start_on_user else steps
+
+    def _in_chunks(self) -> Iterator[Step]:
+        """A chunk is opened if the floor, or a step that may be kept by itself, is within it."""
+        seqs = self._boundaries
+
+        def holds_one(chunk: Chunk) -> bool:
+            return seqs[bisect_left(seqs, chunk.seq)] <= chunk.steps[-1].seq
+
+        return opened(self.history.newest_first(in_chunks=True), holds_one)
+
+    @cached_property
+    def _boundaries(self) -> list[int]:
+        steps = [*self.required, *self.history.distant_openers()]
+        return sorted([self.floor, *self.pinned, *(step.seq for step in steps), UNBOUNDED])
 
     def _down_to_floor(self, steps: Iterator[Step]) -> Iterator[Step]:
         """It ends with the steps that began before the compaction, but were answered after it."""

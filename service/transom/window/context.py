@@ -7,6 +7,7 @@ from typing import Any, Protocol, Self, runtime_checkable
 
 from transom.messages import jsontext
 from transom.window.candidates import Candidates
+from transom.window.chunks import Chunk, last_step, split
 from transom.window.costs import StepCosts
 from transom.window.history import require_bodies
 from transom.window.policy import Rules
@@ -21,8 +22,9 @@ class Selection:
 
     def __init__(self, candidates: Candidates, costs: StepCosts, room: Size) -> None:
         self.steps: dict[int, Step] = {}
+        """By number. A chunk is there under that of its first step."""
         self.brought: set[int] = set()
-        """The openers that came with another step."""
+        """The openers that came with another step, and have not been taken since."""
         self.refused: Size | None = None
         """The size that the selection would have had with the last step that did not fit."""
         self.refused_step: Step | None = None
@@ -54,39 +56,64 @@ class Selection:
         opener_of, pinned = self._candidates.opener_of, self._candidates.pinned
         holds_back = sliding and costs.holds_back
         tokens, messages, length = self.size.tokens, self.size.messages, self.size.bytes
-        room, held, floor = self._room, 0, costs.dropped_through if sliding else -UNBOUNDED
-        for step in steps:
-            if holds_back and step.calls:
-                held += costs.held_back(step)
-            if step.seq not in kept:
+        room, freed, floor = self._room, 0, costs.dropped_through if sliding else -UNBOUNDED
+        rest, parts = iter(steps), list[Step]()
+        while (step := parts.pop() if parts else next(rest, None)) is not None:
+            inner = None
+            if isinstance(step, Chunk):
+                if not costs.knows(step):
+                    parts += step.parts
+                    continue
+                inner = self._brought_from(step)
+            frees = costs.freed(step) if holds_back and step.calls else 0
+            if step.seq not in kept or inner:
                 size, opener = costs.cost(step), opener_of(step)
+                if opener is not None and (opener.seq in kept or opener.seq in pinned):
+                    opener = None
                 if opener is not None:
-                    if opener.seq in kept or opener.seq in pinned:
-                        opener = None
-                    else:
-                        size += costs.cost(opener)
+                    size += costs.cost(opener)
+                if inner is not None:
+                    size -= costs.cost(inner)
+                if (
+                    tokens + size.tokens + costs.held_back(freed + frees) > room.tokens
+                    or messages + size.messages > room.messages
+                    or length + size.bytes > room.bytes
+                    or step.seq <= floor
+                ):
+                    if isinstance(step, Chunk):
+                        parts += step.parts
+                        continue
+                    self.refused, self.refused_step = Size(tokens, messages, length) + size, step
+                    break
                 tokens += size.tokens
                 messages += size.messages
                 length += size.bytes
-                is_full = tokens + held > room.tokens or messages > room.messages
-                if is_full or length > room.bytes or step.seq <= floor:
-                    self.refused = Size(tokens, messages, length)
-                    self.refused_step = step
-                    self.size = self.refused - size
-                    return taken, step
+                if inner is not None:
+                    del kept[inner.seq]
+                    self.brought.remove(inner.seq)
                 kept[step.seq] = step
                 if opener is not None:
                     kept[opener.seq] = opener
                     self.brought.add(opener.seq)
+            else:
+                self.brought.discard(step.seq)
+            freed += frees
             taken.append(step)
         self.size = Size(tokens, messages, length)
-        return taken, None
+        return taken, step
+
+    def _brought_from(self, chunk: Chunk) -> Step | None:
+        """The opener in `chunk` that is here already, because a later step brought it."""
+        opener = chunk.last_opener
+        return opener if opener is not None and opener.seq in self.brought else None
 
 
 class Trace:
     """Records what a strategy looked at and selected, so that the planner can check its answer."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, in_chunks: bool = False) -> None:
+        self.in_chunks = in_chunks
+        """Whether the strategy is built in, and so can be trusted with chunks."""
         self.offered: dict[int, Step] = {}
         self.selections: list[Selection] = []
         self.read_the_head = False
@@ -135,6 +162,12 @@ class ContextWindow:
             return reversed(self._kept)
         return self._trace.offer(self._candidates.newest_first())
 
+    def newest_chunks(self) -> Iterator[Step]:
+        """Like `newest_first`, but with chunks unless a plug-in is to see the result."""
+        if self._trace.in_chunks:
+            return self._candidates.newest_first(in_chunks=True)
+        return self.newest_first()
+
     def oldest_first(self) -> Iterator[Step]:
         if self._kept is not None:
             return iter(self._kept)
@@ -182,7 +215,8 @@ class ContextWindow:
 
     def may_cut(self, older: Step, newer: Step) -> bool:
         """Whether the stride lets the cut fall between two neighbours from `newest_first`."""
-        return self._crosses_stride(older, newer, self._stride_length)
+        stride_of = self._costs.stride_of
+        return not self._stride_length or stride_of(older) < stride_of(last_step(newer))
 
     def cut_on_stride(self, tail: list[Step], older: Step) -> list[Step]:
         """Drop the oldest steps of `tail`, which is newest first, until the stride allows the cut.
@@ -193,23 +227,21 @@ class ContextWindow:
         """
         if older.seq <= self._costs.dropped_through:
             return tail  # The cut is where an earlier window put it.
-        length, steps = self._stride_length, [*tail, older]
+        length = self._stride_length
         while length:
-            cuts = (
-                n
-                for n in range(len(tail), 0, -1)
-                if self._crosses_stride(steps[n], steps[n - 1], length)
-            )
-            end = next(cuts, 0)
-            lost = total(self.size(s) for s in tail[end:] if s is not self._candidates.newest)
-            if (lost + lost).within(self.room):
-                return tail[:end]
+            kept, lost = self._split_after_stride_of(older, tail, length)
+            size = total(self.size(s) for s in lost if s is not self._candidates.newest)
+            if (size + size).within(self.room):
+                return kept
             length = length / 2 if length > 1 else 0
         return tail
 
-    def _crosses_stride(self, older: Step, newer: Step, length: float) -> bool:
+    def _split_after_stride_of(
+        self, older: Step, tail: list[Step], length: float
+    ) -> tuple[list[Step], list[Step]]:
         stride_of = self._costs.stride_of
-        return not length or stride_of(older, length) < stride_of(newer, length)
+        stride = stride_of(older, length)
+        return split(tail, lambda step: stride_of(step, length) <= stride)
 
 
 @runtime_checkable

@@ -8,7 +8,6 @@ window from Postgres and one from a list run the same code, and neither reads mo
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
 from operator import attrgetter
 from typing import Self
 
@@ -16,6 +15,8 @@ from msgspec import Struct
 
 from transom.messages import effects
 from transom.messages.facts import ASSISTANT, ITEM, RESULT, USER
+from transom.window.grouping import Grouping
+from transom.window.memo import Memoiser
 from transom.window.rows import Entry, Rows, Stretch, first_opener, pins_among
 from transom.window.steps import AFTER, BEFORE, Step
 from transom.window.ties import group_into_steps
@@ -85,15 +86,6 @@ class _Run:
     def steps(self) -> list[Step]:
         return group_into_steps(self.stretch.entries, self.stretch.opener, open_ends=self.open_ends)
 
-    @cached_property
-    def tokens_before(self) -> list[int]:
-        sizes = (0 if entry.pinned else entry.tokens for entry in self.stretch.entries)
-        return list(accumulate(sizes, initial=0))
-
-    @cached_property
-    def messages_before(self) -> list[int]:
-        return list(accumulate((not entry.pinned for entry in self.stretch.entries), initial=0))
-
     def beyond(self, ends: int, at_least: int = 32) -> list[Scan]:
         """Scans that make the run several times longer, so that few rounds are needed."""
         count = 3 * len(self.stretch.entries) + at_least
@@ -101,16 +93,45 @@ class _Run:
         return [*scans, Scan(self.stretch.high + 1, True, count)] if ends & AFTER else scans
 
 
+class _Tail(_Run):
+    """The run that ends the history. Its steps carry on from those of the last window."""
+
+    def __init__(self, stretch: Stretch, totals: Totals, memoiser: Memoiser) -> None:
+        super().__init__(stretch, totals)
+        self._memoiser = memoiser
+
+    @cached_property
+    def grouping(self) -> Grouping:
+        return self._memoiser.group(self.stretch, self.open_ends)
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        return self.grouping.steps
+
+    @cached_property
+    def in_chunks(self) -> list[Step]:
+        return self.grouping.chunks + self.steps[self.grouping.in_chunks :]
+
+    @cached_property
+    def scattered(self) -> list[Step]:
+        """The steps that have other messages between their own."""
+        return [step for step in self.in_chunks if step.moved or step.segments]
+
+
 class History:
     """The steps of a history. One is made for each attempt at a window, and is never shared."""
 
-    def __init__(self, totals: Totals, rows: Rows) -> None:
+    def __init__(self, totals: Totals, rows: Rows, memoiser: Memoiser | None = None) -> None:
         self.totals = totals
+        self.memoiser = memoiser or Memoiser()
         self._marked = rows.pins
         self._lasting = {pin.effect: pin for pin in rows.pins if pin.effect in effects.LASTING}
         """The newest message with each effect."""
         self.first_opener = rows.first_opener
         self._runs = [_Run(stretch, totals) for stretch in rows.stretches]
+        self._end: _Tail | None = None
+        if self._runs and not self._runs[-1].open_ends & AFTER:
+            self._runs[-1] = self._end = _Tail(rows.tail, totals, self.memoiser)
 
     @classmethod
     def whole(cls, entries: Sequence[Entry]) -> Self:
@@ -157,9 +178,9 @@ class History:
     def has_signed_compaction(self) -> bool:
         return effects.SIGNED_COMPACTION in self._lasting
 
-    def newest_first(self) -> Iterator[Step]:
+    def newest_first(self, *, in_chunks: bool = False) -> Iterator[Step]:
         run = self._tail()
-        return self._walk(run, reversed(run.steps), BEFORE)
+        return self._walk(run, reversed(run.in_chunks if in_chunks else run.steps), BEFORE)
 
     def oldest_first(self, start: int | None = None) -> Iterator[Step]:
         """The steps in order, from the first or from the number `start` on."""
@@ -173,7 +194,7 @@ class History:
     def answered_after(self, step: Step) -> list[Step]:
         """The steps that begin before `step` but end after it, because a result came late."""
         run, end = self._tail(), step.entries[-1].seq
-        late = [other for other in run.steps if other.moved and other.entries[-1].seq > end]
+        late = [other for other in run.scattered if other.moved and other.entries[-1].seq > end]
         return list(self._walk(run, iter(late), 0))
 
     def answered_across(self, seq: int) -> list[Step]:
@@ -182,6 +203,10 @@ class History:
         across = (step for step in run.steps if step.seq < seq < step.entries[-1].seq)
         return list(self._walk(run, across, 0))
 
+    def distant_openers(self) -> list[Step]:
+        """The openers of recent tied steps, which may stand several turns after them."""
+        return [step.opener for step in self._tail().scattered if step.opener]
+
     def last_opener(self) -> int | None:
         stretch = self._tail().stretch
         opener = first_opener(reversed(stretch.entries)) or stretch.opener
@@ -189,8 +214,8 @@ class History:
 
     def position(self, step: Step | None, *, in_messages: bool) -> int:
         """How much unpinned history was written before a recent `step`, or in all for None."""
-        run = self._tail()
-        before = run.messages_before if in_messages else run.tokens_before
+        sums = self._tail().grouping.sums
+        before = sums.messages if in_messages else sums.tokens
         written = self.totals.written_messages if in_messages else self.totals.written_tokens
         return written if step is None else written - before[-1] + before[step.index]
 
@@ -245,10 +270,10 @@ class History:
             raise NeedRows(scans)
         return [(first, last) if first <= last else None for first, last in ends]
 
-    def _tail(self) -> _Run:
-        if not self._runs or self._runs[-1].open_ends & AFTER:
+    def _tail(self) -> _Tail:
+        if self._end is None:
             raise NeedRows([Scan(self.totals.last_seq, False, 32)])
-        return self._runs[-1]
+        return self._end
 
     @staticmethod
     def _walk(run: _Run, steps: Iterator[Step], towards: int) -> Iterator[Step]:

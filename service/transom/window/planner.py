@@ -18,9 +18,11 @@ from msgspec import Struct
 from transom.errors import ContextLimitError, SetupError
 from transom.messages.facts import SYSTEM
 from transom.window.candidates import Candidates, OnCompaction
+from transom.window.chunks import expanded, opened
 from transom.window.context import ContextStrategy, ContextWindow, Selection, Trace
 from transom.window.costs import Price, StepCosts
 from transom.window.history import History
+from transom.window.memo import ChunkMemo
 from transom.window.policy import Rules, least
 from transom.window.sizes import (
     AS_IS,
@@ -33,6 +35,7 @@ from transom.window.sizes import (
     total,
 )
 from transom.window.steps import Step
+from transom.window.strategies import BUILT_IN
 
 _NOTHING = Size()
 _ABOUT_PINS = (
@@ -48,6 +51,8 @@ class Plan(Struct):
 
     steps: list[Step]
     """In order. Unsendable steps that lie among the kept ones are included, to be warned of."""
+    parts: list[Step]
+    """The same, with chunks in place of some."""
     edits: dict[int, Edit]
     pinned: set[int]
     openers: set[int]
@@ -57,7 +62,7 @@ class Plan(Struct):
     """The tokens of the whole request, not counting any room that was reserved."""
     drops: bool
     """Whether any stored message is left out."""
-    last_dropped: int | None
+    last_dropped: int | None = None
     """The number of the last message in the newest step that is left out, if one is."""
     limit: Limit | None = None
     """The limit that kept steps out, if one did."""
@@ -87,6 +92,7 @@ class Planner:
         history: History,
         rules: Rules,
         price: Price,
+        memo: ChunkMemo,
         overhead: int,
         held: Size = _NOTHING,
         max_bytes: int = UNBOUNDED,
@@ -98,6 +104,7 @@ class Planner:
         self._rules = rules
         self._reserved = _NOTHING
         self._price = price
+        self._memo = memo
         self._candidates = Candidates(
             history,
             start_on_user=rules.start_on == "user",
@@ -135,7 +142,7 @@ class Planner:
             plan.limit = "budget" if budget is not None and budget <= 0 else "message_limit"
             return plan
         self._reserved = reserve
-        room, trace = self._room(reserve), Trace()
+        room, trace = self._room(reserve), Trace(in_chunks=type(strategy) in BUILT_IN)
         context, costs = self._context(room, trace)
         selection = context.selection()
         if not selection.size.within(room):
@@ -149,11 +156,12 @@ class Planner:
             selection = theirs  # Adding the chosen steps again would give the same result.
         else:
             selection.fill(chosen)
+        costs.remember_chunks()
         ceiling = any(self._over_ceiling(s.refused) for s in trace.selections if s.refused)
         warnings: list[str] = [self._ceiling] if ceiling else []
         warnings += ["no_user_message"] if self._candidates.lacks_opener else []
         plan = self._assemble(selection.steps, costs.edits, selection.size, warnings, trace)
-        plan.openers = selection.steps.keys() - chosen_seqs
+        plan.openers = selection.brought - chosen_seqs
         if full := next((s for s in (selection, theirs) if s.refused_step), None):
             self._note_limit(plan, full, trace)
         return plan
@@ -163,8 +171,8 @@ class Planner:
 
         A summary must reach this far to leave no gap before the window's newest messages.
         """
-        kept, start = {step.seq for step in plan.steps}, None
-        for step in () if self._rules.pinned_only else self._candidates.newest_first():
+        kept, start = {part.seq: part for part in plan.parts}, None
+        for step in () if self._rules.pinned_only else self._newest_first(kept):
             if step.seq not in kept:
                 return None if start is None else min(start - 1, step.entries[-1].seq)
             start = step.seq
@@ -200,7 +208,7 @@ class Planner:
         return Size(tokens or 0, messages or 0, self._max_bytes - taken.bytes)
 
     def _context(self, room: Size, trace: Trace) -> tuple[ContextWindow, StepCosts]:
-        costs = StepCosts(self._candidates, self._rules, self._price, room)
+        costs = StepCosts(self._candidates, self._rules, self._price, room, self._memo)
         return ContextWindow(self._candidates, costs, self._rules, room, trace), costs
 
     def _required_seqs(self) -> set[int]:
@@ -216,6 +224,8 @@ class Planner:
         result = strategy.apply(context)
         if not isinstance(result, ContextWindow):
             raise SetupError(f"{type(strategy).__name__}.apply must return a ContextWindow.")
+        if trace.in_chunks:
+            return result.steps[::-1]
         offered = trace.offered
         return [offered[step.seq] for step in reversed(result.steps) if step.seq in offered]
 
@@ -265,7 +275,7 @@ class Planner:
         history, pinned = self._candidates.history, self._candidates.pinned
         steps = pinned | kept
         if not self._rules.pinned_only:
-            steps |= self._unsendable_steps(self._candidates.walk_back(), kept)
+            steps |= self._unsendable_steps(self._walk_back(kept), kept)
         if trace and trace.read_the_head:
             steps |= self._unsendable_steps(self._candidates.walk_forward(), kept)
         ordered = [steps[seq] for seq in sorted(steps)]
@@ -277,9 +287,8 @@ class Planner:
         tokens = size.tokens - self._held.tokens
         dropped = self._newest_dropped(kept) if drops and not self._rules.pinned_only else None
         last = dropped.entries[-1].seq if dropped else None
-        plan = Plan(
-            ordered, edits, set(pinned), set(), warnings, tokens, drops, last, bytes=size.bytes
-        )
+        plan = Plan(expanded(ordered), ordered, edits, set(pinned), set(), warnings, tokens, drops)
+        plan.last_dropped, plan.bytes = last, size.bytes
         plan.has_acting_opener = self._candidates.acting_opener is not None
         plan.dropped_through = dropped.seq if dropped else None
         if (compaction := self._candidates.compaction) is not None and compaction.seq in steps:
@@ -288,7 +297,15 @@ class Planner:
         return plan
 
     def _newest_dropped(self, kept: dict[int, Step]) -> Step | None:
-        return next((s for s in self._candidates.newest_first() if s.seq not in kept), None)
+        return next((step for step in self._newest_first(kept) if step.seq not in kept), None)
+
+    def _newest_first(self, kept: dict[int, Step]) -> Iterator[Step]:
+        return filter(self._candidates.includes, self._walk_back(kept))
+
+    def _walk_back(self, kept: dict[int, Step]) -> Iterator[Step]:
+        """The steps, with the same chunks as `kept` has."""
+        steps = self._candidates.walk_back(in_chunks=True)
+        return opened(steps, lambda chunk: kept.get(chunk.seq) is not chunk)
 
     def _unsendable_steps(self, steps: Iterator[Step], kept: dict[int, Step]) -> dict[int, Step]:
         """Those between one end of the history and the first step that was dropped."""

@@ -5,6 +5,7 @@ from itertools import takewhile
 from typing import Literal
 
 from transom.errors import InvalidRequestError
+from transom.window.chunks import opened
 from transom.window.context import ContextWindow, Selection
 from transom.window.sizes import Size
 from transom.window.steps import Step
@@ -44,6 +45,9 @@ class MiddleOutStrategy:
         return context.keep(head + _tail(context, selection, head[-1].seq if head else None))
 
 
+BUILT_IN = (SlidingWindowStrategy, MiddleOutStrategy)
+
+
 def _oldest_within(context: ContextWindow, room: Size) -> Iterator[Step]:
     size = Size()
     for step in context.oldest_first():
@@ -55,8 +59,9 @@ def _oldest_within(context: ContextWindow, room: Size) -> Iterator[Step]:
 
 def _tail(context: ContextWindow, selection: Selection, after: int | None) -> list[Step]:
     """The newest steps that fit, newest first, ending at a place where the stride allows a cut."""
-    steps = context.newest_first()
+    steps = context.newest_chunks()
     if after is not None:
+        steps = opened(steps, lambda chunk: chunk.seq <= after)
         steps = takewhile(lambda step: step.seq > after, steps)
     tail, older = selection.fill(steps, sliding=True)
     if older is None:

@@ -99,6 +99,7 @@ def test_eviction_reads_only_the_ends():
 
 @pytest.mark.parametrize(("max_tokens", "spare"), [(100, 100 - 3 - 5 - 6), (0, 0)])
 def test_spare_tokens_leave_room_for_the_newest_step(max_tokens, spare):
-    price = Renderer(target_for(), stale_before=None, last_seq=4).price
     history = History.whole(stored(spelled("S U1 A1 U2")))
-    assert Planner(history, Rules(max_tokens=max_tokens), price, 3).spare_tokens == spare
+    renderer = Renderer(target_for(), history.memoiser, stale_before=None, last_seq=4)
+    planner = Planner(history, Rules(max_tokens=max_tokens), renderer.price, renderer.chunks, 3)
+    assert planner.spare_tokens == spare

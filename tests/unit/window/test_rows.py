@@ -63,13 +63,14 @@ def test_a_new_ending_brings_its_own_pins_and_first_opener():
 
 @pytest.mark.parametrize("in_tokens", [True, False])
 def test_a_tail_is_cut_a_little_past_the_limit_and_pins_take_none_of_it(in_tokens):
-    entries = [replace(entry, tokens=10) for entry in stored(spelled("S U1 A1") * 10)]
+    entries = [replace(entry, tokens=10) for entry in stored(spelled("S U1 A1") * 11)]
     limit = Size(40, UNBOUNDED) if in_tokens else Size(UNBOUNDED, 4)
     rows = all_of(entries)
     cut = rows.with_tail_within(limit)
-    assert cut.tail == Stretch.among(entries, 24 - SLACK, 30)  # The fifth unpinned from the end.
+    assert cut.tail == Stretch.among(entries, 27 - SLACK, 33)  # The fifth unpinned from the end.
     assert cut.pins == rows.pins
     assert rows.with_tail_within(Size(200, 20)) is rows
+    assert rows.with_tail_within(Size(100, 10)) is rows  # It would keep half of them.
 
 
 def test_a_row_of_an_older_version_is_held_until_it_is_known_to_have_no_effect():

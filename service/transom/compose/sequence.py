@@ -1,0 +1,115 @@
+"""Renders the steps of a plan one after another. A chunk's messages come from the memo.
+
+A step depends on those before it in one way only: it may not use an id that they have used.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from msgspec import Struct, field
+
+from transom.compose import adapt, call_ids
+from transom.compose.drafts import DraftNotice
+from transom.compose.render import NO_IDS, Ids, Renderer, Rewrite, sources_of
+from transom.compose.result import IdOf
+from transom.compose.target import Target
+from transom.messages.facts import RESULT
+from transom.window.chunks import Chunk
+from transom.window.history import require_bodies
+from transom.window.rows import Entry
+from transom.window.sizes import AS_IS, Edit
+from transom.window.steps import Step
+
+# Roughly what the memo's lists and sets take for each message.
+_BYTES_PER_MESSAGE = 64
+
+
+class Rendering(Struct, frozen=True):
+    """Some steps as they are sent. `sources` are the stored messages that `messages` draw on."""
+
+    messages: list[Entry] = field(default_factory=list)
+    sources: list[Entry] = field(default_factory=list)
+    source_ids: list[str] = field(default_factory=list)
+    notices: list[DraftNotice] = field(default_factory=list)
+
+    def extend(self, other: "Rendering") -> None:
+        self.messages.extend(other.messages)
+        self.sources.extend(other.sources)
+        self.source_ids.extend(other.source_ids)
+        self.notices.extend(other.notices)
+
+
+class Sequencer:
+    def __init__(
+        self, renderer: Renderer, target: Target, edits: Mapping[int, Edit], id_of: IdOf
+    ) -> None:
+        self._renderer, self._target, self._edits, self._id_of = renderer, target, edits, id_of
+        self._unique_calls = call_ids.must_be_unique(target)
+        has_items = target.output.itemises_replies and not target.converts
+        self._unique_items = has_items and target.dialect.checks_item_ids
+
+    def render(self, parts: Sequence[Step], taken: Ids = NO_IDS) -> Rendering:
+        """The steps among `parts` must have been priced. `taken` was used before them."""
+        rewrites, done, used = self._renderer.rewrites, Rendering(), set(taken)
+        as_stored = (p for p in parts if not isinstance(p, Chunk) and p.seq not in rewrites)
+        require_bodies([entry for step in as_stored for entry in step.entries])
+        for part in parts:
+            if self._unique_items or (self._unique_calls and part.calls):
+                ids, repeated = self._ids(part)
+                taken = ids & used | repeated
+                used |= ids
+            else:
+                taken = NO_IDS
+            if isinstance(part, Chunk):
+                done.extend(self._chunk(part, taken))
+                continue
+            sources = part.entries
+            if part.seq in rewrites or part.unsendable or taken:
+                rewrite = self._rewrite(part, taken)
+                done.messages.extend(rewrite.messages)
+                done.notices.extend(rewrite.notices)
+                sources = all_sources(rewrite.messages)
+            else:
+                done.messages.extend(sources)
+            done.sources.extend(sources)
+            if self._id_of is not None:
+                for entry in sources:
+                    done.source_ids.append(self._id_of(entry.seq))
+        return done
+
+    def _rewrite(self, step: Step, taken: Ids) -> Rewrite:
+        edit = self._edits.get(step.seq, AS_IS)
+        if taken:
+            return self._renderer.rewrite_without(step, edit, taken)
+        return self._renderer.rewrite(step, edit)
+
+    def _chunk(self, chunk: Chunk, taken: Ids) -> Rendering:
+        def render() -> Rendering:
+            for part in chunk.parts:
+                if not isinstance(part, Chunk):
+                    self._renderer.price(part, self._edits.get(part.seq, AS_IS))
+            return self.render(chunk.parts, taken)
+
+        edit = self._edits.get(chunk.tool_seqs[0], AS_IS) if chunk.calls else AS_IS
+        size = _BYTES_PER_MESSAGE * len(chunk.entries)
+        return self._renderer.chunks.remembered(chunk, ("rendering", edit, taken), render, size)
+
+    def _ids(self, part: Step) -> tuple[Ids, Ids]:
+        """The ids that must not be used again after it, and those that a step itself repeats."""
+        if isinstance(part, Chunk):
+            work, size = partial(self._ids_in, part), _BYTES_PER_MESSAGE * len(part.entries)
+            return self._renderer.chunks.remembered(part, "ids", work, size), NO_IDS
+        callers = (entry for entry in part.entries if entry.kind != RESULT)
+        links = [link for entry in callers for link in entry.links or () if self._unique_calls]
+        if not self._unique_items:
+            return frozenset(links), NO_IDS
+        items = Counter(adapt.item_ids(part, self._target.output))
+        return frozenset([*links, *items]), frozenset(id for id in items if items[id] > 1)
+
+    def _ids_in(self, chunk: Chunk) -> Ids:
+        return NO_IDS.union(*(self._ids(part)[0] for part in chunk.parts))
+
+
+def all_sources(messages: Sequence[Entry]) -> list[Entry]:
+    return list({entry.seq: entry for one in messages for entry in sources_of(one)}.values())

@@ -1,0 +1,100 @@
+"""What one window has worked out, kept so that the session's next window need not do so again.
+
+Nothing here has to be told of a write. A grouping is compared with the rows that it is used for,
+and every other value is filed under all that it depends on.
+"""
+
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, TypeVar
+
+from msgspec import Struct
+
+from transom.window.chunks import Chunk
+from transom.window.grouping import Grouping
+from transom.window.rows import Stretch
+
+T = TypeVar("T")
+
+# Roughly what these take in memory, beside any text.
+_STEP_BYTES = 450
+_VALUE_BYTES = 300
+
+
+class Memo(Struct, frozen=True):
+    """It is never changed, because the session cache shares it between requests and threads."""
+
+    grouping: Grouping | None = None
+    setting: Hashable = None
+    """What all the values depend on, such as the model."""
+    values: Mapping[Hashable, tuple[Any, int]] = {}
+    """Each with roughly the bytes that it takes."""
+    values_size: int = 0
+
+    @property
+    def size(self) -> int:
+        return self.values_size + (_STEP_BYTES * len(self.grouping.steps) if self.grouping else 0)
+
+
+NO_MEMO = Memo()
+
+
+class Memoiser:
+    """Gives one request the values in a `Memo`, and collects those for the next."""
+
+    def __init__(self, memo: Memo = NO_MEMO) -> None:
+        self.grouping = memo.grouping
+        self._earlier = memo
+        self._setting = memo.setting
+        self._used: dict[Hashable, tuple[Any, int]] = {}
+        self._added_size = 0
+        self._has_regrouped = False
+
+    def group(self, stretch: Stretch, open_ends: int) -> Grouping:
+        continued = self.grouping and self.grouping.continued(stretch, open_ends)
+        self._has_regrouped |= continued is None
+        self.grouping = continued or Grouping.of(stretch, open_ends)
+        return self.grouping
+
+    def use(self, setting: Hashable) -> None:
+        """Forget the values, unless they were worked out under this setting."""
+        if setting != self._setting:
+            self._earlier, self._setting, self._used, self._added_size = NO_MEMO, setting, {}, 0
+
+    def get(self, key: Hashable) -> Any:
+        """None if there is no such value."""
+        found = self._used.get(key)
+        if found is None and (found := self._earlier.values.get(key)) is not None:
+            self._used[key] = found
+        return found and found[0]
+
+    def put(self, key: Hashable, value: object, size: int = 0) -> None:
+        self._used[key] = value, _VALUE_BYTES + size
+        self._added_size += _VALUE_BYTES + size
+
+    def finished(self, max_size: int) -> Memo:
+        """Values that this request did not use are kept too, unless they may be piling up."""
+        values, size = self._earlier.values, self._earlier.values_size + self._added_size
+        if self._has_regrouped or size > max_size:
+            values, size = self._used, sum([each for _, each in self._used.values()])
+        elif self._added_size:
+            values = {**values, **self._used}
+        return Memo(self.grouping, self._setting, values, size)
+
+
+class ChunkMemo:
+    """The values of chunks. `variant` gives all that one depends on, beside the key and setting."""
+
+    def __init__(self, memoiser: Memoiser, variant: Callable[[Chunk], Hashable]) -> None:
+        self._memoiser, self._variant = memoiser, variant
+
+    def get(self, chunk: Chunk, key: Hashable) -> Any:
+        return self._memoiser.get((chunk, key, self._variant(chunk)))
+
+    def put(self, chunk: Chunk, key: Hashable, value: object, size: int = 0) -> None:
+        self._memoiser.put((chunk, key, self._variant(chunk)), value, size)
+
+    def remembered(self, chunk: Chunk, key: Hashable, work: Callable[[], T], size: int = 0) -> T:
+        value: T | None = self.get(chunk, key)
+        if value is None:
+            self.put(chunk, key, value := work(), size)
+        return value
