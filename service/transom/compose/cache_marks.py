@@ -5,7 +5,7 @@ the prefix that is compared, so marks are settled after all else.
 """
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from transom.compose.inserts import Insert
 from transom.compose.render import Rendered, sources_of, with_body
@@ -19,21 +19,30 @@ _LOOK_BACK = 20
 """How many blocks before a mark the provider looks for a prefix that it has cached."""
 
 
+class Outlook(NamedTuple):
+    """What is known of a window as a whole."""
+
+    prefix_holds: bool
+    """The next window will extend it."""
+    has_marks: bool
+    has_moving_inserts: bool
+
+
 def settle(
-    messages: list[Entry], mode: str, target: Target, tools: Any, *, prefix_holds: bool
+    messages: list[Entry], mode: str, target: Target, tools: Any, outlook: Outlook
 ) -> list[Entry]:
-    """Follow the policy's `cache_marks`. `prefix_holds` says that the next window extends this."""
+    """Follow the policy's `cache_marks`."""
     limit = target.dialect.max_cache_marks
     if mode != "strip" and limit is None:
         return messages
-    marks = _Marks(messages, target)
+    marks = _Marks(messages, target, has_marks=outlook.has_marks)
     # The caller sends the tools, so their marks stay whatever happens here.
     free = 0 if mode == "strip" else max(0, (limit or 0) - len(target.output.cache_marks(tools)))
     in_system = marks.keep_newest(free, in_system=True)
     free -= in_system
     if mode == "auto" and target.dialect.caches_at != "nothing":
         marks.keep_newest(0, in_system=False)
-        places = _best_places(messages, prefix_holds=prefix_holds)
+        places = _best_places(messages, outlook)
         skipped = {SYSTEM} if in_system else set()  # The caller's mark may have a longer life.
         skipped |= {CALL, RESULT} if target.dialect.caches_at == "no_tools" else set()
         marks.add((n for n in places if messages[n].kind not in skipped), free)
@@ -42,21 +51,22 @@ def settle(
     return marks.messages
 
 
-def _best_places(messages: list[Entry], *, prefix_holds: bool) -> Iterator[int]:
+def _best_places(messages: list[Entry], outlook: Outlook) -> Iterator[int]:
     """The indexes of the messages that are worth marking, best first.
 
     Writing to the cache costs more than not using it, so a history that slides is not marked.
     """
     history_from = next((n for n, m in enumerate(messages) if m.kind != SYSTEM), len(messages))
-    if prefix_holds and history_from < len(messages):
+    if outlook.prefix_holds and history_from < len(messages):
         yield _markable(messages, len(messages) - 1)
     if history_from:
         yield _markable(messages, history_from - 1)
-    if not prefix_holds:
+    if not outlook.prefix_holds:
         return
     backwards = range(len(messages) - 1, history_from - 1, -1)
     # The next turn moves recalled messages and a request's sections, but not what is before them.
-    if (moving := _first_moving_insert(messages)) is not None:
+    moving = _first_moving_insert(messages) if outlook.has_moving_inserts else None
+    if moving is not None:
         yield _markable(messages, moving - 1)
     # Clearing the next results will change what follows those that are cleared already.
     if (cleared := next((n for n in backwards if _is_cleared(messages[n])), None)) is not None:
@@ -109,10 +119,11 @@ def _is_cleared(message: Entry) -> bool:
 class _Marks:
     """A window's messages while their marks are changed. Only the marked ones are parsed."""
 
-    def __init__(self, messages: list[Entry], target: Target) -> None:
+    def __init__(self, messages: list[Entry], target: Target, *, has_marks: bool) -> None:
         self.messages = list(messages)
         self._format, self._dialect = target.output, target.dialect
-        self._may_be_marked = [n for n, message in enumerate(messages) if _may_be_marked(message)]
+        suspects = enumerate(messages if has_marks else ())
+        self._may_be_marked = [n for n, message in suspects if _may_be_marked(message)]
 
     def keep_newest(self, limit: int, *, in_system: bool) -> int:
         """Keep at most `limit` marks in the system messages, or the others. Returns how many."""

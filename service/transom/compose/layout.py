@@ -20,12 +20,13 @@ from transom.compose.drafts import DraftNotice
 from transom.compose.inserts import Block, Insert, Place
 from transom.compose.render import Rendered, Renderer, with_body
 from transom.compose.result import Dropped, DropReason, IdOf, Window
-from transom.compose.sequence import Sequencer, all_sources
+from transom.compose.sequence import Rendering, Sequencer, all_sources
 from transom.compose.target import Target
 from transom.messages import jsontext
 from transom.messages.effects import EFFORT
 from transom.messages.facts import (
     ASSISTANT,
+    CACHE_MARK,
     CALL,
     ESTIMATED,
     IMITATES_TAG,
@@ -79,11 +80,11 @@ class Layout:
         late = self._inserts_at(Place.BEFORE_NEWEST_TURN)
         self._id_of = id_of
         self._rendering = Sequencer(renderer, target, plan.edits, id_of).render(plan.parts)
-        self._notices, self.sources = self._rendering.notices, self._rendering.sources
+        self._notices = self._rendering.notices
         rendered = self._rendering.messages
         if renderer.has_segments:
             rendered.sort(key=self._place_of)
-            self.sources = all_sources(rendered)
+            self._recount_sources(rendered)
         turn = self._newest_turn(rendered) if late else 0
         early = instructions + self._inserts_at(Place.AFTER_PROMPT)
         self.messages = self._arranged([*rendered[:turn], *late, *rendered[turn:]], early)
@@ -93,6 +94,10 @@ class Layout:
         self.sent = document_names.made_unique(self.sent, target)
         self.added = Size() if self.sent is self.messages else self._added_by_ordering()
         """What the dialect's order of roles, and new names of documents, take beyond the plan."""
+
+    @property
+    def sources(self) -> list[Entry]:
+        return self._rendering.sources
 
     @property
     def token_count(self) -> int:
@@ -130,7 +135,7 @@ class Layout:
         """Whether the window may have delimited context, and a stored message looks like some."""
         has_blocks = any(block.inserts for block in self.blocks)
         has_blocks |= bool(self._rules.recall_tokens) and self._id_of is not None
-        return has_blocks and any(entry.traits & IMITATES_TAG for entry in self.sources)
+        return has_blocks and bool(self._rendering.source_traits & IMITATES_TAG)
 
     def revives_reasoning(self, last_opener: int) -> bool:
         """Whether reasoning that was priced as stale would be read by the model after all.
@@ -146,9 +151,13 @@ class Layout:
 
     def settle_cache_marks(self, tools: Any) -> None:
         slides = self.plan.limit is not None and not self._rules.stride_length
-        self.sent = cache_marks.settle(
-            self.sent, self._rules.cache_marks, self._target, tools, prefix_holds=not slides
+        outlook = cache_marks.Outlook(
+            prefix_holds=not slides,
+            has_marks=bool(self._rendering.source_traits & CACHE_MARK),
+            has_moving_inserts=bool(self._inserts_at(Place.BEFORE_NEWEST_TURN)),
         )
+        mode = self._rules.cache_marks
+        self.sent = cache_marks.settle(self.sent, mode, self._target, tools, outlook)
 
     def as_read(self) -> list[Entry]:
         """The messages in the order in which the model reads them: its `system` field first."""
@@ -168,15 +177,14 @@ class Layout:
         system, messages = self.final
         if ordering.ends_on_refused_prefill(messages, self._target):
             self._notices.append(_ENDS_ON_ASSISTANT)
-        kept_tokens = sum([entry.tokens for entry in self.sources])
-        estimated = any(message.traits & ESTIMATED for message in self.sent)
+        kept_tokens = self._rendering.source_tokens
         window = Window(
             system=self._system_field(system),
             messages=[Raw(message.body or b"") for message in messages],
-            message_ids=self._source_ids(),
+            message_ids=self._rendering.source_ids,
             token_count=self.token_count,
             max_tokens=self._rules.max_tokens,
-            exact=self.request.exact and not estimated,
+            exact=self.request.exact and not any(one.traits & ESTIMATED for one in self.sent),
             dropped=Dropped(totals.messages - len(self.sources), totals.tokens - kept_tokens),
             warnings=report.warnings(plan, self._notices, self._target, self._rules, id_of),
             records=report.records(plan, messages, self._renderer, id_of) if records else UNSET,
@@ -194,10 +202,9 @@ class Layout:
             **omissions.lost_in_rendering(self.plan, sent, self._notices),
         }
 
-    def _source_ids(self) -> list[str]:
-        if self._id_of is None or self.sources is self._rendering.sources:
-            return self._rendering.source_ids
-        return [self._id_of(entry.seq) for entry in self.sources]
+    def _recount_sources(self, messages: list[Entry]) -> None:
+        self._rendering = Rendering(self._rendering.messages, notices=self._notices)
+        self._rendering.add_sources(all_sources(messages), self._id_of)
 
     def _added_by_ordering(self) -> Size:
         tokens = sum(one.tokens for one in self.sent) - sum(one.tokens for one in self.messages)
@@ -214,7 +221,7 @@ class Layout:
             current=self._renderer.current,
             compacted=self.plan.floor is not None,
         )
-        self.sources = all_sources(placed)
+        self._recount_sources(placed)
         return placed
 
     def _unpinned(self, messages: list[Entry]) -> list[Entry]:

@@ -190,14 +190,15 @@ class Renderer:
 
     def _variant_of(self, chunk: Chunk) -> Hashable:
         """All that can make a chunk cost or read differently in another window."""
-        first, end = chunk.seq, chunk.entries[-1].seq + 1
-        stale_before = first if self._stale_before is None else self._stale_before
-        removed = [
-            (max(low, first), min(high, end))
-            for low, high in self._removed_thinking
-            if low < end and high >= first
-        ]
-        return min(max(stale_before, first), end), self._escape_tags, *removed
+        first, end, stale_before = chunk.seq, chunk.entries[-1].seq + 1, self._stale_before
+        if stale_before is None or stale_before <= first:
+            stale_before = None
+        elif stale_before > end:
+            stale_before = end
+        if not self._removed_thinking:
+            return stale_before, self._escape_tags
+        ranges = ((max(low, first), min(high, end)) for low, high in self._removed_thinking)
+        return stale_before, self._escape_tags, *((a, b) for a, b in ranges if a <= b)
 
     def bytes_sent(self, step: Step, edit: Edit) -> int:
         """The bytes that a step takes in the output."""

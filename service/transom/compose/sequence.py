@@ -25,19 +25,32 @@ from transom.window.steps import Step
 _BYTES_PER_MESSAGE = 64
 
 
-class Rendering(Struct, frozen=True):
+class Rendering(Struct):
     """Some steps as they are sent. `sources` are the stored messages that `messages` draw on."""
 
     messages: list[Entry] = field(default_factory=list)
     sources: list[Entry] = field(default_factory=list)
     source_ids: list[str] = field(default_factory=list)
+    source_tokens: int = 0
+    source_traits: int = 0
+    """Each trait that any of the sources has."""
     notices: list[DraftNotice] = field(default_factory=list)
 
+    def add_sources(self, sources: Sequence[Entry], id_of: IdOf) -> None:
+        self.sources += sources
+        for entry in sources:
+            self.source_tokens += entry.tokens
+            self.source_traits |= entry.traits
+            if id_of is not None:
+                self.source_ids.append(id_of(entry.seq))
+
     def extend(self, other: "Rendering") -> None:
-        self.messages.extend(other.messages)
-        self.sources.extend(other.sources)
-        self.source_ids.extend(other.source_ids)
-        self.notices.extend(other.notices)
+        self.messages += other.messages
+        self.sources += other.sources
+        self.source_ids += other.source_ids
+        self.source_tokens += other.source_tokens
+        self.source_traits |= other.source_traits
+        self.notices += other.notices
 
 
 class Sequencer:
@@ -63,19 +76,14 @@ class Sequencer:
                 taken = NO_IDS
             if isinstance(part, Chunk):
                 done.extend(self._chunk(part, taken))
-                continue
-            sources = part.entries
-            if part.seq in rewrites or part.unsendable or taken:
+            elif part.seq in rewrites or part.unsendable or taken:
                 rewrite = self._rewrite(part, taken)
-                done.messages.extend(rewrite.messages)
-                done.notices.extend(rewrite.notices)
-                sources = all_sources(rewrite.messages)
+                done.messages += rewrite.messages
+                done.notices += rewrite.notices
+                done.add_sources(all_sources(rewrite.messages), self._id_of)
             else:
-                done.messages.extend(sources)
-            done.sources.extend(sources)
-            if self._id_of is not None:
-                for entry in sources:
-                    done.source_ids.append(self._id_of(entry.seq))
+                done.messages += part.entries
+                done.add_sources(part.entries, self._id_of)
         return done
 
     def _rewrite(self, step: Step, taken: Ids) -> Rewrite:

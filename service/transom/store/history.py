@@ -20,7 +20,7 @@ from sqlalchemy import TextClause, text
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from transom.messages.effects import COMPACTIONS, EFFORT, SETTING
-from transom.messages.facts import USER
+from transom.messages.facts import RESULT, USER
 from transom.store.sessions import SessionState
 from transom.store.tables import MAY_HAVE_EFFECT
 from transom.window.history import Scan
@@ -34,6 +34,8 @@ _UNLIKELY_PREFETCH_BYTES = 16 * 2**10
 """The same for bodies that are less likely to be needed."""
 _BYTES_AT_ONCE = 4 * 2**20
 """Roughly the most text that a statement returns unasked, since no memory is reserved for it."""
+_CLEARED_TOKENS = 8
+"""About the least that a cleared result takes."""
 _MAX_CATCH_UP = 256
 """A cached copy that lacks more messages than this is read afresh."""
 
@@ -177,29 +179,39 @@ async def refresh(
 
 
 def _edge(name: str, start: str, within: str, order: str, furthest: str) -> str:
-    """SQL for the number at which the limits run out, going from one end. Null if they never do.
+    """SQL for `seq`, the number at which the limits run out, going from one end.
+
+    It is null if they never do. A result counts for at most `:result_tokens`, as it may be cleared.
+    `uncleared` is the number at which they would run out otherwise, so all results beyond are.
 
     It sums pages that grow as they go. A running sum that stops at the limit would be simpler, but
     Postgres may plan that as a sort of the whole session.
     """
+    nearest = "max" if furthest == "min" else "min"
+    is_read = f"{_IS_SMALL} AND (cleared_body IS NULL OR walk.whole <= :{name}_tokens)"
     return f"""LATERAL (
-        WITH RECURSIVE walk(seq, tokens, messages, bytes) AS (
-            SELECT {start}, CAST(0 AS int8), CAST(0 AS int8), CAST(0 AS int8)
+        WITH RECURSIVE walk(seq, whole, tokens, messages, bytes) AS (
+            SELECT {start}, CAST(0 AS int8), CAST(0 AS int8), CAST(0 AS int8), CAST(0 AS int8)
             UNION ALL
-            SELECT page.seq, walk.tokens + page.tokens, walk.messages + page.messages,
-                   walk.bytes + page.bytes
+            SELECT page.seq, walk.whole + page.whole, walk.tokens + page.tokens,
+                   walk.messages + page.messages, walk.bytes + page.bytes
             FROM walk, LATERAL (
-                SELECT {furthest}(seq) AS seq, coalesce(sum(tokens) FILTER (WHERE NOT pinned), 0)
-                    AS tokens, count(*) FILTER (WHERE NOT pinned) AS messages,
-                    coalesce(sum(size) FILTER (WHERE small), 0) AS bytes
-                FROM (SELECT seq, tokens, pinned, size, {_IS_SMALL} AS small {_ROWS}
+                SELECT {furthest}(seq) AS seq,
+                    coalesce(sum(tokens) FILTER (WHERE NOT pinned), 0) AS whole,
+                    coalesce(sum(CASE WHEN kind = {RESULT} THEN least(tokens, :result_tokens)
+                                 ELSE tokens END) FILTER (WHERE NOT pinned), 0) AS tokens,
+                    count(*) FILTER (WHERE NOT pinned) AS messages,
+                    coalesce(sum(size) FILTER (WHERE is_read), 0) AS bytes
+                FROM (SELECT seq, kind, tokens, pinned, size, {is_read} AS is_read {_ROWS}
                       AND {within}
                       ORDER BY seq {order} LIMIT greatest(16, walk.messages / 16)) AS rows
             ) AS page
             WHERE walk.seq IS NOT NULL AND walk.tokens <= :{name}_tokens
                 AND walk.messages <= :{name}_messages AND walk.bytes <= {_BYTES_AT_ONCE}
         )
-        SELECT CASE WHEN count(seq) = count(*) THEN {furthest}(seq) END AS seq FROM walk
+        SELECT CASE WHEN count(seq) = count(*) THEN {furthest}(seq) END AS seq,
+            {nearest}(seq) FILTER (WHERE whole > :{name}_tokens) AS uncleared
+        FROM walk
     ) AS {name}"""
 
 
@@ -217,8 +229,11 @@ def _ends(*, head: bool) -> TextClause:
         before_tail = f"seq > walk.seq AND seq < {tail_low}"
         edges.append(_edge("head", "s.first_seq - 1", before_tail, "", "max"))
     gap = "seq > s.head_high AND seq < s.tail_low"
+    in_head = f"{_IS_SMALL} AND (cleared_body IS NULL OR seq <= s.head_uncleared)"
+    in_tail = f"{_IS_SMALL} AND (cleared_body IS NULL OR seq >= s.tail_uncleared)"
+    head_uncleared = f"coalesce(head.uncleared + {SLACK}, {top})" if head else top
     parts = [
-        *([_entries("seq BETWEEN s.first_seq AND s.head_high")] if head else []),
+        *([_entries("seq BETWEEN s.first_seq AND s.head_high", in_head)] if head else []),
         _entries(f"pinned AND {gap}", _FIRST_FEW_SMALL),
         _entries(f"effect = {SETTING} AND {gap}", _FIRST_FEW_SMALL),
         _entries(f"effect = 0 AND {MAY_HAVE_EFFECT} AND {gap}", "false"),
@@ -228,11 +243,13 @@ def _ends(*, head: bool) -> TextClause:
         ),
         _entries(f"kind = {USER} AND {gap} ORDER BY seq LIMIT 1"),
         _last_opener("s.head_high + 1", "s.tail_low - 1"),
-        _entries(f"seq BETWEEN s.tail_low AND {top}"),
+        _entries(f"seq BETWEEN s.tail_low AND {top}", in_tail),
     ]
     return text(f"""
         SELECT entry.*, s.tail_low, s.head_high FROM (
-            SELECT s.first_seq, {tail_low} AS tail_low, {head_high} AS head_high
+            SELECT s.first_seq, {tail_low} AS tail_low, {head_high} AS head_high,
+                coalesce(tail.uncleared - {SLACK}, s.first_seq) AS tail_uncleared,
+                {head_uncleared} AS head_uncleared
             FROM transom_sessions s, {", ".join(edges)} WHERE {UNCHANGED} OFFSET 0
         ) AS s LEFT JOIN LATERAL ({" UNION ALL ".join(parts)}) AS entry ON true
     """)
@@ -246,6 +263,7 @@ async def read_ends(connection: AsyncConnection, session: SessionState, reach: R
     parameters = unchanged_parameters(session) | {"top": session.last_seq}
     result_bytes = _UNLIKELY_PREFETCH_BYTES if reach.clears_results else reach.prefetch_bytes
     parameters |= _inline(reach.prefetch_bytes, result_bytes)
+    parameters["result_tokens"] = _CLEARED_TOKENS if reach.clears_results else 2**31 - 1
     for name, size in (("tail", reach.tail), ("head", reach.head)):
         if size is not None:
             parameters |= {f"{name}_tokens": size.tokens, f"{name}_messages": size.messages}
