@@ -4,19 +4,22 @@ import re
 from collections import Counter
 from copy import copy
 from itertools import chain
+from uuid import uuid4
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.api import Session, call, chat, ok, problem, result, user
+from tests.support.damage import models_for
 from tests.support.edits import apply, batches, edits
-from tests.support.histories import FORMATS, policies
+from tests.support.histories import FORMATS, policies, say, tool_step
 from tests.support.model import StandInModel
 from tests.support.postgres import citus_nodes, run, scratch_database, sql
 from tests.support.server import Server, wait_until
 from tests.support.windows import MODELS
 from tests.support.writes import WRITES, filled
+from transom import messages
 from transom.messages.facts import FACTS_VERSION
 from transom.store import driver
 from transom.store.hashing import digest
@@ -24,6 +27,15 @@ from transom.store.migrate import migrate
 from transom.store.sessions import PAST_REVISIONS
 from transom.store.tables import metadata, sessions
 from transom.store.url import DatabaseURL
+from transom.window.policy import declared_fields
+
+# With `policies`, these make up all of a policy's fields.
+MORE_FIELDS = {
+    "reserve_tokens": st.sampled_from([0, 100_000]),
+    "context_share": st.sampled_from([0.01, 1]),
+    "recall_scope": st.just("owner"),
+    "auto_summary": st.booleans(),
+}
 
 
 def without_id(response):
@@ -51,6 +63,7 @@ class Fleet:
                 break
         assert got == after
         self.seen[got[0]] += 1
+        self.seen.update(request.keys())
 
     def compare_all(self, session, request=None):
         for http in self.caching:
@@ -123,12 +136,14 @@ class Scenario:
     _STEPS = (
         *["edit"] * 10,
         *["turn"] * 5,
+        *["agents_turns"] * 4,
+        "set_owners_section",
         *["back_up", "restore"] * 2,
         *("change_settings", "set_section", "set_summary", "expire", "erase"),
     )
 
     def __init__(self, fleet, draw):
-        self._fleet, self._draw = fleet, draw
+        self._fleet, self._draw, self._owner = fleet, draw, uuid4().hex
         self._session = Session(fleet.uncached, **self._new_fields())
         self._restore = fleet.back_up(self._session)
 
@@ -157,6 +172,24 @@ class Scenario:
             assert got.headers["etag"] == again.headers["etag"]
             assert without_id(got) == without_id(again)
             self._fleet.seen["turn"] += 1
+
+    def agents_turns(self, session, state):
+        """One request over and over, so that each window builds on the last."""
+        request = self._request() | {"max_messages": None, "window_size": None}
+        request["max_tokens"], usage = self._draw(st.sampled_from([1500, 6000])), {}
+        for number, http in enumerate([*self._fleet.caching] * 2):
+            steps = agents_steps(state["format"], f"{state['version']}_{number}", 5)
+            got = through(http, session).request(
+                "POST", "/window", request | usage | {"append": steps}
+            )
+            if got.is_success:
+                self._fleet.seen.update(usage.keys())
+                usage = {"usage": {"input_tokens": got.json()["token_count"] * 3 // 4}}
+            self._fleet.compare(session, http, request)
+
+    def set_owners_section(self, session, state):
+        path, section = f"/v1/owners/{state['owner']}/context/profile", {"content": str(state)}
+        ok(session.http.put(path, json=section))
 
     def change_settings(self, session, state):
         changes = {
@@ -198,16 +231,25 @@ class Scenario:
         return {
             "format": format,
             "model": MODELS[format],
-            "messages": self._draw(batches(format)),
+            "owner": self._owner,
+            "messages": [*agents_steps(format, "first", 20), *self._draw(batches(format))],
             "policy": {"max_tokens": 600, "auto_summary": True},
             "max_stored_messages": self._draw(st.sampled_from([None, None, 8])),
             "metadata": {"kind": "random"},
         }
 
     def _request(self):
-        output = self._draw(st.sampled_from([None, None, *FORMATS]))
-        converted = {"output_format": output, "model": MODELS[output]} if output else {}
-        return self._draw(st.just({}) | policies(3000)) | converted | {"include": "records"}
+        request = {"include": "records"}
+        if output := self._draw(st.sampled_from([None, None, *messages.FORMATS])):
+            model = self._draw(st.sampled_from(models_for(output)))
+            request |= {"output_format": output, "model": model}
+        more = self._draw(st.fixed_dictionaries({}, optional=MORE_FIELDS))
+        return self._draw(st.just({}) | policies(3000)) | more | request
+
+
+def agents_steps(format, name, count):
+    steps = (tool_step(format, f"c{name}_{n}", text="found " * 10 * n) for n in range(count))
+    return [*chain(*steps), say("assistant", "Done."), say("user", "Go on.")]
 
 
 def test_cached_windows_equal_uncached_ones_after_any_writes_through_two_servers(fleet):
@@ -223,6 +265,19 @@ def test_cached_windows_equal_uncached_ones_after_any_writes_through_two_servers
     assert fleet.seen[200] > 2 * (fleet.seen[404] + fleet.seen[422]), fleet.seen
     assert fleet.seen[404], fleet.seen
     assert fleet.seen["turn"], fleet.seen
+    assert {"usage", *declared_fields()} <= fleet.seen.keys()
+
+
+def test_the_metrics_count_the_windows_that_found_their_rows_cached(fleet):
+    def lookups():
+        text = fleet.caching[0].get("/metrics").text
+        found = re.findall(r'transom_session_cache_lookups_total{result="(\w+)"} (\S+)', text)
+        return Counter({result: float(count) for result, count in found})
+
+    session, before = Session(fleet.caching[0], messages=chat(2)), lookups()
+    for _ in range(3):
+        session.window()
+    assert lookups() - before == {"miss": 1, "hit": 2}
 
 
 def test_a_cached_window_shows_each_summary_though_the_version_stays(fleet):

@@ -20,6 +20,7 @@ from transom.recall import supplement as recall
 from transom.recordings.recorder import Subject
 from transom.runtime.caller import Caller
 from transom.runtime.service import Service
+from transom.runtime.threads import INLINE_BYTES
 from transom.sections import supplement as sections
 from transom.sessions import ids
 from transom.sessions.history import HistoryReader
@@ -78,7 +79,7 @@ async def fit(
     reader = HistoryReader(
         connections, session, rows, appended, caller.reserve, fitting.substitutes, snapshot.memo
     )
-    window = await _compose(composer, reader, session, reach)
+    window = await _compose(composer, reader, session, _likely_tail(reach, snapshot))
     window.version = session.version
     await labels.add_to_records(caller, connections, session, window, appended, request)
     if request.until is None:
@@ -196,11 +197,10 @@ async def load_supplements(
 
 
 async def _compose(
-    composer: Composer, reader: HistoryReader, session: SessionState, reach: Reach
+    composer: Composer, reader: HistoryReader, session: SessionState, likely_tail: Size | None
 ) -> Window:
     id_of = ids.message_ids(session.epoch)
     work = partial(composer.compose, id_of=id_of, edited_through=session.edited_through)
-    likely_tail = None if reach.head or reach.clears_results else reach.tail
     while True:
         try:
             return await reader.run(
@@ -211,6 +211,12 @@ async def _compose(
             )
         except NeedData as need:
             await need.load()
+
+
+def _likely_tail(reach: Reach, snapshot: Snapshot) -> Size | None:
+    """How much of a large cached history the window will need, where that can be told."""
+    is_large = snapshot.size > 2 * INLINE_BYTES
+    return reach.tail if is_large and not (reach.head or reach.clears_results) else None
 
 
 def _reach(composer: Composer) -> Reach:
