@@ -273,11 +273,15 @@ class Rows:
         whole = History.whole(self.entries)
         if not self.entries:
             return work(whole)
+        return self.answer_from_rows(lambda rows: work(History(whole.totals, rows)))
+
+    def answer_from_rows(self, work):
+        whole = History.whole(self.entries)
         pins = tuple(map(self._row, loaded.pins_among(self.entries)))
         rows = loaded.Rows((), pins, self._row(whole.first_opener))
         for _ in range(1000):
             try:
-                return work(History(whole.totals, rows))
+                return work(rows)
             except NeedRows as need:
                 rows = rows.adding(self._walk(scan, whole.totals) for scan in need.scans)
                 rows = rows.replacing({seq: self._full_row(seq) for seq in need.bodies})

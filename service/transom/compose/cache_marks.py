@@ -25,7 +25,8 @@ class Outlook(NamedTuple):
     prefix_holds: bool
     """The next window will extend it."""
     has_marks: bool
-    has_moving_inserts: bool
+    may_have_late_inserts: bool
+    """False if no insert can follow any history, which spares the search for one."""
 
 
 def settle(
@@ -65,7 +66,7 @@ def _best_places(messages: list[Entry], outlook: Outlook) -> Iterator[int]:
         return
     backwards = range(len(messages) - 1, history_from - 1, -1)
     # The next turn moves recalled messages and a request's sections, but not what is before them.
-    moving = _first_moving_insert(messages) if outlook.has_moving_inserts else None
+    moving = _first_moving_insert(messages) if outlook.may_have_late_inserts else None
     if moving is not None:
         yield _markable(messages, moving - 1)
     # Clearing the next results will change what follows those that are cleared already.

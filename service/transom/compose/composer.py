@@ -22,6 +22,7 @@ from transom.compose.thinking import Thinking, up_to
 from transom.errors import ContextLimitError
 from transom.messages.facts import SYSTEM
 from transom.tokens.counter import Count
+from transom.tokens.definitions import dumped
 from transom.window.candidates import OnCompaction
 from transom.window.history import History
 from transom.window.planner import Plan, Planner
@@ -30,8 +31,13 @@ from transom.window.registry import strategy_named
 from transom.window.rows import Entry
 from transom.window.sizes import UNBOUNDED, Size, total
 
-# `trim_messages` takes an SDK's own objects as tools.
-_ROUGH_JSON = msgspec.json.Encoder(enc_hook=repr)
+
+def _described(value: Any) -> Any:
+    """`trim_messages` takes an SDK's own objects as tools, and a `repr` may leave out fields."""
+    return repr(value if isinstance(value, type) else dumped(value))
+
+
+_ROUGH_JSON = msgspec.json.Encoder(enc_hook=_described)
 
 
 class Extras(Struct, frozen=True, dict=True):

@@ -151,10 +151,11 @@ class Layout:
 
     def settle_cache_marks(self, tools: Any) -> None:
         slides = self.plan.limit is not None and not self._rules.stride_length
+        is_reordered = self.sent is not self.messages  # A compaction moves before all inserts.
         outlook = cache_marks.Outlook(
             prefix_holds=not slides,
             has_marks=bool(self._rendering.source_traits & CACHE_MARK),
-            has_moving_inserts=bool(self._inserts_at(Place.BEFORE_NEWEST_TURN)),
+            may_have_late_inserts=is_reordered or bool(self._inserts_at(Place.BEFORE_NEWEST_TURN)),
         )
         mode = self._rules.cache_marks
         self.sent = cache_marks.settle(self.sent, mode, self._target, tools, outlook)

@@ -161,7 +161,7 @@ class Renderer:
             last = self.rewrites[step.seq] = self._remembered(step, edit, NO_IDS, is_sound=is_sound)
         return last
 
-    def rewrite_without(self, step: Step, edit: Edit, taken: Ids) -> Rewrite:
+    def rewrite_avoiding(self, step: Step, edit: Edit, taken: Ids) -> Rewrite:
         """`taken` holds the step's item ids, and the links of its calls, that were used before."""
         return self._remembered(step, edit, taken, is_sound=False)
 
@@ -214,7 +214,7 @@ class Renderer:
         return entry.reasoning_tokens if stale else 0
 
     def _with_results_cleared(self, step: Step) -> Rewrite:
-        """What `_rewrite` gives for a sound step, in a third of the time. The call is not read."""
+        """What `_rewrite` gives for a sound step, but faster, since the call is not parsed."""
         call, results = step.entries[0], cleared(step.entries[1])
         require_bodies([call, results])
         draft = Draft(jsontext.decode(results.body or b""), [results])

@@ -17,7 +17,7 @@ from transom.compose.target import Target
 from transom.messages.facts import RESULT
 from transom.window.chunks import Chunk
 from transom.window.history import require_bodies
-from transom.window.rows import Entry
+from transom.window.rows import Entry, memory_of
 from transom.window.sizes import AS_IS, Edit
 from transom.window.steps import Step
 
@@ -35,6 +35,8 @@ class Rendering(Struct):
     source_traits: int = 0
     """Each trait that any of the sources has."""
     notices: list[DraftNotice] = field(default_factory=list)
+    rewritten_bytes: int = 0
+    """Roughly the memory that the messages of rewritten steps take."""
 
     def add_sources(self, sources: Sequence[Entry], id_of: IdOf) -> None:
         self.sources += sources
@@ -51,9 +53,12 @@ class Rendering(Struct):
         self.source_tokens += other.source_tokens
         self.source_traits |= other.source_traits
         self.notices += other.notices
+        self.rewritten_bytes += other.rewritten_bytes
 
 
 class Sequencer:
+    """Renders a plan's parts in order, and keeps track of the ids that they have used."""
+
     def __init__(
         self, renderer: Renderer, target: Target, edits: Mapping[int, Edit], id_of: IdOf
     ) -> None:
@@ -80,6 +85,7 @@ class Sequencer:
                 rewrite = self._rewrite(part, taken)
                 done.messages += rewrite.messages
                 done.notices += rewrite.notices
+                done.rewritten_bytes += memory_of(rewrite.messages)
                 done.add_sources(all_sources(rewrite.messages), self._id_of)
             else:
                 done.messages += part.entries
@@ -89,19 +95,22 @@ class Sequencer:
     def _rewrite(self, step: Step, taken: Ids) -> Rewrite:
         edit = self._edits.get(step.seq, AS_IS)
         if taken:
-            return self._renderer.rewrite_without(step, edit, taken)
+            return self._renderer.rewrite_avoiding(step, edit, taken)
         return self._renderer.rewrite(step, edit)
 
     def _chunk(self, chunk: Chunk, taken: Ids) -> Rendering:
-        def render() -> Rendering:
+        """All the tool steps of a chunk in a plan have the same edit."""
+        edit = self._edits.get(chunk.tool_seqs[0], AS_IS) if chunk.calls else AS_IS
+        memo, key = self._renderer.chunks, ("rendering", edit, taken)
+        done: Rendering | None = memo.get(chunk, key)
+        if done is None:
             for part in chunk.parts:
                 if not isinstance(part, Chunk):
                     self._renderer.price(part, self._edits.get(part.seq, AS_IS))
-            return self.render(chunk.parts, taken)
-
-        edit = self._edits.get(chunk.tool_seqs[0], AS_IS) if chunk.calls else AS_IS
-        size = _BYTES_PER_MESSAGE * len(chunk.entries)
-        return self._renderer.chunks.remembered(chunk, ("rendering", edit, taken), render, size)
+            done = self.render(chunk.parts, taken)
+            size = _BYTES_PER_MESSAGE * len(chunk.entries)
+            memo.put(chunk, key, done, size, borrowed_size=done.rewritten_bytes)
+        return done
 
     def _ids(self, part: Step) -> tuple[Ids, Ids]:
         """The ids that must not be used again after it, and those that a step itself repeats."""

@@ -15,7 +15,7 @@ from transom.store.database import Connections
 from transom.store.sessions import SessionState
 from transom.window.history import History, NeedRows, Scan
 from transom.window.memo import NO_MEMO, Memo, Memoiser
-from transom.window.rows import Entry, Rows
+from transom.window.rows import Entry, Rows, memory_of
 from transom.window.sizes import Size
 
 T = TypeVar("T")
@@ -42,7 +42,8 @@ class HistoryReader:
         substitutes: Mapping[int, Entry] | None = None,
         memo: Memo = NO_MEMO,
     ) -> None:
-        self.memoiser = Memoiser(memo)
+        self._memoiser = Memoiser(memo)
+        self._first_grouping = memo.grouping
         self._substitutes = substitutes
         self.rows = rows
         self._connections = connections
@@ -79,7 +80,7 @@ class HistoryReader:
             if self._appended:
                 last_stored, last = self._session.last_seq, self._totals.last_seq
                 rows = rows.with_ending(last_stored, self._appended, last)
-            memoiser = self.memoiser if is_all else Memoiser()
+            memoiser = self._memoiser if is_all else Memoiser()
             entries, size = _not_seen_before(rows, memoiser)
             if outdated := intake.with_outdated_facts(entries):
                 await self._update_facts(outdated)
@@ -97,6 +98,19 @@ class HistoryReader:
                     await self._scan(need.scans)
                 if need.scans:
                     likely_tail = None
+
+    @property
+    def unstored_size(self) -> int:
+        """Roughly the memory of the appended and substituted messages, which `rows` leaves out."""
+        return memory_of([*self._appended, *(self._substitutes or {}).values()])
+
+    def next_memo(self, max_size: int) -> Memo:
+        """The memo for the next window. It holds the unstored messages too."""
+        grouping = self._memoiser.grouping
+        is_unchecked = grouping is self._first_grouping  # This window had no use for it.
+        if grouping and is_unchecked and grouping.has_rows_missing_from(self.rows.tail):
+            return NO_MEMO
+        return self._memoiser.finished(max_size)
 
     def _reserve_up_to(self, size: int) -> None:
         if size > self._reserved:
@@ -149,7 +163,7 @@ class HistoryReader:
 
 
 def _not_seen_before(rows: Rows, memoiser: Memoiser) -> tuple[list[Entry], int]:
-    """The entries beside those that the last window has settled, and the size of those."""
+    """The entries that are in no settled step of the last window, and the bytes of the others."""
     grouping = memoiser.grouping
     if grouping is None or not (shared := grouping.shared_with(rows.tail)):
         return rows.entries(), 0

@@ -51,7 +51,7 @@ def read_definitions(tools: Any, tool_choice: Any, response_format: Any) -> Defi
     for format in FORMATS.values():
         tools, tool_choice = format.unwrap_tools(tools, tool_choice)
     functions, others = [], []
-    for tool in map(_dumped, _each(tools)):
+    for tool in map(dumped, _each(tools)):
         if defined := _functions(tool):
             functions += defined
         else:
@@ -92,7 +92,7 @@ def _each(tools: Any) -> Iterator[Any]:
         yield tools
 
 
-def _dumped(tool: Any) -> Any:
+def dumped(tool: Any) -> Any:
     """An SDK's own object, which only a Python caller can pass, as its JSON."""
     if not hasattr(tool, "model_dump"):
         return tool

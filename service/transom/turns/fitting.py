@@ -83,7 +83,7 @@ async def fit(
     window.version = session.version
     await labels.add_to_records(caller, connections, session, window, appended, request)
     if request.until is None:
-        cache.keep(caller.service, snapshot, reader.rows, reader.memoiser)
+        cache.keep(caller.service, snapshot, reader)
     cut, covered = composer.cut, session.summary_through
     falls_short = cut is not None and (covered is None or cut > covered)
     fitted = FittedWindow(window, cut if falls_short else None)

@@ -73,7 +73,7 @@ def _level(step: Step) -> int | None:
         return step.level
     if step.unanswered or step.moved or step.flawed or step.unsettled or step.segments:
         return None
-    if step.kind == SYSTEM or (step.opener is None and step.kind != USER):
+    if step.unsendable or step.kind == SYSTEM or (step.opener is None and step.kind != USER):
         return None
     for entry in step.entries:
         if entry.pinned or entry.effect or entry.traits & HAS_MEDIA:
@@ -108,7 +108,7 @@ def opened(newest_first: Iterable[Step], must_open: Callable[[Chunk], object]) -
 def split(
     newest_first: Sequence[Step], is_older: Callable[[Step], bool]
 ) -> tuple[list[Step], list[Step]]:
-    """The steps that come before the first for which `is_older` holds, and the rest."""
+    """The newer steps and the older ones, each newest first. A chunk with both is opened."""
     at = bisect_left(newest_first, True, key=is_older)
     newer, older = list(newest_first[:at]), list(newest_first[at:])
     if older and isinstance(chunk := older[0], Chunk) and not is_older(chunk.steps[-1]):

@@ -50,6 +50,7 @@ class Selection:
 
         `sliding` says that the steps run from the newest back. Room that clearing has just freed
         is then left unused; `StepCosts.held_back` says why. Nor does the cut move back.
+        A chunk is taken whole if its size is known and it fits. Otherwise its parts are tried.
         """
         # This loop runs for every step of every window, so it uses local names and plain integers.
         costs, kept, taken = self._costs, self.steps, list[Step]()
@@ -57,6 +58,7 @@ class Selection:
         holds_back = sliding and costs.holds_back
         tokens, messages, length = self.size.tokens, self.size.messages, self.size.bytes
         room, freed, floor = self._room, 0, costs.dropped_through if sliding else -UNBOUNDED
+        # `parts` is a stack of the parts of opened chunks, with the newest on top.
         rest, parts = iter(steps), list[Step]()
         while (step := parts.pop() if parts else next(rest, None)) is not None:
             inner = None
@@ -72,7 +74,7 @@ class Selection:
                     opener = None
                 if opener is not None:
                     size += costs.cost(opener)
-                if inner is not None:
+                if inner is not None:  # It has been paid for already.
                     size -= costs.cost(inner)
                 if (
                     tokens + size.tokens + costs.held_back(freed + frees) > room.tokens

@@ -199,10 +199,11 @@ class StepCosts:
         They run back to the `keep_tool_results`-th tool step, and with a stride, on to the start
         of that step's stride.
         """
-        wanted, last, tokens = self._rules.keep_tool_results, None, 0
+        wanted, last, tokens = self._rules.keep_tool_results or 0, None, 0
         for seen, last in enumerate(self._candidates.newest_first() if wanted else ()):
             yield last.seq
-            if not (wanted := (wanted or 0) - (last.calls > 0)):
+            wanted -= last.calls > 0
+            if not wanted:
                 break
             tokens += sum(entry.tokens for entry in last.entries)
             if seen > PAIRING_DISTANCE and not Size(tokens, seen).within(self._room):

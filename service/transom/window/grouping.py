@@ -1,7 +1,7 @@
 """The steps at the end of a history. Only the newest are worked out again for the next window."""
 
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 from typing import Final, Self
 
 from msgspec import Struct
@@ -17,13 +17,14 @@ LOOSE_STEPS: Final = 4
 
 
 class Sums(Struct, frozen=True):
-    """Running totals over some messages. Each list has the total before every index."""
+    """Running totals over some messages. Each list has the total before every index.
+
+    `tokens` and `messages` leave out pins. `bytes` leaves out text that has not been read.
+    """
 
     tokens: list[int]
     messages: list[int]
-    """These two count what is unpinned."""
     bytes: list[int]
-    """This counts the messages whose text has been read."""
 
     def continued(self, start: int, entries: Sequence[Entry]) -> Self:
         """The totals if `entries` take the place of all from the index `start` on."""
@@ -48,8 +49,8 @@ class Grouping(Struct, frozen=True):
     settled: int = 0
     """How many steps the next window may take over. No later step has a message among theirs."""
     chunks: list[Step] = []
-    """The first `in_chunks` steps again. A session gets these at its second window."""
-    in_chunks: int = 0
+    """The first `chunked_steps` steps, joined into chunks. A session's first window has none."""
+    chunked_steps: int = 0
 
     @classmethod
     def of(cls, stretch: Stretch, open_ends: int) -> Self:
@@ -67,6 +68,12 @@ class Grouping(Struct, frozen=True):
             return 0
         end = self.steps[self.settled].index
         return end if old.entries[: end + 1] == stretch.entries[: end + 1] else 0
+
+    def has_rows_missing_from(self, stretch: Stretch) -> bool:
+        """Whether it holds the text of a message that `stretch` lacks, as after an edit."""
+        old, new = self.stretch.entries, stretch.entries[: len(self.stretch.entries)]
+        gone = (one for one, other in zip_longest(old, new) if one != other)
+        return old != new and any(entry.body or entry.cleared_body for entry in gone)
 
     def continued(self, stretch: Stretch, open_ends: int) -> Self | None:
         """The grouping of `stretch`, or None if the settled steps may not hold for it."""
@@ -86,13 +93,16 @@ class Grouping(Struct, frozen=True):
             steps,
             self.sums.continued(start, entries),
             _settled(steps, stretch.entries, self.settled),
-            chunked(self.chunks, steps[self.in_chunks : self.settled]),
+            chunked(self.chunks, steps[self.chunked_steps : self.settled]),
             self.settled,
         )
 
 
 def _settled(steps: list[Step], entries: Sequence[Entry], at_least: int) -> int:
-    """A number of steps after which the messages part cleanly, leaving a few steps loose."""
+    """How many steps are settled: all but the newest few, and never fewer than `at_least`.
+
+    Every message of a settled step must come before every message of the other steps.
+    """
     latest = len(steps) - LOOSE_STEPS
     for count in range(latest, max(at_least, latest - LOOSE_STEPS), -1):
         start = steps[count].index

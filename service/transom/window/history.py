@@ -110,7 +110,7 @@ class _Tail(_Run):
 
     @cached_property
     def in_chunks(self) -> list[Step]:
-        return self.grouping.chunks + self.steps[self.grouping.in_chunks :]
+        return self.grouping.chunks + self.steps[self.grouping.chunked_steps :]
 
     @cached_property
     def scattered(self) -> list[Step]:
@@ -204,7 +204,7 @@ class History:
         return list(self._walk(run, across, 0))
 
     def distant_openers(self) -> list[Step]:
-        """The openers of recent tied steps, which may stand several turns after them."""
+        """The openers of the scattered steps. Such a step may end several turns later."""
         return [step.opener for step in self._tail().scattered if step.opener]
 
     def last_opener(self) -> int | None:

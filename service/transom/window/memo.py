@@ -20,14 +20,20 @@ _STEP_BYTES = 450
 _VALUE_BYTES = 300
 
 
+class _Value(Struct, frozen=True):
+    value: Any
+    size: int
+    borrowed_size: int
+    """The bytes that it shares with other values. They count for it too once those may be gone."""
+
+
 class Memo(Struct, frozen=True):
     """It is never changed, because the session cache shares it between requests and threads."""
 
     grouping: Grouping | None = None
     setting: Hashable = None
     """What all the values depend on, such as the model."""
-    values: Mapping[Hashable, tuple[Any, int]] = {}
-    """Each with roughly the bytes that it takes."""
+    values: Mapping[Hashable, _Value] = {}
     values_size: int = 0
 
     @property
@@ -45,13 +51,18 @@ class Memoiser:
         self.grouping = memo.grouping
         self._earlier = memo
         self._setting = memo.setting
-        self._used: dict[Hashable, tuple[Any, int]] = {}
+        self._used: dict[Hashable, _Value] = {}
         self._added_size = 0
-        self._has_regrouped = False
+        self._drops_unused = False
 
     def group(self, stretch: Stretch, open_ends: int) -> Grouping:
-        continued = self.grouping and self.grouping.continued(stretch, open_ends)
-        self._has_regrouped |= continued is None
+        """The steps of `stretch`. Values from rows or chunks that are gone will be dropped."""
+        old = self.grouping
+        continued = old and old.continued(stretch, open_ends)
+        if old and (continued is None or old.has_rows_missing_from(stretch)):
+            # What this request has used so far belongs to the old grouping too.
+            values = {**self._earlier.values, **self._used}
+            self._earlier, self._used, self._drops_unused = Memo(values=values), {}, True
         self.grouping = continued or Grouping.of(stretch, open_ends)
         return self.grouping
 
@@ -65,17 +76,18 @@ class Memoiser:
         found = self._used.get(key)
         if found is None and (found := self._earlier.values.get(key)) is not None:
             self._used[key] = found
-        return found and found[0]
+        return found and found.value
 
-    def put(self, key: Hashable, value: object, size: int = 0) -> None:
-        self._used[key] = value, _VALUE_BYTES + size
+    def put(self, key: Hashable, value: object, size: int = 0, borrowed_size: int = 0) -> None:
+        self._used[key] = _Value(value, _VALUE_BYTES + size, borrowed_size)
         self._added_size += _VALUE_BYTES + size
 
     def finished(self, max_size: int) -> Memo:
         """Values that this request did not use are kept too, unless they may be piling up."""
         values, size = self._earlier.values, self._earlier.values_size + self._added_size
-        if self._has_regrouped or size > max_size:
-            values, size = self._used, sum([each for _, each in self._used.values()])
+        if self._drops_unused or size > max_size:
+            values = self._used
+            size = sum([each.size + each.borrowed_size for each in values.values()])
         elif self._added_size:
             values = {**values, **self._used}
         return Memo(self.grouping, self._setting, values, size)
@@ -90,8 +102,10 @@ class ChunkMemo:
     def get(self, chunk: Chunk, key: Hashable) -> Any:
         return self._memoiser.get((chunk, key, self._variant(chunk)))
 
-    def put(self, chunk: Chunk, key: Hashable, value: object, size: int = 0) -> None:
-        self._memoiser.put((chunk, key, self._variant(chunk)), value, size)
+    def put(
+        self, chunk: Chunk, key: Hashable, value: object, size: int = 0, borrowed_size: int = 0
+    ) -> None:
+        self._memoiser.put((chunk, key, self._variant(chunk)), value, size, borrowed_size)
 
     def remembered(self, chunk: Chunk, key: Hashable, work: Callable[[], T], size: int = 0) -> T:
         value: T | None = self.get(chunk, key)

@@ -3,11 +3,12 @@ import re
 
 import pytest
 
-from tests.support import ai_sdk, converse
+from tests.support import ai_sdk, converse, effects
 from tests.support.any_format import judged
 from tests.support.api import assistant, system, user
 from tests.support.histories import calls, results, spelled
 from tests.support.windows import window
+from tests.unit.compose.test_supplements import summary
 
 MARK = {"cache_control": {"type": "ephemeral"}}
 CLAUDE = "claude-sonnet-4-5"
@@ -155,3 +156,10 @@ def test_strip_finds_the_ai_sdks_marks_in_messages_parts_and_outputs():
 
     made = judged(history(providerOptions=FOR_ANTHROPIC), SDK, model=CLAUDE, cache_marks="strip")
     assert made.messages == history()
+
+
+def test_a_compaction_that_stands_before_a_summary_is_marked():
+    compaction = effects.reply(effects.compaction(signature="c2ln"))
+    history = [user("Hi"), compaction, *spelled("U1 A1 U2")]
+    options = {"model": "claude-opus-5-5", "cache_marks": "auto", "supplements": summary("So far")}
+    assert places(window(history, "anthropic", **options))[0] == 0

@@ -7,8 +7,10 @@ import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pydantic import BaseModel, Field
 
-from tests.support import effects
+from tests.support import ai_sdk, converse, effects, gemini, media
+from tests.support.damage import models_for
 from tests.support.histories import (
     FORMATS,
     oddities,
@@ -18,11 +20,14 @@ from tests.support.histories import (
     tool_step,
 )
 from tests.support.windows import MODELS, stored, target_for
+from tests.support.windows import Rows as Table
 from tests.unit.compose.test_supplements import Load, loads
 from transom.compose import render
 from transom.compose.calibration import Measurement
 from transom.compose.composer import Composer, Extras
 from transom.compose.notes import Notes
+from transom.compose.target import Target
+from transom.compose.trim import trim_messages
 from transom.errors import ContextLimitError
 from transom.window import chunks, grouping
 from transom.window.history import History, Totals
@@ -41,8 +46,8 @@ OTHER_MODELS = {
 class Server:
     """Keeps one session's memo from window to window."""
 
-    def __init__(self, format="openai_chat", max_size=10**9):
-        self.format, self.max_size = format, max_size
+    def __init__(self, format="openai_chat", max_size=10**9, *, reads_on_demand=False):
+        self.format, self.max_size, self.reads_on_demand = format, max_size, reads_on_demand
         self.memo, self.plan, self.note = NO_MEMO, None, None
 
     def window(self, entries, policy, *, output=None, model=None, load=(), tools=None, notes=None):
@@ -53,13 +58,18 @@ class Server:
         totals = Totals(1, 0, 0, 0, 0, 0).plus(entries)
         stretch = Stretch(1, totals.last_seq, tuple(entries))
         rows = Rows((stretch,), pins_among(entries), first_opener(entries))
+
+        def compose(rows):
+            return composer.compose(History(totals, rows, memoiser), str, None)
+
         try:
-            window = composer.compose(History(totals, rows, memoiser), str, None)
+            table = Table(entries, without_bodies=True)
+            made = table.answer_from_rows(compose) if self.reads_on_demand else compose(rows)
         except ContextLimitError as error:
             return error.extra
         self.memo, self.plan = memoiser.finished(self.max_size), composer.served.layout.plan
         self.note = composer.served.note
-        return msgspec.json.encode([window, self.note, composer.cut])
+        return msgspec.json.encode([made, self.note, composer.cut])
 
 
 def with_usage(note):
@@ -155,6 +165,24 @@ def test_a_window_is_the_same_with_the_memo_as_without_after_any_change(format):
     assert min(seen[True, True], seen[True, False]) > 40, seen
 
 
+@pytest.mark.usefixtures("small_chunks")
+@pytest.mark.parametrize("own", [ai_sdk, converse, gemini], ids=lambda own: own.FORMAT)
+@pytest.mark.parametrize("seed", range(5))
+def test_the_other_formats_are_the_same_with_the_memo_when_rows_are_read_on_demand(own, seed):
+    random, format, entries = Random(seed), own.FORMAT, []
+    request = {"model": random.choice(models_for(format))}
+    server, policy = Server(format, reads_on_demand=True), invented_policy(random)
+    for turn in range(12):
+        text = "word " * random.choice([1, 30, 150])
+        runs = [[media.shown(format, text)], [media.reply(format)], random.choice(own._ODDITIES)]
+        runs += [own.step("a", text=text), own.step(f"call{turn}", "b")]
+        messages = [message for run in random.choices(runs, k=3) for message in run]
+        for entry in stored(messages, format, request["model"]):
+            entries.append(msgspec.structs.replace(entry, seq=len(entries) + 1))
+        expected = Server(format).window(entries, policy, **request)
+        assert server.window(entries, policy, **request) == expected
+
+
 def agent_run(steps):
     history = [say("system", "Be brief."), say("user", "Mend it.")]
     for number in range(steps):
@@ -187,3 +215,47 @@ def test_values_that_are_not_used_do_not_pile_up():
     policies = [{"max_tokens": 10**5, "max_result_tokens": tokens} for tokens in range(1, 20)]
     sizes = [server.window(entries, each) and server.memo.values_size for each in policies]
     assert max(sizes) <= 200_000 < sizes[0] * len(sizes)
+
+
+def texts_in(value):
+    """Every byte string that `value` keeps alive, each once. Equal copies are all listed."""
+    found, waiting = {}, [value]
+    while waiting:
+        if id(one := waiting.pop()) not in found:
+            found[id(one)] = one
+            if isinstance(one, msgspec.Struct) and not isinstance(one, Target):
+                waiting += [getattr(one, name) for name in one.__struct_fields__]
+            elif isinstance(one, dict | list | tuple):
+                waiting += [*one, *one.values()] if isinstance(one, dict) else one
+    return [one for one in found.values() if isinstance(one, bytes)]
+
+
+def test_rewritten_text_still_counts_once_only_chunks_hold_it():
+    entries, server = agent_run(300), Server()
+    for max_size in (10**9, 10**9, 10**9, 0):
+        server.max_size = max_size
+        server.window(entries, {"max_tokens": 10**5}, output="anthropic")
+    rows = set(map(id, texts_in(entries)))
+    rewritten = sum(len(text) for text in texts_in(server.memo) if id(text) not in rows)
+    assert 100_000 < rewritten <= server.memo.values_size
+
+
+def test_the_memo_lets_go_of_a_removed_message():
+    entries, server, policy = agent_run(30), Server(), {"max_tokens": 10**5}
+    for end in (-2, None, -2):
+        server.window(entries[:end], policy, output="anthropic")
+        assert any(b"call_29" in text for text in texts_in(server.memo)) == (end is None)
+
+
+def test_a_tool_object_is_counted_by_its_fields_and_not_by_its_repr():
+    class Tool(BaseModel):
+        name: str = "look"
+        description: str = Field(repr=False)
+        input_schema: dict = {}
+
+    def trim(text):
+        return trim_messages([say("user", "Hi")], 100, tools=[Tool(description=text)])
+
+    assert trim("Looks.")
+    with pytest.raises(ContextLimitError):
+        trim("Looks far. " * 50)
