@@ -31,7 +31,7 @@ _STATEMENT = f"""
             written_messages = written_messages + :count - :pinned_count,
             written_tokens = written_tokens + :unpinned_tokens,
             updated_at = greatest(updated_at, statement_timestamp()),
-            last_message_at = coalesce(:last_dated_at, greatest(updated_at, statement_timestamp())),
+            last_message_at = %(last_message_at)s,
             notes = coalesce(:notes, notes),
             -- In UTC, since Citus takes no arithmetic on a column that depends on the time zone.
             expires_at = timezone('UTC', timezone('UTC', statement_timestamp())
@@ -49,7 +49,7 @@ _STATEMENT = f"""
     ),
     inserted AS ({insertion("session.last_seq - :count", "session.updated_at")}),
     indexed AS ({words.insertion("session.last_seq - :count", "session.updated_at")})
-    %s
+    %(further_parts)s
     SELECT epoch, version, revision, last_seq, updated_at FROM session
 """
 _RECEIPT = """,
@@ -126,7 +126,8 @@ async def try_append(
         "ignores_notes": notes is None,
     }
     parameters |= notes.parameters() if notes else _NO_NOTES
-    statement = _statement((_RECEIPT if idempotency_key else "") + (notes.sql if notes else ""))
+    further_parts = (_RECEIPT if idempotency_key else "") + (notes.sql if notes else "")
+    statement = _statement(further_parts, is_dated=entries[-1].dated_at is not None)
     if idempotency_key is not None:
         parameters |= {
             "retry_key": idempotency_key.key,
@@ -144,5 +145,7 @@ async def try_append(
 
 
 @cache
-def _statement(further_parts: str) -> TextClause:
-    return text(_STATEMENT % further_parts)
+def _statement(further_parts: str, *, is_dated: bool) -> TextClause:
+    # This is not left to `coalesce`, within which Citus takes no call to the clock.
+    time = ":last_dated_at" if is_dated else "greatest(updated_at, statement_timestamp())"
+    return text(_STATEMENT % {"further_parts": further_parts, "last_message_at": time})

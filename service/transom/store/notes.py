@@ -30,7 +30,7 @@ _RECORDING = """,
         ) AS new
         ON CONFLICT (session_key, hash) DO UPDATE
         SET used_at = excluded.used_at, body = coalesce(old.body, excluded.body), erased_by = NULL
-        WHERE old.body IS NULL OR old.used_at < excluded.used_at - CAST(:refresh AS interval)
+        WHERE old.body IS NULL OR excluded.used_at - old.used_at > CAST(:refresh AS interval)
     )
 """
 _REPLY = f""",
