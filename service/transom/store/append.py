@@ -22,8 +22,9 @@ _STATEMENT = f"""
         UPDATE transom_sessions SET
             version = version + 1,
             revision = :revision,
-            past_revisions = (array_prepend(revision, past_revisions))[1 : {PAST_REVISIONS}],
-            first_changed = (array_prepend(NULL, first_changed))[1 : {PAST_REVISIONS}],
+            -- The slices are inside, since Citus 13.2 crashes on assigning a slice to a column.
+            past_revisions = array_prepend(revision, past_revisions[1 : {PAST_REVISIONS - 1}]),
+            first_changed = array_prepend(NULL, first_changed[1 : {PAST_REVISIONS - 1}]),
             last_seq = last_seq + :count,
             message_count = message_count + :count,
             token_count = token_count + :token_count,

@@ -36,7 +36,8 @@ _RECORDING = """,
 _REPLY = f""",
     reply AS (
         UPDATE transom_recordings SET
-            reply_seqs = (reply_seqs || CAST(:reply_seqs AS int8[]))[1 : {_MAX_REPLY_MESSAGES}],
+            reply_seqs = reply_seqs || (CAST(:reply_seqs AS int8[]))[
+                1 : {_MAX_REPLY_MESSAGES} - coalesce(cardinality(reply_seqs), 0)],
             reported = coalesce(:reply_reported, reported)
         FROM session WHERE session_key = :key AND number = :replied_to
     )
