@@ -7,15 +7,11 @@ import httpx
 import pytest
 
 from tests.support.api import Session, call, chat, ok, result, user
-from tests.support.postgres import sql
+from tests.support.postgres import lock_waits
 from tests.support.server import Server, wait_until
 from transom.store import driver
 from transom.store.hashing import digest
 from transom.store.url import DatabaseURL
-
-WAITING = """
-    SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'
-"""
 
 
 @pytest.fixture(scope="module")
@@ -47,10 +43,10 @@ async def test_writers_that_wait_for_one_session_do_not_fill_the_pool(
             writes = asyncio.gather(
                 *(http.request(method, busy.path + path, json=body) for _ in range(12))
             )
-            await asyncio.to_thread(wait_until, lambda: sql(database_url, WAITING))
+            await asyncio.to_thread(wait_until, lambda: lock_waits(database_url))
             for _ in range(5):
                 ok(await http.post(f"{quiet.path}/window", json={"append": user()}))
-            assert len(sql(database_url, WAITING)) == 1
+            assert lock_waits(database_url) == 1
         finally:
             await holder.close()
         assert all(answer.is_success for answer in await writes)

@@ -9,14 +9,11 @@ import pytest
 from tests.support.api import Session, chat, ok, problem, user
 from tests.support.keys import own_database
 from tests.support.owners import Owner
-from tests.support.postgres import opened, sql, tables_holding
+from tests.support.postgres import lock_waits, opened, sql, tables_holding
 from tests.support.server import Server, wait_until
 from tests.support.writes import SECRET, WRITES, filled
 from transom.store import expiry, forks, locks, owners, sessions
 from transom.store.hashing import digest
-
-WAITING = """SELECT FROM pg_stat_activity WHERE datname = current_database()
-             AND wait_event_type IN ('Lock', 'Extension') AND state = 'active'"""
 
 
 @pytest.fixture(scope="module")
@@ -128,7 +125,7 @@ async def test_writes_that_waited_for_an_erasure_bring_nothing_back(http, url, a
     async with opened(url) as database, database.transaction() as connection:
         await locks.take(connection, owners.key_of("default", ada.name))
         waiting = [asyncio.create_task(asyncio.to_thread(write)) for write in writes]
-        await asyncio.to_thread(wait_until, lambda: len(sql(url, WAITING)) == len(writes))
+        await asyncio.to_thread(wait_until, lambda: lock_waits(url) == len(writes))
         await expiry.expire_owned(connection, "default", ada.name)
     assert [answer.status_code for answer in await asyncio.gather(*waiting)] == [404, 201, 200]
     assert ok(ada.erase()) == {"deleted": 2}

@@ -5,15 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.api import Session, chat, ok, problem, user
-from tests.support.postgres import sql
+from tests.support.postgres import lock_waits, sql
 from tests.support.server import wait_until
 from transom.store import driver, expiry
 from transom.store.database import Database
 from transom.store.hashing import digest
 from transom.store.url import DatabaseURL
-
-WAITING = """SELECT FROM pg_stat_activity WHERE datname = current_database()
-             AND wait_event_type IN ('Lock', 'Extension') AND state = 'active'"""
 
 
 @pytest.fixture
@@ -82,7 +79,7 @@ async def test_a_repeated_erasure_answers_only_when_the_rows_are_gone(http, data
         await holder.execute(lock, digest("default", left.id))
         expire(database_url, left)
         repeat = asyncio.create_task(asyncio.to_thread(erase, http, key, owner=owner))
-        await asyncio.to_thread(wait_until, lambda: repeat.done() or sql(database_url, WAITING))
+        await asyncio.to_thread(wait_until, lambda: repeat.done() or lock_waits(database_url))
         assert not repeat.done()
     finally:
         await holder.close()
@@ -143,7 +140,7 @@ async def test_a_write_that_waited_cannot_revive_a_session_that_is_partly_gone(
             append = asyncio.create_task(
                 asyncio.to_thread(session.request, "POST", "/messages", user())
             )
-            await asyncio.to_thread(wait_until, lambda: sql(database_url, WAITING))
+            await asyncio.to_thread(wait_until, lambda: lock_waits(database_url))
             await connection.exec_driver_sql(
                 f"UPDATE transom_sessions SET expires_at = statement_timestamp() {mine}"
             )

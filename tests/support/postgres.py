@@ -70,6 +70,13 @@ def citus_nodes(url):
     return sql(url, "SELECT nodename, nodeport FROM pg_dist_node ORDER BY groupid")
 
 
+def lock_waits(url):
+    """How many statements are waiting for a lock. On Citus they wait on the workers."""
+    view = "citus_stat_activity" if citus_nodes(url) else "pg_stat_activity"
+    waiting = "datname = current_database() AND wait_event_type = 'Lock'"
+    return len(sql(url, f"SELECT FROM {view} WHERE {waiting}"))
+
+
 @contextmanager
 def citus_worker(server_url, url, node, options=""):
     """Make the database of `url` on another node, and add that to its cluster."""

@@ -28,7 +28,7 @@ class StoredSections:
     async def read_all(self) -> dict[str, bytes]:
         """All of them, in the order of their names."""
         rows = await self._connection.execute(_all_in(self._table), {"key": self._key})
-        return dict(sorted(rows.tuples()))
+        return dict(sorted(map(tuple, rows)))
 
     async def put(self, name: str, body: bytes) -> None:
         statement = insert(self._table).values((self._key, name, body))
@@ -49,7 +49,8 @@ class StoredSections:
         """How many there are, and their bytes."""
         size = func.coalesce(func.sum(func.length(self._table.c.body)), 0)
         statement = select(func.count(), size).where(self._here)
-        return (await self._connection.execute(statement)).tuples().one()
+        count, length = (await self._connection.execute(statement)).one()
+        return count, length
 
 
 @cache
