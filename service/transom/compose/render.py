@@ -176,7 +176,7 @@ class Renderer:
                 rewrite = self._with_results_cleared(step)
             else:
                 rewrite = self._rewrite(step, edit, taken)
-            self._memoiser.put(key, rewrite, memory_of(rewrite.messages))
+            self._memoiser.put(key, rewrite, step.seq, memory_of(rewrite.messages))
         return rewrite
 
     def _depends_on_others(self, step: Step) -> bool:

@@ -68,36 +68,34 @@ class HistoryReader:
     ) -> T:
         """Call `work` until it has all the rows that it needs.
 
-        The cache may hold far more rows than this `work` will look at, and they would send it to a
-        thread. So it is first given only `likely_tail`. `extra_bytes` is what it handles besides
-        the history, and `bytes_to_count` says how much of all that it may have to count.
+        `extra_bytes` is what it handles besides the history, and `bytes_to_count` says how much of
+        all that it may have to count. These decide whether it needs a thread. The cache may hold
+        far more rows than it will look at, so `likely_tail` says how far back that will be.
         """
         while True:
-            rows = self.rows.with_tail_within(likely_tail) if likely_tail else self.rows
-            is_all = rows is self.rows
-            if self._substitutes:
-                rows = rows.replacing(self._substitutes)
+            rows = self.rows.replacing(self._substitutes) if self._substitutes else self.rows
             if self._appended:
                 last_stored, last = self._session.last_seq, self._totals.last_seq
                 rows = rows.with_ending(last_stored, self._appended, last)
-            memoiser = self._memoiser if is_all else Memoiser()
-            entries, size = _not_seen_before(rows, memoiser)
+            entries, size = _not_seen_before(rows, self._memoiser)
             if outdated := intake.with_outdated_facts(entries):
                 await self._update_facts(outdated)
                 continue
+            likely = rows.with_tail_within(likely_tail) if likely_tail and size else rows
+            if likely is not rows:
+                entries, size = likely.entries(), 0
             size += extra_bytes + sum([entry.size for entry in entries if entry.body])
             self._reserve_up_to(size)
-            to_count = bytes_to_count(rows.entries()) if size <= INLINE_BYTES else size
+            to_count = bytes_to_count(likely.entries()) if size <= INLINE_BYTES else size
             try:
-                stored = History(self._totals, rows, memoiser)
+                stored = History(self._totals, rows, self._memoiser)
                 return await offload(partial(work, stored), size, to_count)
             except NeedRows as need:
+                likely_tail = None
                 if need.bodies:
                     await self._read_bodies(need.bodies)
-                if need.scans and is_all:
-                    await self._scan(need.scans)
                 if need.scans:
-                    likely_tail = None
+                    await self._scan(need.scans)
 
     @property
     def unstored_size(self) -> int:

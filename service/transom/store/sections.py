@@ -28,7 +28,7 @@ class StoredSections:
     async def read_all(self) -> dict[str, bytes]:
         """All of them, in the order of their names."""
         rows = await self._connection.execute(_all_in(self._table), {"key": self._key})
-        return dict(sorted(map(tuple, rows)))
+        return dict(sorted((name, body) for name, body in rows))
 
     async def put(self, name: str, body: bytes) -> None:
         statement = insert(self._table).values((self._key, name, body))

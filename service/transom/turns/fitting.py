@@ -20,7 +20,6 @@ from transom.recall import supplement as recall
 from transom.recordings.recorder import Subject
 from transom.runtime.caller import Caller
 from transom.runtime.service import Service
-from transom.runtime.threads import INLINE_BYTES
 from transom.sections import supplement as sections
 from transom.sessions import ids
 from transom.sessions.history import HistoryReader
@@ -37,6 +36,7 @@ from transom.turns.shapes import WindowRequest
 from transom.window.policy import Policy
 from transom.window.rows import Entry
 from transom.window.sizes import MAX_MESSAGES, UNBOUNDED, Size
+from transom.window.strategies import BUILT_IN
 
 
 class FittedWindow(Struct):
@@ -79,7 +79,7 @@ async def fit(
     reader = HistoryReader(
         connections, session, rows, appended, caller.reserve, fitting.substitutes, snapshot.memo
     )
-    window = await _compose(composer, reader, session, _likely_tail(reach, snapshot))
+    window = await _compose(composer, reader, session, reach)
     window.version = session.version
     await labels.add_to_records(caller, connections, session, window, appended, request)
     if request.until is None:
@@ -197,10 +197,12 @@ async def load_supplements(
 
 
 async def _compose(
-    composer: Composer, reader: HistoryReader, session: SessionState, likely_tail: Size | None
+    composer: Composer, reader: HistoryReader, session: SessionState, reach: Reach
 ) -> Window:
     id_of = ids.message_ids(session.epoch)
     work = partial(composer.compose, id_of=id_of, edited_through=session.edited_through)
+    is_foreseeable = type(composer.strategy) in BUILT_IN and not reach.clears_results
+    likely_tail = reach.tail if is_foreseeable and not reach.head else None
     while True:
         try:
             return await reader.run(
@@ -211,12 +213,6 @@ async def _compose(
             )
         except NeedData as need:
             await need.load()
-
-
-def _likely_tail(reach: Reach, snapshot: Snapshot) -> Size | None:
-    """How much of a large cached history the window will need, where that can be told."""
-    is_large = snapshot.size > 2 * INLINE_BYTES
-    return reach.tail if is_large and not (reach.head or reach.clears_results) else None
 
 
 def _reach(composer: Composer) -> Reach:

@@ -22,6 +22,8 @@ _VALUE_BYTES = 300
 
 class _Value(Struct, frozen=True):
     value: Any
+    seq: int
+    """The number of the step or chunk that it is about."""
     size: int
     borrowed_size: int
     """The bytes that it shares with other values. They count for it too once those may be gone."""
@@ -59,12 +61,22 @@ class Memoiser:
         """The steps of `stretch`. Values from rows or chunks that are gone will be dropped."""
         old = self.grouping
         continued = old and old.continued(stretch, open_ends)
-        if old and (continued is None or old.has_rows_missing_from(stretch)):
+        if old and continued is None:
             # What this request has used so far belongs to the old grouping too.
             values = {**self._earlier.values, **self._used}
             self._earlier, self._used, self._drops_unused = Memo(values=values), {}, True
+        elif old and old.has_rows_missing_from(stretch):
+            self._forget_from(old.steps[old.settled].seq)
         self.grouping = continued or Grouping.of(stretch, open_ends)
         return self.grouping
+
+    def _forget_from(self, seq: int) -> None:
+        """Text that an edit has removed must not stay in memory."""
+        values = {**self._earlier.values, **self._used}
+        size = self._earlier.values_size + self._added_size
+        for key in [key for key, value in values.items() if value.seq >= seq]:
+            size -= values.pop(key).size
+        self._earlier, self._used, self._added_size = Memo(values=values, values_size=size), {}, 0
 
     def use(self, setting: Hashable) -> None:
         """Forget the values, unless they were worked out under this setting."""
@@ -78,8 +90,10 @@ class Memoiser:
             self._used[key] = found
         return found and found.value
 
-    def put(self, key: Hashable, value: object, size: int = 0, borrowed_size: int = 0) -> None:
-        self._used[key] = _Value(value, _VALUE_BYTES + size, borrowed_size)
+    def put(
+        self, key: Hashable, value: object, seq: int, size: int, borrowed_size: int = 0
+    ) -> None:
+        self._used[key] = _Value(value, seq, _VALUE_BYTES + size, borrowed_size)
         self._added_size += _VALUE_BYTES + size
 
     def finished(self, max_size: int) -> Memo:
@@ -105,7 +119,8 @@ class ChunkMemo:
     def put(
         self, chunk: Chunk, key: Hashable, value: object, size: int = 0, borrowed_size: int = 0
     ) -> None:
-        self._memoiser.put((chunk, key, self._variant(chunk)), value, size, borrowed_size)
+        key = chunk, key, self._variant(chunk)
+        self._memoiser.put(key, value, chunk.seq, size, borrowed_size)
 
     def remembered(self, chunk: Chunk, key: Hashable, work: Callable[[], T], size: int = 0) -> T:
         value: T | None = self.get(chunk, key)

@@ -151,11 +151,11 @@ class Rows(Struct, frozen=True):
     def with_tail_within(self, limit: Size) -> Self:
         """These rows, with the last stretch cut down to little more than `limit` could hold.
 
-        They are left as they are, unless that takes away most of the stretch.
+        They are left as they are, unless that takes away half of the stretch.
         """
         *earlier, tail = self.stretches
         tokens = messages = 0
-        for index in range(len(tail.entries) - 1, max(SLACK, len(tail.entries) * 3 // 4), -1):
+        for index in range(len(tail.entries) - 1, max(SLACK, len(tail.entries) // 2), -1):
             if not (entry := tail.entries[index]).pinned:
                 tokens += entry.tokens
                 messages += 1

@@ -70,7 +70,7 @@ def test_a_tail_is_cut_a_little_past_the_limit_and_pins_take_none_of_it(in_token
     assert cut.tail == Stretch.among(entries, 27 - SLACK, 33)  # The fifth unpinned from the end.
     assert cut.pins == rows.pins
     assert rows.with_tail_within(Size(200, 20)) is rows
-    assert rows.with_tail_within(Size(100, 10)) is rows  # It would keep half of them.
+    assert rows.with_tail_within(Size(150, 15)) is rows  # It would keep most of them.
 
 
 def test_a_row_of_an_older_version_is_held_until_it_is_known_to_have_no_effect():
