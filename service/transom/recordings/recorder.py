@@ -1,9 +1,9 @@
 """Turns a window that has just been made into a recording."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterator
 from hashlib import blake2b
-from itertools import groupby
-from operator import attrgetter
+from itertools import count, groupby
+from operator import attrgetter, sub
 from time import monotonic
 from typing import Any
 from zlib import crc32
@@ -63,12 +63,13 @@ class Recorder:
         self._service, self._session = service, session
         self._refresh = refresh_seconds(service.settings)
         self._parts: dict[int, Part] = {}
+        self._chunks: dict[int, list[int]] = {}
         self._lines: list[Line] = []
         self._prompt: int | None = None
         self._summary: bytes | None = None
         self.checksum = 0
         """Set by `record`. Two recordings of the same window have the same checksum."""
-        self._known = StoredParts(0, notes.erasures, monotonic(), frozenset())
+        self._known = StoredParts(0, notes.erasures, monotonic(), frozenset(), {})
         # The earlier recording is not in the notes if it was lost in a fail-over.
         if (
             (known := service.stored_parts.get(session.key))
@@ -84,16 +85,11 @@ class Recorder:
         recalls = [block for block in subject.layout.blocks if isinstance(block, QuotingBlock)]
         self._lines = [line for block in recalls for line in block.lines]
         self._prompt, self._summary = _prompt_in(subject.layout), _summary_in(subject.layout)
-        pieces = self._pieces(messages, subject)
-        if isinstance(window.records, list):
-            pieces = list(map(self._with_account, pieces, messages, window.records))
-        places = iter([message.seq // CHUNK_LENGTH for message in messages])
-        chunks = [list(chunk) for _, chunk in groupby(pieces, key=lambda _: next(places))]
         contents = Contents(
             format=subject.format,
             system=self._pieces(system, subject),
-            chunks=[self._add(_encode(chunk)) for chunk in chunks],
-            sources=_runs(entry.seq for entry in subject.layout.sources),
+            chunks=list(self._add_chunks(messages, subject)),
+            sources=_runs([entry.seq for entry in subject.layout.sources]),
             tools=self._add(jsontext.encode(subject.tools)),
             reports=self._add(jsontext.encode([window.warnings, window.context])),
             has_records=isinstance(window.records, list),
@@ -107,8 +103,30 @@ class Recorder:
 
     def remember(self, number: int) -> None:
         """Note which parts the recording has. That is relied on only if the recording is stored."""
-        known = self._known._replace(number=number, hashes=frozenset(self._parts))
-        self._service.stored_parts.put(self._session.key, known, _BYTES_PER_HASH * len(self._parts))
+        hashes = frozenset(self._parts).union(*self._chunks.values())
+        known = self._known._replace(number=number, hashes=hashes, chunks=self._chunks)
+        self._service.stored_parts.put(self._session.key, known, _BYTES_PER_HASH * len(hashes))
+
+    def _add_chunks(self, messages: list[Entry], subject: Subject) -> Iterator[int]:
+        """The hash of each chunk. One that the last recording had is not worked out again."""
+        seqs, bodies = [one.seq for one in messages], [one.body for one in messages]
+        records, end = subject.window.records, 0
+        quotes = _encode([line.quote for line in self._lines])
+        setting = self._prompt, self._summary, quotes, (*self._summarised(),), *subject.respelled
+        for _, run in groupby([seq // CHUNK_LENGTH for seq in seqs]):
+            part = slice(end, end := end + len(list(run)))
+            if isinstance(records, list):
+                pieces = self._pieces(messages[part], subject)
+                pieces = list(map(self._with_account, pieces, messages[part], records[part]))
+                yield self._add(_encode(pieces))
+                continue
+            key = hash((setting, *seqs[part], *bodies[part], *map(type, messages[part])))
+            if (hashes := self._known.chunks.get(key)) is None:
+                pieces = self._pieces(messages[part], subject)
+                texts = [each.text for each in pieces if isinstance(each, Piece)]
+                hashes = [*(text for text in texts if text is not None), self._add(_encode(pieces))]
+            self._chunks[key] = hashes
+            yield hashes[-1]
 
     def _pieces(self, messages: list[Entry], subject: Subject) -> Chunk:
         special = {self._prompt, *subject.respelled}
@@ -191,13 +209,12 @@ def _is_as_stored(message: Entry) -> bool:
     return is_whole and not others and message.body == source.body
 
 
-def _runs(seqs: Iterable[int]) -> list[tuple[int, int]]:
-    runs: list[tuple[int, int]] = []
-    for seq in seqs:
-        if runs and seq == runs[-1][1] + 1:
-            runs[-1] = runs[-1][0], seq
-        else:
-            runs.append((seq, seq))
+def _runs(seqs: list[int]) -> list[tuple[int, int]]:
+    """The first and the last of each run of consecutive numbers."""
+    runs, end = [], 0
+    for _, run in groupby(map(sub, seqs, count())):
+        start, end = end, end + len(list(run))
+        runs.append((seqs[start], seqs[end - 1]))
     return runs
 
 

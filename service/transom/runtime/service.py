@@ -1,6 +1,7 @@
 """The resources of one server process."""
 
 import asyncio
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -28,6 +29,8 @@ class StoredParts(NamedTuple):
     """How often the session's recorded text had been erased by then."""
     since: float
     hashes: frozenset[int]
+    chunks: Mapping[int, list[int]]
+    """By a hash of each chunk's messages: the hashes of its parts, with its own last."""
 
 
 class Service:
