@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.harness import Conversations, database, machine, processor_seconds, workers
 from benchmarks.speed import load
-from benchmarks.speed.workload import AGENT_HISTORY, Workload
+from benchmarks.speed.workload import Workload
 from tests.support.postgres import citus_nodes
 from tests.support.server import Server
 
@@ -30,9 +30,7 @@ def main(path: Path) -> None:
         nodes = len(citus_nodes(url))
         with Server(url, env={"TRANSOM_CITUS": str(int(nodes > 0))}) as server:
             workload, done = Workload(url, server, Conversations(path)), [0] * load.AGENTS
-            for agent in range(load.AGENTS):
-                workload.fill(f"agent{agent}", AGENT_HISTORY)
-            workload.settle()
+            workload.fill_agents()
 
             def used() -> tuple[float, float, int]:
                 own = processor_seconds(workers(server.pid))

@@ -15,7 +15,6 @@ from benchmarks.compare.servers import argument_parser, code_of, serving
 from benchmarks.harness import Connection, Conversations, machine
 from benchmarks.speed import load
 from benchmarks.speed.workload import (
-    AGENT_HISTORY,
     BUDGET,
     LARGE_BUDGET,
     MEDIUM,
@@ -83,9 +82,7 @@ def _time_edits(workloads: list[Workload], rounds: int, long: int) -> None:
 def _time_agents(workloads: list[Workload], seconds: float, rounds: int = 5) -> None:
     """A rate is recorded as the time for each turn, so that every row's ratio reads alike."""
     for workload in workloads:
-        for agent in range(load.AGENTS):
-            workload.fill(f"agent{agent}", AGENT_HISTORY)
-        workload.settle()
+        workload.fill_agents()
     done: dict[Workload, list[int]] = defaultdict(lambda: [0] * load.AGENTS)
     for workload in _in_turn(workloads, rounds, warm_up=0):
         for requests, turn in ((2, workload.two_requests), (1, workload.one_request)):

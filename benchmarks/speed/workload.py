@@ -39,6 +39,12 @@ class Workload:
         with self.connect() as http:
             http.fill(name, self._conversations.history(length))
 
+    def fill_agents(self) -> None:
+        """Make the sessions that `one_request` and `two_requests` go on with."""
+        for agent in range(load.AGENTS):
+            self.fill(f"agent{agent}", AGENT_HISTORY)
+        self.settle()
+
     def settle(self) -> None:
         sql(self.url, "VACUUM ANALYZE")
         sql(self.url, "CHECKPOINT")

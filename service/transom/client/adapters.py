@@ -111,6 +111,11 @@ def _without(text: str, content: Any) -> Any:
     return [*content[:at], *([{**content[at], "text": left}] if left else []), *content[at + 1 :]]
 
 
+def has_blocks(window: Window) -> bool:
+    """Whether it has a section, a summary or recalled messages beside the history."""
+    return bool(window.context or window.summary or window.recalled)
+
+
 def holds_conversation(window: Window) -> bool:
     """Whether it has any of the history but system text, even if merged with a section."""
     return any(

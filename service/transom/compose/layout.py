@@ -18,9 +18,9 @@ from transom.compose import (
 )
 from transom.compose.drafts import DraftNotice
 from transom.compose.inserts import Block, Insert, Place
-from transom.compose.render import Rendered, Renderer, with_body
+from transom.compose.render import Rendered, Renderer, all_sources, with_body
 from transom.compose.result import Dropped, DropReason, IdOf, Window
-from transom.compose.sequence import Rendering, Sequencer, all_sources
+from transom.compose.sequence import Rendering, Sequencer
 from transom.compose.target import Target
 from transom.messages import jsontext
 from transom.messages.effects import EFFORT

@@ -13,7 +13,7 @@ import msgspec
 from transom.compose.drafts import Change, Draft
 from transom.compose.inserts import Insert
 from transom.compose.intake import CALLERS_STAMP
-from transom.compose.render import Rendered, body_of, finish, sources_of, with_body
+from transom.compose.render import Rendered, all_sources, body_of, finish, sources_of, with_body
 from transom.compose.target import Target
 from transom.messages import effects
 from transom.messages.content import Body, Message, Role, Text
@@ -195,18 +195,18 @@ def _merged(run: list[Entry], target: Target) -> list[Entry]:
 
 def _in_place_of(run: list[Entry], body: Body, target: Target) -> Rendered:
     """One message for `run`. It never counts for less, so a count that the caller gave holds."""
-    sources = {entry.seq: entry for message in run for entry in sources_of(message)}
+    sources = all_sources(run)
     changes: list[Change] = [c for one in run if isinstance(one, Rendered) for c in one.changes]
     counted = finish(Draft(body, []), run[-1].seq, target, set())
     tokens = sum(message.tokens for message in run)
-    if all(entry.stamp != CALLERS_STAMP for entry in sources.values()):
+    if all(entry.stamp != CALLERS_STAMP for entry in sources):
         tokens = max(tokens, counted.tokens)
     made = msgspec.structs.replace(
         counted,
         traits=counted.traits | ESTIMATED,
         tokens=tokens,
-        metadata=next((entry.metadata for entry in sources.values()), None),
-        sources=list(sources.values()),
+        metadata=next((entry.metadata for entry in sources), None),
+        sources=sources,
         changes=list(dict.fromkeys([*changes, "repaired"])),
     )
     insert = next((message for message in run if isinstance(message, Insert)), None)

@@ -143,14 +143,13 @@ class Renderer:
             return Size(tokens, len(step.entries), length)
         messages = self.rewrite(step, edit, is_sound=as_stored).messages
         tokens = sum(message.tokens - self.discount(message) for message in messages)
-        sources = {entry.seq for message in messages for entry in sources_of(message)}
         # Bytes that had to be read count too, so that the ceiling bounds a window's memory.
         length -= self._media.unread_bytes(step) if traits & HAS_MEDIA else 0
         read = 0 if edit.clear_results else length
         segments = (list(segment) for _, segment in groupby(messages, key=attrgetter("seq")))
         return Size(
             tokens + sum(map(self._batch_tokens, segments)),
-            max(len(messages), len(sources)),
+            max(len(messages), len(all_sources(messages))),
             max(read, sum(message.size for message in messages)),
         )
 
@@ -361,6 +360,11 @@ def finish(draft: Draft, seq: int, target: Target, charged: set[int]) -> Rendere
 def sources_of(message: Entry) -> list[Entry]:
     """The stored messages that a message of the output was made from."""
     return message.sources if isinstance(message, Rendered) else [message]
+
+
+def all_sources(messages: Sequence[Entry]) -> list[Entry]:
+    """The same for several messages, in order and each once."""
+    return list({entry.seq: entry for one in messages for entry in sources_of(one)}.values())
 
 
 def body_of(message: Entry) -> Body:

@@ -11,7 +11,7 @@ from msgspec import Struct, field
 
 from transom.compose import adapt, call_ids
 from transom.compose.drafts import DraftNotice
-from transom.compose.render import NO_IDS, Ids, Renderer, Rewrite, sources_of
+from transom.compose.render import NO_IDS, Ids, Renderer, Rewrite, all_sources
 from transom.compose.result import IdOf
 from transom.compose.target import Target
 from transom.messages.facts import RESULT
@@ -126,7 +126,3 @@ class Sequencer:
 
     def _ids_in(self, chunk: Chunk) -> Ids:
         return NO_IDS.union(*(self._ids(part)[0] for part in chunk.parts))
-
-
-def all_sources(messages: Sequence[Entry]) -> list[Entry]:
-    return list({entry.seq: entry for one in messages for entry in sources_of(one)}.values())

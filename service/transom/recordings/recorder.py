@@ -1,6 +1,6 @@
 """Turns a window that has just been made into a recording."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from hashlib import blake2b
 from itertools import count, groupby
 from operator import attrgetter, sub
@@ -110,11 +110,10 @@ class Recorder:
     def _add_chunks(self, messages: list[Entry], subject: Subject) -> Iterator[int]:
         """The hash of each chunk. One that the last recording had is not worked out again."""
         seqs, bodies = [one.seq for one in messages], [one.body for one in messages]
-        records, end = subject.window.records, 0
+        records = subject.window.records
         quotes = _encode([line.quote for line in self._lines])
         setting = self._prompt, self._summary, quotes, (*self._summarised(),), *subject.respelled
-        for _, run in groupby([seq // CHUNK_LENGTH for seq in seqs]):
-            part = slice(end, end := end + len(list(run)))
+        for part in _slices_alike([seq // CHUNK_LENGTH for seq in seqs]):
             if isinstance(records, list):
                 pieces = self._pieces(messages[part], subject)
                 pieces = list(map(self._with_account, pieces, messages[part], records[part]))
@@ -211,11 +210,16 @@ def _is_as_stored(message: Entry) -> bool:
 
 def _runs(seqs: list[int]) -> list[tuple[int, int]]:
     """The first and the last of each run of consecutive numbers."""
-    runs, end = [], 0
-    for _, run in groupby(map(sub, seqs, count())):
+    offsets = map(sub, seqs, count())  # Within a run, a number is always as far from its index.
+    return [(seqs[run.start], seqs[run.stop - 1]) for run in _slices_alike(offsets)]
+
+
+def _slices_alike(values: Iterable[int]) -> Iterator[slice]:
+    """Where each run of equal values lies."""
+    end = 0
+    for _, run in groupby(values):
         start, end = end, end + len(list(run))
-        runs.append((seqs[start], seqs[end - 1]))
-    return runs
+        yield slice(start, end)
 
 
 def _figures(subject: Subject) -> bytes:

@@ -20,7 +20,7 @@ from uuid import uuid4
 
 from agents import Agent
 
-from transom.client.adapters import check_window, newest_batch, without_instructions
+from transom.client.adapters import check_window, has_blocks, newest_batch, without_instructions
 from transom.client.answers import Window, WindowRecord
 from transom.client.clients import Client
 from transom.client.openai_agents.run import PRIVATE_KEYS, Run, Stored, digest, key_of
@@ -181,7 +181,7 @@ def _sections(window: Window) -> dict[str, Json]:
     They are found by their tags, since a model's dialect may have merged them with other messages.
     In a window that has any, the history's own tags are escaped.
     """
-    if not (window.context or window.summary or window.recalled):
+    if not has_blocks(window):
         return {}
     texts = (
         text for item in window.messages if item.get("role") == "user" for text in _texts(item)

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic_ai import messages as native
 from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelRequest, ModelResponse
 
-from transom.client.adapters import without_instructions
+from transom.client.adapters import has_blocks, without_instructions
 from transom.client.answers import Record, Window, WindowRecord
 from transom.client.options import Json
 from transom.client.pydantic_ai.storing import MAIN_PARTS, Piece, to_chat, with_parts
@@ -102,7 +102,7 @@ def _stored_piece(record: Record | WindowRecord) -> Piece | None:
 
 def _holds_just(window: Window, sent: Sequence[Piece]) -> bool:
     """Whether the window has these pieces in full, and nothing else."""
-    if window.dropped.messages or window.context or window.summary or window.recalled:
+    if window.dropped.messages or has_blocks(window):
         return False
     changes = {change for record in window.records for change in record.changes}
     return len(window.message_ids) == len(sent) and not changes & {*_CUTS, _THINKING_REMOVED}
