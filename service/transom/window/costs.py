@@ -81,9 +81,10 @@ class StepCosts:
 
     def stride_of(self, step: Step | None, length: float | None = None) -> int:
         """The number of the stride in which a step begins, counted from the session's start."""
-        in_messages = self._rules.strides_in_messages
-        position = self._candidates.history.position(step, in_messages=in_messages)
-        return int(round(position / (length or self._rules.stride_length), 9))
+        return int(round(self._position(step) / (length or self._rules.stride_length), 9))
+
+    def _position(self, step: Step | None) -> int:
+        return self._candidates.history.position(step, in_messages=self._rules.strides_in_messages)
 
     def held_back(self, freed: int) -> int:
         """How many of the tokens that clearing has `freed` are not yet used by new messages.
@@ -102,16 +103,18 @@ class StepCosts:
             before = min(self._price(step, AS_IS).tokens, self._result_cap or UNBOUNDED)
             return max(0, before - self.cost(step).tokens)
 
-        def by_parts() -> int:
-            return sum([self.freed(part) for part in step.parts if part.calls])
-
         if self._clearing(step.tool_seqs[0]) is not CLEARED:
             return 0
         if self.stride_of(step.steps[-1]) < self._stride_last_cleared:
             return 0
-        if self._was_just_cleared(step) and self._clearing(step.tool_seqs[-1]) is CLEARED:
-            return self._memo.remembered(step, ("freed", self._result_cap), by_parts)
-        return by_parts()
+        # These decide which of the chunk's steps were just cleared.
+        strides = self._position(step), self._rules.stride_length, self._rules.strides_in_messages
+        cleared = self._stride_last_cleared, min(self._spared_from, step.tool_seqs[-1] + 1)
+        return self._memo.remembered(
+            step,
+            ("freed", self._result_cap, strides, cleared),
+            lambda: sum([self.freed(part) for part in step.parts if part.calls]),
+        )
 
     def _was_just_cleared(self, step: Step) -> bool:
         is_cleared = self._clearing(step.seq) is CLEARED
