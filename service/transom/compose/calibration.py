@@ -40,7 +40,7 @@ class Estimate(Struct, frozen=True, array_like=True):
         for message in layout.sent:
             if not message.traits & ESTIMATED:
                 exact += message.tokens
-            elif message.kind == SYSTEM or isinstance(message, Insert):
+            elif message.kind == SYSTEM or type(message) is Insert:
                 beside += message.tokens
         if request.exact:
             exact += request.tokens

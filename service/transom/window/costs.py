@@ -32,6 +32,7 @@ class StepCosts:
         self.dropped_through = rules.dropped_through
         self._candidates = candidates
         self._rules = rules
+        self._stride_length, self._in_messages = rules.stride_length, rules.strides_in_messages
         self._price = price
         self._room = room
         self._memo = memo
@@ -81,10 +82,10 @@ class StepCosts:
 
     def stride_of(self, step: Step | None, length: float | None = None) -> int:
         """The number of the stride in which a step begins, counted from the session's start."""
-        return int(round(self._position(step) / (length or self._rules.stride_length), 9))
+        return int(round(self._position(step) / (length or self._stride_length), 9))
 
     def _position(self, step: Step | None) -> int:
-        return self._candidates.history.position(step, in_messages=self._rules.strides_in_messages)
+        return self._candidates.history.position(step, in_messages=self._in_messages)
 
     def held_back(self, freed: int) -> int:
         """How many of the tokens that clearing has `freed` are not yet used by new messages.
@@ -108,7 +109,7 @@ class StepCosts:
         if self.stride_of(step.steps[-1]) < self._stride_last_cleared:
             return 0
         # These decide which of the chunk's steps were just cleared.
-        strides = self._position(step), self._rules.stride_length, self._rules.strides_in_messages
+        strides = self._position(step), self._stride_length, self._in_messages
         cleared = self._stride_last_cleared, min(self._spared_from, step.tool_seqs[-1] + 1)
         return self._memo.remembered(
             step,
@@ -213,7 +214,7 @@ class StepCosts:
                 # The window is full and still has too few tool steps, so spare all of them
                 # rather than read the whole history in search of more.
                 yield -UNBOUNDED
-        if not wanted and self._rules.stride_length:
+        if not wanted and self._stride_length:
             yield from self._rest_of_stride(last)
 
     def _rest_of_stride(self, last: Step | None) -> Iterator[int]:
