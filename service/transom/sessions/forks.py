@@ -1,6 +1,6 @@
 """Forks: a new session that begins as a copy of another, and shares nothing with it."""
 
-from contextlib import suppress
+import asyncio
 
 import msgspec
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -26,6 +26,7 @@ from transom.store.hashing import digest
 from transom.store.sessions import SessionRow
 
 _ATTEMPTS = 5
+_PAUSE_SECONDS = 0.02
 _INHERITED = (
     "lowest_seq",
     "first_seq",
@@ -40,14 +41,21 @@ _INHERITED = (
 
 async def fork(caller: Caller, source_id: str, asked: Fork) -> Outcome[Session]:
     """Conditions and the idempotency key belong to the source, which is read but not locked."""
-    for _ in range(_ATTEMPTS):
-        with suppress(forks.OvertakenError):
+    for attempt in range(1, _ATTEMPTS + 1):
+        try:
             async with forks.repeatable_read(caller.service.database) as connection:
                 receipt = await retries.find_by_key(caller, connection, caller.key_of(source_id))
                 if receipt is None:
                     return await _fork(caller, connection, source_id, asked)
             fork_id = _new_id(caller, source_id, asked.id)
             return await lifecycle.replay_answer(caller, fork_id, receipt, forked_from=source_id)
+        except forks.OvertakenError:
+            continue
+        except SessionExistsError:
+            # Citus has no snapshot across nodes, so a retry can see its fork before its receipt.
+            if caller.idempotency_key is None or attempt == _ATTEMPTS:
+                raise
+            await asyncio.sleep(_PAUSE_SECONDS)
     raise UnavailableError("Other writers keep using the fork's id. Try again shortly.")
 
 
