@@ -62,6 +62,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     max_graph_read_bytes: Positive = 32 * 2**20
     max_section_bytes: Positive = 8 * 2**20
 
+    upstreams: str = ""
+    proxy_ttl_seconds: Annotated[int, Meta(ge=1, le=100 * 365 * 86400)] = 7 * 86400
+    proxy_max_streams: Positive = 1000
+    proxy_max_body_bytes: Positive = 128 * 2**20
+    proxy_timeout: Seconds = 600.0
+
     summary_url: Annotated[str, Meta(pattern=r"^https?://[^/]")] | None = None
     summary_model: str | None = None
     summary_api_key: str | None = None

@@ -45,7 +45,14 @@ def create_app(settings: Settings | None = None) -> Litestar:
         openapi_config=None,
         logging_config=None,
     )
-    app.asgi_handler = traced(observed(delivered(app.asgi_handler, service)))
+    handler = app.asgi_handler
+    if service.settings.upstreams.strip(", "):
+        from transom.api.proxying import Proxy  # Its HTTP client is slow to import.
+
+        proxy = Proxy(service, gate)
+        handler = proxy.before(handler)
+        app.on_shutdown.append(proxy.close)
+    app.asgi_handler = traced(observed(delivered(handler, service)))
     return app
 
 

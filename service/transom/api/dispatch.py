@@ -66,7 +66,8 @@ async def _read_body(
     held: ExitStack,
 ) -> tuple[Any, bool]:
     settings = incoming.service.settings
-    incoming.body = await Upload(incoming.service, request.receive, incoming.headers, held).read()
+    upload = Upload(settings, incoming.service.bodies, request.receive, incoming.headers, held)
+    incoming.body = await upload.read()
     if not incoming.body and not incoming.endpoint.body_is_optional:
         raise InvalidJSONError("The body is empty. Send JSON.")
     return await offload(

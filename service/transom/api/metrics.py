@@ -62,7 +62,11 @@ def count_answer(answer: object) -> None:
         _DROPPED.inc(answer.dropped.tokens)
     if warnings := getattr(answer, "warnings", None):
         for code, count in collections.Counter(warning.code for warning in warnings).items():
-            _WARNINGS.labels(code).inc(count)
+            count_warning(code, count)
+
+
+def count_warning(code: str, count: int = 1) -> None:
+    _WARNINGS.labels(code).inc(count)
 
 
 def count_usage(spent: Spent) -> None:

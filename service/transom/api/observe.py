@@ -45,7 +45,11 @@ def observed(app: ASGIApp) -> ASGIApp:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = [*message.get("headers", ()), (b"x-request-id", request_id)]
+                given = list(message.get("headers", ()))
+                # A proxied answer keeps the provider's id, which its support will ask for.
+                if not any(name == b"x-request-id" for name, _ in given):
+                    given.append((b"x-request-id", request_id))
+                message["headers"] = given
             await send(message)
 
         try:

@@ -1,15 +1,17 @@
 """Receives a request's body within its limits. A large one takes memory as its bytes arrive."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
+from functools import partial
 from time import monotonic
 
 from litestar.types import Receive
 
 from transom.errors import InvalidJSONError, RequestTimeoutError, TooLargeError, UnavailableError
-from transom.runtime.memory import Share
-from transom.runtime.service import Service
+from transom.runtime.memory import BodyLimits, Share
+from transom.runtime.threads import offload
+from transom.settings import Settings
 
 _SMALL = 256 * 2**10
 _DRAIN_SECONDS = 0.4
@@ -19,10 +21,17 @@ class Upload:
     """The room that a large body takes stays reserved until `held` is left."""
 
     def __init__(
-        self, service: Service, receive: Receive, headers: Mapping[str, str], held: ExitStack
+        self,
+        settings: Settings,
+        limits: BodyLimits,
+        receive: Receive,
+        headers: Mapping[str, str],
+        held: ExitStack,
     ) -> None:
-        self._service = service
-        self._settings = service.settings
+        self.parsing = Share(limits.parsing)
+        """The room to parse it in. Whoever keeps the body for long can give this back early."""
+        self._settings = settings
+        self._limits = limits
         self._receive = receive
         self._headers = headers
         self._held = held
@@ -30,7 +39,7 @@ class Upload:
         self._length = 0
         self._more = True
         # The client is not to blame for the time spent waiting for room, so that is counted apart.
-        self._time_to_arrive = self._time_to_wait = service.settings.upload_timeout
+        self._time_to_arrive = self._time_to_wait = settings.upload_timeout
 
     async def read(self) -> bytes:
         declared = self._declared_length()
@@ -39,7 +48,7 @@ class Upload:
             while self._more and self._length <= _SMALL:
                 await self._read_chunk()
             if self._length > _SMALL:
-                await self._read_large(declared or self._settings.max_body_bytes)
+                await self._read_large(declared or self._limits.max_bytes)
             return b"".join(self._chunks)
         except (TooLargeError, UnavailableError):
             await self._drain()
@@ -47,18 +56,32 @@ class Upload:
         finally:
             self._chunks.clear()
 
+    async def expand(self, decode: Callable[[int], bytes]) -> bytes:
+        """Decompress the body that was read. `decode` is given the most bytes that it may make.
+
+        A small body can expand to any size, so a large result waits for room before it is made.
+        """
+        with suppress(TooLargeError):
+            return decode(min(_SMALL, self._limits.max_bytes))
+        self.parsing.resize(0)
+        self._length = most = self._limits.max_bytes
+        await self._take_room(self._held.enter_context(self.parsing), most)
+        expanded = await offload(partial(decode, most), most)
+        self.parsing.resize(len(expanded))
+        return expanded
+
     def _declared_length(self) -> int:
         text = self._headers.get("content-length", "")
         return int(text[:20]) if text.isascii() and text.isdigit() else 0
 
     async def _read_large(self, at_most: int) -> None:
         """Receiving and parsing have a budget each, so a slow sender holds up no complete body."""
-        received = self._held.enter_context(Share(self._service.receiving))
+        received = self._held.enter_context(Share(self._limits.receiving))
         await self._take_room(received, at_most)
         while self._more:
             await self._read_chunk()
             await self._take_room(received, at_most)
-        await self._take_room(self._held.enter_context(Share(self._service.parsing)), at_most)
+        await self._take_room(self._held.enter_context(self.parsing), at_most)
 
     async def _take_room(self, share: Share, at_most: int) -> None:
         start = monotonic()
@@ -90,7 +113,7 @@ class Upload:
         return event["body"]
 
     def _check(self, length: int) -> None:
-        if length > (most := self._settings.max_body_bytes):
+        if length > (most := self._limits.max_bytes):
             raise TooLargeError(f"A request's body may have {most} bytes. Send less at a time.")
 
     async def _drain(self) -> None:

@@ -56,6 +56,18 @@ class Gate:
         local = self._may_be_open and _is_loopback(peer)
         return not local or await self._keyring.has_had_a_key()
 
+    def was_open_to(self, headers: Mapping[str, str], peer: str) -> bool:
+        """Whether this request needed no key when the database last answered. It grants no data."""
+        if not (self._may_be_open and _is_loopback(peer) and self._keyring.was_keyless):
+            return False
+        _refuse_strangers(headers)
+        return True
+
+    def is_key(self, text: str) -> bool:
+        """Whether `text` is, or looks like, one of Transom's keys."""
+        is_own = self._own_key is not None and compare_digest(_fingerprint(text), self._own_key)
+        return is_own or text.startswith(keys.PREFIX)
+
     async def _by_key(self, authorization: str) -> Grant | None:
         """The grant of the request's key, or None if it has none.
 

@@ -48,12 +48,17 @@ class Keyring:
             await self._ask()
         return self._keyed
 
+    @property
+    def was_keyless(self) -> bool:
+        """Whether the latest look-up, however old, found that there has never been a key."""
+        return bool(self._keyless_until) and not self._keyed
+
     async def refresh(self) -> None:
         """Renew what is known before it runs out, so that no request has to wait.
 
         An idle server stops calling this. What is known then runs out, and the next request asks.
         """
-        if self._grants or (self._keyless_until and not self._keyed):
+        if self._grants or self.was_keyless:
             await self._ask(*self._grants)
 
     async def close(self) -> None:

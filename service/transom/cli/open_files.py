@@ -22,6 +22,7 @@ def allowed_connections(settings: Settings) -> int:
     import structlog
 
     others = settings.pool_size + settings.summary_concurrency + _OTHER_FILES
+    others += settings.proxy_max_streams if settings.upstreams else 0
     needed = settings.max_connections + others
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     soft, hard = (needed if limit == resource.RLIM_INFINITY else limit for limit in limits)
@@ -34,7 +35,8 @@ def allowed_connections(settings: Settings) -> int:
     if soft <= others:
         raise SetupError(
             f"A worker may open {soft} files, and needs over {others}. "
-            "Raise `ulimit -n`, or lower TRANSOM_POOL_SIZE."
+            "Raise `ulimit -n`, or lower TRANSOM_POOL_SIZE"
+            + (" or TRANSOM_PROXY_MAX_STREAMS." if settings.upstreams else ".")
         )
     structlog.get_logger().warning("connections_limited", connections=soft - others, files=soft)
     return soft - others

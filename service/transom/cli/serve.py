@@ -15,6 +15,7 @@ from transom.cli.local import (
     use_database,
 )
 from transom.cli.workers import run_workers
+from transom.proxy.upstreams import parse_upstreams
 from transom.settings import Settings
 
 
@@ -24,15 +25,24 @@ from transom.settings import Settings
 @click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Processes.  [default: 1]")
 @data_dir_option
 @click.option("--no-auth", is_flag=True, default=None, help="Serve anyone who can connect.")
-def serve(**options: Any) -> None:
+@click.option(
+    "--upstream",
+    "upstreams",
+    multiple=True,
+    metavar="NAME=URL",
+    help="Serve /proxy/NAME in place of a provider's base URL. May be repeated.",
+)
+def serve(upstreams: tuple[str, ...], **options: Any) -> None:
     """Migrate the database, then serve the API.
 
     Each option is also a variable, such as TRANSOM_PORT.
     """
-    settings = read_settings(**options)
+    settings = read_settings(**options, upstreams=",".join(upstreams) or None)
+    proxied = list(parse_upstreams(settings.upstreams))
     address = Address.resolve(settings.host, settings.port)
     with address.reserved(), migrated_database(settings) as url:
-        on_ready = partial(_print_banner, address, settings, keyed=_has_had_keys(url, settings))
+        keyed = _has_had_keys(url, settings)
+        on_ready = partial(_print_banner, address, settings, proxied, keyed=keyed)
         resolved = replace(settings, database_url=url, host=str(address.ip))
         run_workers(resolved, address, on_ready=on_ready)
 
@@ -43,14 +53,15 @@ def _has_had_keys(url: str, settings: Settings) -> bool:
     return use_database(url, partial(keys.ever_any, counting_ours=settings.api_key is not None))
 
 
-def _print_banner(address: Address, settings: Settings, *, keyed: bool) -> None:
+def _print_banner(address: Address, settings: Settings, proxied: list[str], *, keyed: bool) -> None:
+    proxies = "".join(f"Proxy: {address.url}/proxy/{name}\n" for name in proxied)
     is_open = settings.no_auth or (address.ip.is_loopback and not keyed)
     key = "" if is_open else '-H "Authorization: Bearer $TRANSOM_API_KEY" '
     click.echo(
         f"Transom is ready at {address.url}\n"
         f"Inspector: {address.url}/ui/\n"
         f"API reference: {address.url}/docs\n"
-        f"Data: {describe_database(settings)}\n"
+        f"{proxies}Data: {describe_database(settings)}\n"
         f"Access: {_describe_access(address, settings, keyed=keyed)}\n\n"
         f"  curl {address.url}/v1/sessions {key}-H 'Content-Type: application/json' "
         """-d '{"system_prompt": "Be brief."}'\n"""

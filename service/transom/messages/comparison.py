@@ -5,7 +5,7 @@ its SDK's empty fields, writes arguments out again, and may leave out the reason
 compared by their neutral parts, which keep only what the model reads.
 """
 
-from hashlib import blake2b
+from hashlib import blake2b, sha256
 from itertools import groupby
 from typing import Any
 
@@ -14,7 +14,8 @@ from msgspec import Raw, Struct
 
 from transom.messages.content import Body, Call, Media, Opaque, Part, Reasoning, Result, Text
 from transom.messages.dialects import Dialect
-from transom.messages.formats.base import Format
+from transom.messages.facts import REASONING, SYSTEM, facts_of
+from transom.messages.formats.base import Format, MalformedError
 
 # A system message's other fields can change what the model is told, as an expiry does.
 _SAID_BY_ITS_PARTS = frozenset(("role", "content", "parts", "name", "type", "id", "status"))
@@ -37,10 +38,19 @@ class Fingerprint(Struct, frozen=True):
     """Of everything but its reasoning."""
     whole: bytes
     has_cache_marks: bool
+    is_system: bool
+    is_only_reasoning: bool
+    """It is an item of reasoning, which a caller may leave out of its history."""
 
     @property
     def has_reasoning(self) -> bool:
         return self.content != self.whole
+
+
+_MAX_KNOWN = 65_536
+_known: dict[tuple[bytes, str, bool], Fingerprint] = {}
+"""Callers send the same messages turn after turn. This holds only hashes, so no text outlives
+its erasure here."""
 
 
 def fingerprint(text: bytes | Raw, format: Format, *, joins_texts: bool = True) -> Fingerprint:
@@ -48,14 +58,25 @@ def fingerprint(text: bytes | Raw, format: Format, *, joins_texts: bool = True) 
 
     With `joins_texts`, a text is the same whether it is in one block or in several.
     """
+    key = sha256(text).digest(), format.name, joins_texts
+    if (known := _known.get(key)) is None:
+        if len(_known) >= _MAX_KNOWN:
+            _known.clear()
+        known = _known[key] = _fingerprint(text, format, joins_texts)
+    return known
+
+
+def _fingerprint(text: bytes | Raw, format: Format, joins_texts: bool) -> Fingerprint:
     # Some formats turn an object into text as they read it, so the keys are sorted first.
     body = _DECODER.decode(_SORTED.encode(_DECODER.decode(text)))
-    format.read(body)
+    if not isinstance(body, dict):
+        raise MalformedError("is not a JSON object")
+    kind = facts_of(format.read(body), format.traits(body)).kind
     has_marks = _remove_cache_marks(body, format)
     tidy = format.tidy(body)
     whole, bare = _hash(tidy or body, format, joins_texts), tidy and format.without_thinking(tidy)
     content = _hash(bare, format, joins_texts) if bare and bare is not tidy else whole
-    return Fingerprint(content, whole, has_marks)
+    return Fingerprint(content, whole, has_marks, kind == SYSTEM, kind == REASONING)
 
 
 def mark_like(body: Body, example: Body, format: Format) -> None:

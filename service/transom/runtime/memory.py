@@ -36,6 +36,17 @@ class MemoryBudget:
             self._released = asyncio.Event()
 
 
+class BodyLimits:
+    """How large a request's body may be, and the memory that large ones share."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self.max_bytes = max_bytes
+        self.receiving = MemoryBudget(max_bytes * 7 // 2)
+        """The memory for large bodies, from their first byte until the answer."""
+        self.parsing = MemoryBudget(max_bytes * 3 // 2)
+        """Limits the bodies being parsed and stored at once, which takes many times their size."""
+
+
 class Share:
     """What one request holds of a budget. Leaving its `with` block gives all of it back."""
 

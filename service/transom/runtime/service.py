@@ -8,7 +8,7 @@ from uuid import UUID
 from transom.messages import DEFAULT_FORMAT
 from transom.runtime.background import Pace
 from transom.runtime.cache import Cache
-from transom.runtime.memory import MemoryBudget
+from transom.runtime.memory import BodyLimits, MemoryBudget
 from transom.runtime.queues import QueuesByKey
 from transom.settings import Settings
 from transom.store.database import Database
@@ -45,10 +45,7 @@ class Service:
         """Each `relevance.segments.Segment` that was recently used, by its id."""
         self.stored_parts = Cache[UUID, StoredParts](_STORED_PARTS_BYTES, _CACHE_SECONDS)
         """By session, what the next recording need not send to the database again."""
-        self.receiving = MemoryBudget(settings.max_body_bytes * 7 // 2)
-        """The memory for large request bodies, from their first byte until the answer."""
-        self.parsing = MemoryBudget(settings.max_body_bytes * 3 // 2)
-        """Limits the bodies being parsed and stored at once, which takes many times their size."""
+        self.bodies = BodyLimits(settings.max_body_bytes)
         self.answering = MemoryBudget(settings.answer_memory_bytes)
         """The memory for large answers, from before their rows are read until they are sent."""
         self.writers = QueuesByKey(settings.database_timeout)

@@ -43,7 +43,7 @@ class Difference(Struct, kw_only=True):
     removed: list[MessageRow] = []
     prepended: Sequence[int] = ()
     marked: dict[int, Entry] = {}
-    """Equal messages, by number, as the window must show them: with the caller's cache marks."""
+    """Equal messages, by number, as the window must show them: see `Alignment`."""
 
     @property
     def only_appends(self) -> bool:
@@ -52,14 +52,19 @@ class Difference(Struct, kw_only=True):
 
 
 class Alignment:
-    """Give it the stored messages in order until it `is_done`, and then call `finish`."""
+    """Give it the stored messages in order until it `is_done`, and then call `finish`.
+
+    With `as_sent`, the window is to show the caller's own JSON wherever that differs from an equal
+    stored message's. Otherwise it takes only the caller's cache marks.
+    """
 
     def __init__(
-        self, messages: Sequence[bytes | Raw], format: Format, *, others_stay: bool
+        self, messages: Sequence[bytes | Raw], format: Format, *, others_stay: bool, as_sent: bool
     ) -> None:
         self.position = 0
         """The next of the caller's messages to be compared."""
         self._messages, self._format, self._others_stay = messages, format, others_stay
+        self._as_sent = as_sent
         self._difference = Difference()
         self._reasoning: Known | None = None
         """The first of the items of reasoning that have just been passed over."""
@@ -135,7 +140,10 @@ class Alignment:
                 self._difference.replaced.append((position, known))
             return not stored.has_reasoning
         row = self._relabel(known, position)
-        if stored.has_cache_marks or sent.has_cache_marks:
+        if self._as_sent:
+            text = bytes(envelope.message)
+            self._difference.marked[row.seq] = intake.respelled(row, text, self._format)
+        elif stored.has_cache_marks or sent.has_cache_marks:
             text = self._with_marks_of(row, envelope, sent, is_whole=stored.whole == sent.whole)
             self._difference.marked[row.seq] = intake.respelled(row, text, self._format)
         return True

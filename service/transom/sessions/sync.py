@@ -36,17 +36,23 @@ class Sync:
     """One comparison of a batch with a session."""
 
     def __init__(
-        self, caller: Caller, connections: Connections, session: SessionState, batch: Batch
+        self,
+        caller: Caller,
+        connections: Connections,
+        session: SessionState,
+        batch: Batch,
+        *,
+        as_sent: bool,
     ) -> None:
         self.version: Version | None = None
         """The version that was compared, which may be later than that of `session`."""
         self._caller, self._connections = caller, connections
-        self._session, self._batch = session, batch
+        self._session, self._batch, self._as_sent = session, batch, as_sent
 
     async def compare(self, mode: SyncMode) -> Difference:
         """Raises `SessionChangedError` if the session changes between two of its reads."""
         sent, format = self._batch.messages, FORMATS[self._session.format]
-        begin = partial(Alignment, sent, format, others_stay=mode == "tail")
+        begin = partial(Alignment, sent, format, others_stay=mode == "tail", as_sent=self._as_sent)
         alignment = await offload(begin, sum(map(len, sent)))
         page = await (self._start_all if mode == "all" else self._start_tail)(alignment)
         while page.rows:

@@ -131,6 +131,20 @@ labels = Table(
     Index("transom_labels_label", "label"),
 )
 
+# What the proxy knows of a session.
+proxied = Table(
+    "transom_proxied",
+    metadata,
+    _session_key(),
+    # A hash of the caller and the whole history, by which a request that names no session finds
+    # this one. It holds only while the session's `last_seq` is the one beside it.
+    Column("history_hash", LargeBinary),
+    Column("last_seq", BigInteger),
+    # The limits that providers' refusals have shown, as JSON: see `proxy.limits`.
+    Column("limits", LargeBinary),
+    Index("transom_proxied_history", "history_hash"),
+)
+
 MAY_HAVE_EFFECT = """facts_version = 1 AND NOT pinned AND (kind = 0 AND (
     position(CAST('"tool_addition"' AS bytea) IN body) > 0
     OR position(CAST('"tool_removal"' AS bytea) IN body) > 0

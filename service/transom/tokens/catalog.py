@@ -83,6 +83,12 @@ def describe(name: str) -> Model:
     return model
 
 
+def has_own_room_for_reply(model: Model) -> bool:
+    """Whether a long reply leaves the input limit as it is."""
+    version = model_names.gpt_version(model.counted_as) or (0, 0)
+    return version >= (5, 0) and (model.input_limit or 0) > _RESERVED_FOR_OUTPUT
+
+
 def _by_vendor(name: str) -> Model:
     bare = model_names.bare(name)
     if bare.startswith("claude"):

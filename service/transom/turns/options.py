@@ -30,12 +30,24 @@ async def check_after(write: Write, after: str | UnsetType | None) -> None:
     )
 
 
-async def make_way(write: Write, options: AppendOptions, batch: Batch) -> Difference:
+async def compare(
+    write: Write, options: AppendOptions, batch: Batch, *, as_sent: bool
+) -> Difference:
+    """What a sync would change. Any other append changes nothing that is stored."""
+    if options.sync is None:
+        return Difference()
+    held, session = Held(write.connection), write.session.state
+    return await sync.Sync(write.caller, held, session, batch, as_sent=as_sent).compare(
+        options.sync
+    )
+
+
+async def make_way(
+    write: Write, options: AppendOptions, batch: Batch, difference: Difference
+) -> None:
     """Carry out a rewind or a sync, up to the point where the new messages are to be appended."""
-    connection, session, difference = write.connection, write.session, Difference()
+    connection, session = write.connection, write.session
     if options.sync is not None:
-        comparison = sync.Sync(write.caller, Held(connection), session.state, batch)
-        difference = await comparison.compare(options.sync)
         await sync.apply(write, batch, difference, keep_branch=options.keep_branch is not False)
     elif options.rewind_to is not None:
         last_kept = (await message_in(connection, session, options.rewind_to)).seq
@@ -43,4 +55,3 @@ async def make_way(write: Write, options: AppendOptions, batch: Batch) -> Differ
     elif options.rewind_from is not None:
         first_gone = (await message_in(connection, session, options.rewind_from)).seq
         await changes.rewind(write, first_gone - 1, keep_branch=bool(options.keep_branch))
-    return difference

@@ -8,7 +8,7 @@ So nothing is stored if no window fits, and no lock or connection is held while 
 If the session did change, or the turn has to edit or remove messages, it runs in a transaction.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from datetime import datetime
 from functools import partial
@@ -54,6 +54,10 @@ class Turn(Struct, frozen=True, kw_only=True):
     """The window is recorded if the policy says so."""
     is_retry: bool = False
     """It repeats a turn whose messages are stored already, so only its window is left to make."""
+    as_sent: bool = False
+    """After a sync, the window has the caller's own JSON for the messages that were stored."""
+    precondition: Callable[[SessionState, Difference], None] | None = None
+    """Raises to refuse a write, given the session as it is and what a sync would change."""
 
     @property
     def owner(self) -> str | None:
@@ -121,8 +125,11 @@ async def _without_lock(caller: Caller, session_id: str, turn: Turn) -> Outcome[
     entries = await _count(turn.append.ending(difference.first_new), session)
     if not (entries and difference.only_appends):
         raise _NeedsLock
-    if turn.window is None and session.notes is not None and replies.may_hold_reply(entries):
-        session, expected = await _with_current_notes(caller, session, expected)
+    needs_notes = session.notes is not None and replies.may_hold_reply(entries)
+    if turn.window is None and (needs_notes or turn.precondition):
+        session, expected = await _read_afresh(caller, session, expected)
+    if turn.precondition is not None:
+        turn.precondition(session, difference)
     reply = replies.attach(session, entries, turn.options)
     result, update, fitted = (
         TurnResult(None, reply.entries, None, reply.warnings),
@@ -162,10 +169,10 @@ async def _window_alone(caller: Caller, snapshot: Snapshot, turn: Turn) -> Outco
     return Outcome(TurnResult(fitted.window), ids.etag(session))
 
 
-async def _with_current_notes(
+async def _read_afresh(
     caller: Caller, seen: SessionState, expected: Expected | None
 ) -> tuple[SessionState, Expected]:
-    """A cached copy's notes will not do for a reply, since they change with every window."""
+    """A cached copy will not do for a precondition, or for the notes that a reply goes by."""
     async with caller.service.database.connect() as connection:
         snapshot = await history.refresh(connection, seen.key, None)
     if snapshot is None or (now := snapshot.session).counted_for != seen.counted_for:
@@ -217,7 +224,7 @@ async def _compare(
     read = Expected(session.epoch, session.version, session.revision)
     if turn.options.sync is None:
         return Difference(), _if_match(caller) if turn.window is None else read
-    sync = Sync(caller, caller.service.database, session, batch)
+    sync = Sync(caller, caller.service.database, session, batch, as_sent=turn.as_sent)
     try:
         difference = await sync.compare(turn.options.sync)
     except InvalidRequestError:
@@ -335,7 +342,10 @@ async def _apply(
     await options.check_after(write, turn.options.after)
     if write.created and blueprint is not None:
         await blueprint.fill(write)
-    difference = await options.make_way(write, turn.options, batch)
+    difference = await options.compare(write, turn.options, batch, as_sent=turn.as_sent)
+    if turn.precondition is not None:
+        turn.precondition(session.state, difference)
+    await options.make_way(write, turn.options, batch, difference)
     entries = await batch.ending(difference.first_new).entries(session.model, session.format)
     reply = Reply(entries=entries)
     if not turn.replaces_all:

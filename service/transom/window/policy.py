@@ -17,6 +17,9 @@ Bound: TypeAlias = Annotated[int, Meta(ge=-_LARGEST, le=_LARGEST)]
 Natural: TypeAlias = Annotated[int, Meta(ge=0, le=_LARGEST)]
 Positive: TypeAlias = Annotated[int, Meta(ge=1, le=_LARGEST)]
 
+DEFAULT_STRIDE = 0.25
+"""For a window that has no limit but the model's."""
+
 
 class PolicyFields(Struct, kw_only=True, frozen=True):
     """Each field's type, its description for users, and its default."""
@@ -188,9 +191,9 @@ class Rules(PolicyFields, kw_only=True, frozen=True):
                     "This model's input limit is unknown. Give `max_tokens`, `max_messages` or "
                     "`window_size`, or add the model to the models file."
                 )
-            fields.setdefault("stride", 0.25)
+            fields.setdefault("stride", DEFAULT_STRIDE)
         if "max_tokens" not in fields and input_limit is not None:
-            reserve = min(4096, input_limit // 4) if reserve is None else reserve
+            reserve = default_reserve(input_limit) if reserve is None else reserve
             # Never zero, which would ask for the pinned messages alone and hide the mistake.
             fields |= {"max_tokens": max(1, input_limit - reserve), "budget_is_the_models": True}
         rules = cls(**fields)
@@ -228,6 +231,11 @@ class Rules(PolicyFields, kw_only=True, frozen=True):
         """The stride's length in tokens or messages. With zero, the cut may fall anywhere."""
         limit = self.message_limit if self.strides_in_messages else self.token_limit
         return round(self.stride * (limit or 0), 6)
+
+
+def default_reserve(input_limit: int) -> int:
+    """The room that is left for the reply if the policy does not say."""
+    return min(4096, input_limit // 4)
 
 
 def least(first: int | None, second: int | None) -> int | None:

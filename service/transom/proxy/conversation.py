@@ -1,0 +1,278 @@
+"""A proxied request's work on its session: find it, sync and fit, and then append the reply.
+
+A request that names no session finds one by a hash of its history. That hash holds only until the
+session's next message, and is stored anew once the exchange is over. So while the provider answers
+one request, another with the same words gets a session of its own.
+"""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+import msgspec
+from msgspec import UNSET, Raw, Struct
+
+from transom.compose.notes import decode_notes
+from transom.compose.result import Window
+from transom.errors import (
+    BudgetRequiredError,
+    ContextLimitError,
+    InvalidRequestError,
+    OwnerMismatchError,
+    SessionNotFoundError,
+    TransomError,
+    VersionConflictError,
+)
+from transom.messages import FORMATS, jsontext
+from transom.proxy.apis.base import Api, Reply, Request, field
+from transom.proxy.headers import Directions
+from transom.proxy.limits import Budget, Overflow
+from transom.proxy.matching import HistoryHashes
+from transom.runtime.caller import Caller, Outcome
+from transom.runtime.threads import offload
+from transom.sessions import ids
+from transom.sessions.alignment import Difference
+from transom.sessions.batch import Batch
+from transom.sessions.lifecycle import new_id
+from transom.sessions.shapes import AppendOptions, SessionFields
+from transom.store import proxied
+from transom.store.hashing import digest
+from transom.store.proxied import Found
+from transom.store.sessions import SessionState, decode_policy
+from transom.tokens.usage import read_usage
+from transom.turns.shapes import WindowRequest
+from transom.turns.turn import Turn, TurnResult, take_turn
+from transom.window.policy import Policy
+
+_BYTES_PER_TOKEN = 4
+_Precondition = Callable[[SessionState, Difference], None]
+
+
+class Sender(Struct, frozen=True):
+    """Who sent a request, and to where."""
+
+    caller: Caller
+    upstream: str
+    credentials: list[str]
+    directions: Directions
+
+
+class _OtherSession(Exception):
+    """The request does not belong to the session that was tried."""
+
+
+class Conversation:
+    """Call `open` first, and `close` last. `on_turn` is told of each turn that is taken."""
+
+    session_id: str
+
+    def __init__(
+        self,
+        sender: Sender,
+        api: Api,
+        request: Request,
+        on_turn: Callable[[Outcome[TurnResult]], None],
+    ) -> None:
+        self.window: Window | None = None
+        self.warning: TransomError | None = None
+        """Why there is no window, or why the named session was not used."""
+        self._sender, self._caller, self._api, self._on_turn = sender, sender.caller, api, on_turn
+        self._request = request
+        self._is_named = False
+        self._window_id: str | None = None
+        self._sent_tokens = self._last_seq = 0
+        self._etag = ""
+
+    async def open(self) -> None:
+        """Choose the session, make it match the request, and fit a window if one can be made."""
+        sender, history, format = self._sender, self._request.history, self._api.format
+        self._batch = Batch(self._caller.service, history)
+        who = (self._caller.tenant, sender.upstream, format, sender.directions.owner or "")
+        scope = digest(*who, *sender.credentials).bytes
+        hashing = partial(HistoryHashes, scope, history, FORMATS[format])
+        self._hashes = await offload(hashing, sum(map(len, history)))
+        if sender.directions.session is not None:
+            with suppress(_OtherSession):
+                return await self._open_named(sender.directions.session)
+        with suppress(_OtherSession, SessionNotFoundError, OwnerMismatchError):
+            return await self._open_continued()
+        metadata = Raw(jsontext.encode({"upstream": sender.upstream}))
+        ttl = self._caller.service.settings.proxy_ttl_seconds
+        create = msgspec.structs.replace(self._new_session(), metadata=metadata, ttl_seconds=ttl)
+        return await self._begin(new_id(self._caller, None), None, create, None)
+
+    async def refit(self, overflow: Overflow) -> bool:
+        """Make a smaller window. False if there is none, and then nothing is remembered."""
+        self._budget.learn(overflow, self._sent_tokens)
+        try:
+            await self._sync(self._window_request(), None, _check_nothing_follows)
+        except (ContextLimitError, _OtherSession):
+            return False
+        if isinstance(self.warning, BudgetRequiredError | ContextLimitError):
+            self.warning = None
+        await self._save_limits()
+        return True
+
+    async def remember(self, overflow: Overflow) -> None:
+        """Lower the limit for the session's next request, when this one cannot be tried again."""
+        self._budget.learn(overflow, self._sent_tokens)
+        await self._save_limits()
+
+    def forget_request(self) -> None:
+        """Free the request's memory, which a stream would otherwise hold for minutes."""
+        self._request.fields, self._request.history, self.window = {}, [], None
+        self._batch = Batch(self._caller.service, [])
+
+    async def close(self, reply: Reply | None) -> None:
+        """Store the reply, if there is a whole one, and let the next request find the session."""
+        stored: list[bytes] = []
+        try:
+            if reply is not None and reply.messages:
+                stored = await self._append(reply)
+        finally:
+            if not self._is_named and (hash := self._hashes.followed_by(stored)):
+                async with self._caller.service.database.connect() as connection:
+                    key = self._caller.key_of(self.session_id)
+                    await proxied.set_history(connection, key, hash, self._last_seq)
+
+    async def _open_named(self, session_id: str) -> None:
+        async with self._caller.service.database.connect() as connection:
+            found = await proxied.by_key(connection, self._caller.key_of(session_id))
+        if found is not None and self._sender.directions.owner not in (None, found.owner):
+            raise OwnerMismatchError("Transom-Owner is not the owner of the Transom-Session.")
+        if found is not None and found.format != self._api.format:
+            detail = f"The Transom-Session has the format {found.format}, so another was used."
+            self.warning = InvalidRequestError(detail)
+            raise _OtherSession
+        await self._begin(session_id, found, self._new_session(), self._check_begins_alike)
+        self._is_named = True
+
+    async def _open_continued(self) -> None:
+        owner = self._sender.directions.owner
+        async with self._caller.service.database.connect() as connection:
+            found = await proxied.by_history(connection, self._hashes.beginnings, owner)
+        if found is None:
+            raise _OtherSession
+
+        def check_unclaimed(session: SessionState, difference: Difference) -> None:
+            if session.last_seq != found.last_seq:
+                raise _OtherSession
+            _check_nothing_follows(session, difference)
+
+        await self._begin(found.id, found, None, check_unclaimed)
+
+    def _check_begins_alike(self, session: SessionState, difference: Difference) -> None:
+        """A request for a title, or a sub-agent's, must not replace the conversation."""
+        differs_at_once = (
+            difference.cut is not None and difference.first_new <= self._hashes.prompt_length
+        )
+        if differs_at_once or session.format != self._api.format:
+            raise _OtherSession
+
+    def _new_session(self) -> SessionFields:
+        owner = self._sender.directions.owner
+        return SessionFields(model=self._request.model, format=self._api.format, owner=owner)
+
+    async def _begin(
+        self,
+        session_id: str,
+        found: Found | None,
+        create: SessionFields | None,
+        precondition: _Precondition | None,
+    ) -> None:
+        self.session_id = session_id
+        policy = decode_policy(found.policy) if found else Policy()
+        self._budget = Budget(
+            self._request,
+            self._caller.service.models.get(self._request.model),
+            self._sender.upstream,
+            policy.updated(self._sender.directions.policy),
+            found.limits if found else None,
+        )
+        try:
+            await self._sync(self._window_request(), create, precondition)
+        except (BudgetRequiredError, ContextLimitError) as error:
+            await self._sync(None, create, precondition)
+            self.warning = error.with_traceback(None)
+
+    def _window_request(self) -> WindowRequest:
+        request = self._request
+        return WindowRequest(
+            **self._sender.directions.policy.given() | self._budget.fields(),
+            model=request.model,
+            tools=field(request.fields, "tools", list),
+            tool_choice=field(request.fields, "tool_choice"),
+            response_format=request.response_format,
+        )
+
+    async def _sync(
+        self,
+        window: WindowRequest | None,
+        create: SessionFields | None,
+        precondition: _Precondition | None,
+    ) -> None:
+        turn = Turn(
+            append=self._batch,
+            window=window,
+            options=AppendOptions(sync="all", create=create),
+            may_record=True,
+            as_sent=True,
+            precondition=precondition,
+        )
+        outcome = await self._take(turn)
+        self.window, self._etag = outcome.value.window, outcome.etag or ""
+        if self.window is None:
+            self._sent_tokens = sum(map(len, self._batch.messages)) // _BYTES_PER_TOKEN
+        else:
+            self._sent_tokens = self.window.token_count
+            self._window_id = None if self.window.window_id is UNSET else self.window.window_id
+
+    async def _append(self, reply: Reply) -> list[bytes]:
+        messages = [_encoded(message) for message in reply.messages]
+        options = AppendOptions(usage=_if_readable(reply.usage), window_id=self._window_id)
+        batch = Batch(self._caller.service, messages)
+        await self._take(Turn(append=batch, options=options, precondition=self._check_unanswered))
+        return messages
+
+    def _check_unanswered(self, session: SessionState, _: Difference) -> None:
+        """The history must still be the request's. A new title, say, does not refuse the reply."""
+        number = ids.window_number(self._window_id or "", session.epoch)
+        note = decode_notes(session.notes).note_numbered(number or 0)
+        is_last = note is not None and note.last_seq == session.last_seq and not note.is_outdated
+        if not (is_last or ids.matches(self._etag, session)):
+            raise VersionConflictError("The history changed while the provider was answering.")
+
+    async def _take(self, turn: Turn) -> Outcome[TurnResult]:
+        outcome = await self._caller.in_turn(
+            partial(take_turn, self._caller, self.session_id, turn)
+        )
+        assert outcome.value.appended is not None
+        self._last_seq = outcome.value.appended.last_seq
+        self._on_turn(outcome)
+        return outcome
+
+    async def _save_limits(self) -> None:
+        async with self._caller.service.database.connect() as connection:
+            key = self._caller.key_of(self.session_id)
+            await proxied.set_limits(connection, key, self._budget.encoded())
+
+
+def _check_nothing_follows(_: SessionState, difference: Difference) -> None:
+    """The request must hold the session's whole history."""
+    if difference.cut is not None:
+        raise _OtherSession
+
+
+def _encoded(message: object) -> bytes:
+    """Python's own encoder takes half a surrogate pair, so that it can then be mended."""
+    escaped = json.dumps(message, default=str).encode()
+    return jsontext.encode(jsontext.decode(jsontext.mend_surrogates(escaped)))
+
+
+def _if_readable(usage: object) -> dict[str, object] | None:
+    """A reply is worth storing even if its usage is in no known shape."""
+    with suppress(InvalidRequestError):
+        if isinstance(usage, dict) and read_usage(usage):
+            return usage
+    return None
