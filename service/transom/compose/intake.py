@@ -11,6 +11,7 @@ from transom.compose import adapt, delimiters, media
 from transom.compose.shorten import clear
 from transom.errors import InvalidRequestError
 from transom.messages import jsontext
+from transom.messages.by_hash import cached_by_hash
 from transom.messages.content import Body, Message
 from transom.messages.facts import (
     CACHE_MARK,
@@ -52,6 +53,10 @@ class Envelope(Struct, forbid_unknown_fields=True):
     external_id: str | None = None
     original: Raw = _NULL
     created_at: Annotated[datetime, Meta(tz=True)] | None = None
+
+    @property
+    def has_labels(self) -> bool:
+        return bool(self.external_id) or self.metadata != _NULL or self.original != _NULL
 
 
 _ENVELOPE = msgspec.json.Decoder(Envelope)
@@ -154,16 +159,21 @@ def reclassify(entry: Entry, format: Format) -> Entry:
     message = format.read(body := jsontext.decode(text))
     facts = _classify(text, body, message, format, exact=not entry.traits & ESTIMATED)
     miscounted = entry.stamp != CALLERS_STAMP and was_miscounted(message, text)
+    cleared = _short_form(text, body, message, format, entry.metadata)
+    stamp = _VOID_STAMP if miscounted else entry.stamp
+    return _with_facts(entry, facts, stamp=stamp, cleared_body=cleared)
+
+
+def _with_facts(entry: Entry, facts: Facts, **changes: Any) -> Entry:
     return msgspec.structs.replace(
         entry,
-        stamp=_VOID_STAMP if miscounted else entry.stamp,
         kind=facts.kind,
         traits=facts.traits,
         links=facts.links,
         effect=facts.effect,
         ties=facts.ties,
         facts_version=FACTS_VERSION,
-        cleared_body=_short_form(text, body, message, format, entry.metadata),
+        **changes,
     )
 
 
@@ -191,7 +201,16 @@ def respelled(entry: Entry, text: bytes, format: Format) -> Entry:
     """`entry` with other JSON for the same message. A window will count it again."""
     size = len(text) + len(entry.metadata or b"")
     stamp = CALLERS_STAMP if entry.stamp == CALLERS_STAMP else _VOID_STAMP
-    return reclassify(msgspec.structs.replace(entry, body=text, size=size, stamp=stamp), format)
+    if len(text) >= _SHORTEST_TO_CLEAR:  # Its cleared form is text, and so cannot be cached.
+        return reclassify(msgspec.structs.replace(entry, body=text, size=size, stamp=stamp), format)
+    facts = _facts_of_text(text, format, not entry.traits & ESTIMATED)
+    return _with_facts(entry, facts, body=text, size=size, stamp=stamp, cleared_body=None)
+
+
+@cached_by_hash
+def _facts_of_text(text: bytes | Raw, format: Format, exact: bool) -> Facts:
+    body = jsontext.decode(text)
+    return _classify(bytes(text), body, format.read(body), format, exact=exact)
 
 
 def system_message(content: Any, format: Format, old: Entry | None = None) -> bytes:

@@ -5,13 +5,14 @@ its SDK's empty fields, writes arguments out again, and may leave out the reason
 compared by their neutral parts, which keep only what the model reads.
 """
 
-from hashlib import blake2b, sha256
+from hashlib import blake2b
 from itertools import groupby
 from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
 
+from transom.messages.by_hash import cached_by_hash
 from transom.messages.content import Body, Call, Media, Opaque, Part, Reasoning, Result, Text
 from transom.messages.dialects import Dialect
 from transom.messages.facts import REASONING, SYSTEM, facts_of
@@ -47,26 +48,12 @@ class Fingerprint(Struct, frozen=True):
         return self.content != self.whole
 
 
-_MAX_KNOWN = 65_536
-_known: dict[tuple[bytes, str, bool], Fingerprint] = {}
-"""Callers send the same messages turn after turn. This holds only hashes, so no text outlives
-its erasure here."""
-
-
+@cached_by_hash
 def fingerprint(text: bytes | Raw, format: Format, *, joins_texts: bool = True) -> Fingerprint:
     """Raises `MalformedError` if `text` is not a message of this format.
 
     With `joins_texts`, a text is the same whether it is in one block or in several.
     """
-    key = sha256(text).digest(), format.name, joins_texts
-    if (known := _known.get(key)) is None:
-        if len(_known) >= _MAX_KNOWN:
-            _known.clear()
-        known = _known[key] = _fingerprint(text, format, joins_texts)
-    return known
-
-
-def _fingerprint(text: bytes | Raw, format: Format, joins_texts: bool) -> Fingerprint:
     # Some formats turn an object into text as they read it, so the keys are sorted first.
     body = _DECODER.decode(_SORTED.encode(_DECODER.decode(text)))
     if not isinstance(body, dict):

@@ -149,7 +149,9 @@ class Alignment:
         return True
 
     def _relabel(self, row: MessageRow, position: int) -> MessageRow:
-        if (new := intake.with_labels(row, self.envelopes[position])) != row:
+        if not (envelope := self.envelopes[position]).has_labels:
+            return row
+        if (new := intake.with_labels(row, envelope)) != row:
             self._difference.relabelled.append((position, row, new))
         return new
 

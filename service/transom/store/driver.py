@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 import os
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import partial
@@ -11,7 +11,7 @@ from time import monotonic
 from typing import Any, NamedTuple
 
 import asyncpg
-from sqlalchemy import event
+from sqlalchemy import TextClause, event
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 from sqlalchemy.util import await_
 
@@ -112,6 +112,14 @@ def underlying(connection: AsyncConnection) -> Connection:
     raw = connection.sync_connection.connection.driver_connection
     assert isinstance(raw, Connection)
     return raw
+
+
+async def plain_rows(
+    connection: AsyncConnection, statement: TextClause, parameters: Mapping[str, Any]
+) -> Sequence[Any]:
+    """The driver's own rows, which saves making an object for each."""
+    with await connection.execute(statement, parameters) as result:
+        return result.cursor.fetchall()
 
 
 async def connect(url: DatabaseURL, host: Host | None = None, **options: Any) -> asyncpg.Connection:

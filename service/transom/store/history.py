@@ -21,6 +21,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from transom.messages.effects import COMPACTIONS, EFFORT, SETTING
 from transom.messages.facts import RESULT, USER
+from transom.store.driver import plain_rows
 from transom.store.sessions import SessionState
 from transom.store.tables import MAY_HAVE_EFFECT
 from transom.window.history import Scan
@@ -114,14 +115,6 @@ def _last_opener(low: str, high: str) -> str:
     return _entries(f"kind = {USER} AND seq BETWEEN {low} AND {high} ORDER BY seq DESC LIMIT 1")
 
 
-async def _fetch(
-    connection: AsyncConnection, statement: TextClause, parameters: dict[str, Any]
-) -> Sequence[Any]:
-    """The driver's own rows, which saves making an object for each."""
-    with await connection.execute(statement, parameters) as result:
-        return result.cursor.fetchall()
-
-
 def _entries_in(rows: Sequence[Any]) -> list[Entry]:
     """The entries with which these rows begin, in order. A row of nulls stands for none."""
     return sorted([Entry(*row[:_ENTRY_WIDTH]) for row in rows if row[0] is not None], key=_SEQ)
@@ -161,11 +154,11 @@ async def refresh(
     It has rows if those of `cached` could be brought up to date by reading only the newest.
     """
     if cached is None or cached.rows is None:
-        found = await _fetch(connection, _SESSION, {"key": key})
+        found = await plain_rows(connection, _SESSION, {"key": key})
         return Snapshot(SessionState(*found[0])) if found else None
     parameters = unchanged_parameters(cached.session) | _inline(_PREFETCH_BYTES)
     parameters |= {"last_seq": cached.session.last_seq, "tail_low": cached.rows.tail.low}
-    if not (found := await _fetch(connection, _REFRESH, parameters)):
+    if not (found := await plain_rows(connection, _REFRESH, parameters)):
         return None
     intact, *columns = found[0][_ENTRY_WIDTH:]
     session = SessionState(*columns)
@@ -267,7 +260,7 @@ async def read_ends(connection: AsyncConnection, session: SessionState, reach: R
     for name, size in (("tail", reach.tail), ("head", reach.head)):
         if size is not None:
             parameters |= {f"{name}_tokens": size.tokens, f"{name}_messages": size.messages}
-    if not (found := await _fetch(connection, _BOTH_ENDS if reach.head else _TAIL, parameters)):
+    if not (found := await plain_rows(connection, _BOTH_ENDS if reach.head else _TAIL, parameters)):
         raise SessionChangedError
     (tail_low, head_high), entries = found[0][_ENTRY_WIDTH:], _entries_in(found)
     stretches = [Stretch.among(entries, tail_low, session.last_seq)]
@@ -313,7 +306,7 @@ async def scan(
             min(_UNLIKELY_PREFETCH_BYTES, _BYTES_AT_ONCE // sum(scan.count for scan in scans))
         ),
     }
-    if not (found := await _fetch(connection, _SCANS, parameters)):
+    if not (found := await plain_rows(connection, _SCANS, parameters)):
         raise SessionChangedError
     by_bounds = defaultdict(list)
     for row in found:
@@ -336,7 +329,9 @@ async def read_bodies(
 ) -> dict[int, dict[str, bytes | None]]:
     """The fields `metadata` and `body` of each of these messages, by number."""
     if not (
-        found := await _fetch(connection, _BODIES, unchanged_parameters(session) | {"seqs": seqs})
+        found := await plain_rows(
+            connection, _BODIES, unchanged_parameters(session) | {"seqs": seqs}
+        )
     ):
         raise SessionChangedError
     return {seq: {"metadata": metadata, "body": body} for seq, metadata, body in found}
@@ -364,6 +359,6 @@ async def read_labels(
 ) -> dict[int, Labels]:
     """The external ids of these messages, by number, and `original_bytes` of their originals."""
     parameters = unchanged_parameters(session) | {"seqs": seqs, "original_bytes": original_bytes}
-    if not (found := await _fetch(connection, _LABELS, parameters)):
+    if not (found := await plain_rows(connection, _LABELS, parameters)):
         raise SessionChangedError
     return {seq: Labels(*labels) for seq, *labels in found if seq is not None}

@@ -5,12 +5,13 @@ tells the session's version, so that a short sync costs only one round trip more
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from msgspec import Struct
 from sqlalchemy import text
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from transom.store.driver import plain_rows
 from transom.store.evicted import EvictedRow
 from transom.store.history import SessionChangedError
 from transom.store.messages import FULL_SIZE, MessageRow
@@ -20,6 +21,7 @@ Known: TypeAlias = MessageRow | EvictedRow
 
 _PAGE_BYTES = 4 * 2**20
 _FIELDS = MessageRow.__struct_fields__
+_WIDTH = len(_FIELDS)
 _STORED = ", ".join(f"{FULL_SIZE} AS {f}" if f == "full_size" else f for f in _FIELDS)
 _EVICTED = ", ".join(name if name in EvictedRow.__struct_fields__ else "NULL" for name in _FIELDS)
 _ROWS = "session_key = :key AND seq >= s.low ORDER BY seq LIMIT :limit"
@@ -72,17 +74,20 @@ async def page(
     """
     where = {"key": session.key, "epoch": session.epoch, "limit": limit}
     if isinstance(start, int):
-        result = await connection.execute(_FROM_NUMBER, where | {"low": start})
+        found = await plain_rows(connection, _FROM_NUMBER, where | {"low": start})
     else:
-        result = await connection.execute(_FROM_NAME, where | {"ids": start})
-    if not (found := result.all()):
+        found = await plain_rows(connection, _FROM_NAME, where | {"ids": start})
+    if not found:
         raise SessionChangedError
-    rows: list[Known] = [
-        MessageRow(*row[: len(_FIELDS)])
-        if row.fingerprint is None
-        else EvictedRow(row.seq, row.kind, row.external_id, row.fingerprint)
-        for row in found
-        if row.seq is not None
-    ]
-    has_more = bool(rows) and (len(rows) < found[0].found or len(rows) == limit)
-    return Page(rows, has_more, Version(*found[0][-3:]))
+    rows = [_known(row) for row in found if row[0] is not None]
+    _, count, _, *version = found[0][_WIDTH:]
+    has_more = bool(rows) and (len(rows) < count or len(rows) == limit)
+    return Page(rows, has_more, Version(*version))
+
+
+def _known(row: Sequence[Any]) -> Known:
+    """The column after a message's own has the fingerprint of an evicted one."""
+    stored, fingerprint = MessageRow(*row[:_WIDTH]), row[_WIDTH]
+    if fingerprint is None:
+        return stored
+    return EvictedRow(stored.seq, stored.kind, stored.external_id, fingerprint)
