@@ -197,20 +197,25 @@ def with_labels(entry: F, envelope: Envelope) -> F:
     )
 
 
-def respelled(entry: Entry, text: bytes, format: Format) -> Entry:
-    """`entry` with other JSON for the same message. A window will count it again."""
-    size = len(text) + len(entry.metadata or b"")
-    stamp = CALLERS_STAMP if entry.stamp == CALLERS_STAMP else _VOID_STAMP
-    if len(text) >= _SHORTEST_TO_CLEAR:  # Its cleared form is text, and so cannot be cached.
-        return reclassify(msgspec.structs.replace(entry, body=text, size=size, stamp=stamp), format)
-    facts = _facts_of_text(text, format, not entry.traits & ESTIMATED)
-    return _with_facts(entry, facts, body=text, size=size, stamp=stamp, cleared_body=None)
+def respelled(entry: Entry, text: bytes, format: Format, counter: Counter) -> Entry:
+    """`entry` with other JSON for the same message. A count that the caller gave still holds."""
+    facts, count = _facts_and_count(text, format, counter)
+    changes: dict[str, Any] = {"body": text, "size": len(text) + len(entry.metadata or b"")}
+    if entry.stamp == CALLERS_STAMP:
+        facts = msgspec.structs.replace(facts, traits=facts.traits | ESTIMATED)
+    else:
+        tokens = min(count.tokens, 2**31 - 1)
+        changes |= {"tokens": tokens, "reasoning_tokens": count.reasoning, "stamp": counter.stamp}
+    new = _with_facts(entry, facts, cleared_body=None, **changes)
+    # A long message's cleared form is text, so it cannot be cached with its facts.
+    return new if len(text) < _SHORTEST_TO_CLEAR else reclassify(new, format)
 
 
 @cached_by_hash
-def _facts_of_text(text: bytes | Raw, format: Format, exact: bool) -> Facts:
-    body = jsontext.decode(text)
-    return _classify(bytes(text), body, format.read(body), format, exact=exact)
+def _facts_and_count(text: bytes | Raw, format: Format, counter: Counter) -> tuple[Facts, Count]:
+    message = format.read(body := jsontext.decode(text))
+    count = counter.message(message)
+    return _classify(bytes(text), body, message, format, exact=count.exact), count
 
 
 def system_message(content: Any, format: Format, old: Entry | None = None) -> bytes:

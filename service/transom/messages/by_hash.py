@@ -17,7 +17,7 @@ _MAX_VALUES = 32_768
 def cached_by_hash(work: _OfText[P, T]) -> _OfText[P, T]:
     """Like `lru_cache`, but it keeps no text, which would then outlive its erasure.
 
-    So the values must hold no text either.
+    So the values must hold no text either. The other arguments must be hashable.
     """
     known: dict[Hashable, T] = {}
 

@@ -1,8 +1,4 @@
-"""The connections to the providers.
-
-This uses aiohttp. httpx takes several times as long for a request, and its pool looks at every
-open connection for each one, which does not suit hundreds of streams.
-"""
+"""The connections to the providers."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

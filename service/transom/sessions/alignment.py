@@ -24,6 +24,7 @@ from transom.messages.formats.base import Format, MalformedError
 from transom.store.evicted import EvictedRow
 from transom.store.messages import MessageRow
 from transom.store.timeline import Known
+from transom.tokens.counter import Counter
 from transom.window.rows import Entry
 
 T = TypeVar("T")
@@ -59,12 +60,18 @@ class Alignment:
     """
 
     def __init__(
-        self, messages: Sequence[bytes | Raw], format: Format, *, others_stay: bool, as_sent: bool
+        self,
+        messages: Sequence[bytes | Raw],
+        format: Format,
+        counter: Counter,
+        *,
+        others_stay: bool,
+        as_sent: bool,
     ) -> None:
         self.position = 0
         """The next of the caller's messages to be compared."""
         self._messages, self._format, self._others_stay = messages, format, others_stay
-        self._as_sent = as_sent
+        self._counter, self._as_sent = counter, as_sent
         self._difference = Difference()
         self._reasoning: Known | None = None
         """The first of the items of reasoning that have just been passed over."""
@@ -141,12 +148,14 @@ class Alignment:
             return not stored.has_reasoning
         row = self._relabel(known, position)
         if self._as_sent:
-            text = bytes(envelope.message)
-            self._difference.marked[row.seq] = intake.respelled(row, text, self._format)
+            self._show(row, bytes(envelope.message))
         elif stored.has_cache_marks or sent.has_cache_marks:
-            text = self._with_marks_of(row, envelope, sent, is_whole=stored.whole == sent.whole)
-            self._difference.marked[row.seq] = intake.respelled(row, text, self._format)
+            is_whole = stored.whole == sent.whole
+            self._show(row, self._with_marks_of(row, envelope, sent, is_whole=is_whole))
         return True
+
+    def _show(self, row: MessageRow, text: bytes) -> None:
+        self._difference.marked[row.seq] = intake.respelled(row, text, self._format, self._counter)
 
     def _relabel(self, row: MessageRow, position: int) -> MessageRow:
         if not (envelope := self.envelopes[position]).has_labels:

@@ -26,6 +26,7 @@ from transom.store.history import SessionChangedError
 from transom.store.messages import MessageRow
 from transom.store.sessions import SessionState
 from transom.store.timeline import Known, Page, Version
+from transom.window.rows import Rows
 from transom.window.sizes import UNBOUNDED
 
 _LARGEST_PAGE = 1000
@@ -48,12 +49,21 @@ class Sync:
         """The version that was compared, which may be later than that of `session`."""
         self._caller, self._connections = caller, connections
         self._session, self._batch, self._as_sent = session, batch, as_sent
+        self._whole: Page | None = None
 
-    async def compare(self, mode: SyncMode) -> Difference:
-        """Raises `SessionChangedError` if the session changes between two of its reads."""
-        sent, format = self._batch.messages, FORMATS[self._session.format]
-        begin = partial(Alignment, sent, format, others_stay=mode == "tail", as_sent=self._as_sent)
+    async def compare(self, mode: SyncMode, cached: Rows | None = None) -> Difference:
+        """Raises `SessionChangedError` if the session changes between two of its reads.
+
+        `cached` are rows of the session as it was given. They may save reading it, but then a
+        difference that does more than append must not be applied.
+        """
+        session, sent = self._session, self._batch.messages
+        counter = self._caller.service.models.counter(*session.counted_for)
+        options = {"others_stay": mode == "tail", "as_sent": self._as_sent}
+        begin = partial(Alignment, sent, FORMATS[session.format], counter, **options)
         alignment = await offload(begin, sum(map(len, sent)))
+        if cached and mode == "all" and not any(each.has_labels for each in alignment.envelopes):
+            self._whole = timeline.unlabelled(session, cached)
         page = await (self._start_all if mode == "all" else self._start_tail)(alignment)
         while page.rows:
             await offload(partial(alignment.compare, page.rows), self._work(alignment, page.rows))
@@ -107,8 +117,9 @@ class Sync:
 
     async def _read(self, start: int | Sequence[str], wanted: int) -> Page:
         limit = min(wanted + _SPARE_ROWS, _LARGEST_PAGE)
-        async with self._connections.connect() as connection:
-            page = await timeline.page(connection, self._session, start, limit)
+        if (page := self._whole) is None:
+            async with self._connections.connect() as connection:
+                page = await timeline.page(connection, self._session, start, limit)
         if self.version not in (None, page.version):
             raise SessionChangedError
         self.version = page.version

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import astuple
 from sqlalchemy import text
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -16,12 +17,14 @@ from transom.store.evicted import EvictedRow
 from transom.store.history import SessionChangedError
 from transom.store.messages import FULL_SIZE, MessageRow
 from transom.store.sessions import SessionState
+from transom.window.rows import Entry, Rows
 
 Known: TypeAlias = MessageRow | EvictedRow
 
 _PAGE_BYTES = 4 * 2**20
 _FIELDS = MessageRow.__struct_fields__
 _WIDTH = len(_FIELDS)
+_NO_LABELS: tuple[Any, ...] = (None,) * (_WIDTH - len(Entry.__struct_fields__) - 1)
 _STORED = ", ".join(f"{FULL_SIZE} AS {f}" if f == "full_size" else f for f in _FIELDS)
 _EVICTED = ", ".join(name if name in EvictedRow.__struct_fields__ else "NULL" for name in _FIELDS)
 _ROWS = "session_key = :key AND seq >= s.low ORDER BY seq LIMIT :limit"
@@ -83,6 +86,17 @@ async def page(
     _, count, _, *version = found[0][_WIDTH:]
     has_more = bool(rows) and (len(rows) < count or len(rows) == limit)
     return Page(rows, has_more, Version(*version))
+
+
+def unlabelled(session: SessionState, rows: Rows) -> Page | None:
+    """The whole timeline from a window's rows, if they hold it. It lacks what envelopes add."""
+    entries = rows.tail.entries
+    is_whole = len(entries) == session.message_count and session.first_evicted is None
+    if not is_whole or any(entry.body is None for entry in entries):
+        return None
+    columns = ((*astuple(entry), *_NO_LABELS, entry.size) for entry in entries)
+    known: list[Known] = [MessageRow(*each) for each in columns]
+    return Page(known, False, Version(session.epoch, session.version, session.revision))
 
 
 def _known(row: Sequence[Any]) -> Known:

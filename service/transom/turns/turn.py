@@ -121,7 +121,7 @@ async def _without_lock(caller: Caller, session_id: str, turn: Turn) -> Outcome[
         return await _window_alone(caller, snapshot, turn)
     if turn.owner not in (None, session.owner):
         raise _NeedsLock
-    difference, expected = await _compare(caller, session, turn, turn.append)
+    difference, expected = await _compare(caller, snapshot, turn, turn.append)
     entries = await _count(turn.append.ending(difference.first_new), session)
     if not (entries and difference.only_appends):
         raise _NeedsLock
@@ -218,15 +218,17 @@ async def _read(caller: Caller, session_id: str, turn: Turn) -> Snapshot:
 
 
 async def _compare(
-    caller: Caller, session: SessionState, turn: Turn, batch: Batch
+    caller: Caller, snapshot: Snapshot, turn: Turn, batch: Batch
 ) -> tuple[Difference, Expected | None]:
     """What the turn must change, and the version that the session must still have at its commit."""
+    session = snapshot.session
     read = Expected(session.epoch, session.version, session.revision)
     if turn.options.sync is None:
         return Difference(), _if_match(caller) if turn.window is None else read
     sync = Sync(caller, caller.service.database, session, batch, as_sent=turn.as_sent)
     try:
-        difference = await sync.compare(turn.options.sync)
+        # Only a turn with a window has brought its snapshot up to date.
+        difference = await sync.compare(turn.options.sync, snapshot.rows if turn.window else None)
     except InvalidRequestError:
         raise _NeedsLock from None  # The format may not be the session's any more.
     if sync.version is None or not meets_if_match(caller, sync.version):
