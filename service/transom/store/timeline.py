@@ -94,7 +94,7 @@ def unlabelled(session: SessionState, rows: Rows) -> Page | None:
     is_whole = len(entries) == session.message_count and session.first_evicted is None
     if not is_whole or any(entry.body is None for entry in entries):
         return None
-    columns = ((*astuple(entry), *_NO_LABELS, entry.size) for entry in entries)
+    columns: list[Any] = [(*astuple(entry), *_NO_LABELS, entry.size) for entry in entries]
     known: list[Known] = [MessageRow(*each) for each in columns]
     return Page(known, False, Version(session.epoch, session.version, session.revision))
 
