@@ -9,7 +9,7 @@ import pytest
 from tests.release import releases
 from tests.release.data import dump
 from tests.release.data.exchanges import answered, differences, parse, request, send
-from tests.release.data.recording import import_export, output, summariser_settings
+from tests.release.data.recording import import_export, output, proxy_settings, summariser_settings
 from tests.support.model import StandInModel
 from tests.support.postgres import sql
 from tests.support.server import Server, wait_until
@@ -55,7 +55,7 @@ class Upgrade:
         )
         for row in (*before.values(), *now.values()):
             row["envelopes"] = row.pop("messages")  # Unlike bare messages, these may gain fields.
-        return list(differences(before, now, "export"))
+        return list(differences(before, now, "export", moved_by=[self._elapsed]))
 
     def compare_import(self):
         import_export(self.server, self._keys, releases.read(self._release, "export.jsonl"))
@@ -68,12 +68,14 @@ def upgrade(request, empty_database_url):
 
 
 def test_a_released_database_reads_and_takes_writes_as_it_did(upgrade):
-    with upgrade.server:
-        assert upgrade.replay("reads") == []
-        assert upgrade.compare_keys() == []
-        assert upgrade.compare_exports() == []
-        assert upgrade.replay("retries") == []
-        assert upgrade.replay("writes") == []
+    with StandInModel(limit=10_000) as model:
+        upgrade.server.env |= proxy_settings(model)
+        with upgrade.server:
+            assert upgrade.replay("reads") == []
+            assert upgrade.compare_keys() == []
+            assert upgrade.compare_exports() == []
+            assert upgrade.replay("retries") == []
+            assert upgrade.replay("writes") == []
 
 
 def test_a_released_export_imports_as_it_did(upgrade):

@@ -22,9 +22,10 @@ def record(url):
     server = Server(url)
     with (
         StandInModel(limit=10_000, answer="They began a recipe.") as model,
+        StandInModel(limit=10_000) as fresh_model,
         server.client() as http,
     ):
-        server.env |= summariser_settings(model)
+        server.env |= summariser_settings(model) | proxy_settings(model)
         with server:
             stored = scenario.Scenario(http, keys)
             stored.store(model)
@@ -32,6 +33,7 @@ def record(url):
             files = {"database.sql": dump(url)}
             assert "'expired'" in files["database.sql"], "It was reaped too soon. Record again."
             server.env["TRANSOM_SUMMARY_URL"] = server.env["TRANSOM_SUMMARY_MODEL"] = ""
+            server.env |= proxy_settings(fresh_model)
             server.start()
             wait_until(lambda: send(http, keys, request("GET /v1/sessions/expired")).is_error)
             facts = {"recorded_at": datetime.now(UTC).isoformat(), "keys": keys}
@@ -42,6 +44,10 @@ def record(url):
 
 def summariser_settings(model):
     return {"TRANSOM_SUMMARY_URL": model.url, "TRANSOM_SUMMARY_MODEL": "gpt-4o-mini", **model.env}
+
+
+def proxy_settings(model):
+    return {"TRANSOM_UPSTREAMS": f"model={model.url}"}
 
 
 def output(*arguments, env=None):

@@ -8,13 +8,15 @@ from urllib.parse import quote
 from tests.release.data import conversations
 from tests.release.data.conversations import recipe
 from tests.release.data.exchanges import request, send
-from tests.support.api import assistant, ok, result, user
+from tests.support import ai_sdk, converse, gemini
+from tests.support.api import assistant, named, ok, result, user
 from tests.support.server import wait_until
 
 KEYS = {
     "default": ["--name", "backend"],
     "reader": ["--read-only"],
     "revoked": [],
+    "expiring": ["--expires", "30d"],
     "acme": ["--tenant", "acme"],
     "importer": ["--tenant", "importer"],
 }
@@ -32,7 +34,14 @@ _CLAUDE = "claude-sonnet-4-5"
 _SESSIONS = (
     *("chat", "responses", "anthropic", "edited", "capped", "fork"),
     *("sections", "summarised", "automatic", "backlog", "conversation"),
+    *("gemini", "converse", "ai-sdk", "followed", "evicting", "owned", "recorded", "thinking"),
 )
+_OTHER_FORMATS = {
+    "gemini": (gemini, gemini.MODEL),
+    "converse": (converse, converse.CLAUDE),
+    "ai-sdk": (ai_sdk, "gpt-5"),
+}
+_PROXIED = "POST /proxy/model/chat/completions"
 _SEARCHES = ("kettle", '"the teapot"', "cafe MULLER", "hauptstrasse", "退款", "ДОСТАВКА", "whisk")
 _ERASED_WORDS = ("misspelt", "regretted")
 
@@ -43,12 +52,17 @@ class Scenario:
         self.retries = []
         """The writes that had an idempotency key."""
 
-    def store(self, summarising_model):
+    def store(self, model):
+        """`model` is the server's summariser, and its upstream."""
         self._store_formats()
         self._store_edits()
         self._store_context()
         self._store_conversation()
-        self._store_summaries(summarising_model)
+        self._store_syncs()
+        self._store_owner()
+        self._store_windows()
+        self._store_proxied(model)
+        self._store_summaries(model)
         self._store_ended_sessions()
 
     def reads(self):
@@ -76,6 +90,14 @@ class Scenario:
             *(f"/v1/search?q={quote(words)}" for words in (*_SEARCHES, *_ERASED_WORDS)),
             *(f"/v1/search?q={quote(words)}" for words in SPELLINGS.values()),
             "/v1/search?q=stir&session_id=capped",
+            "/v1/search?q=marmalade+jar&order=relevance&owner=ada",
+            f"{_S}?owner=ada&order=last_message",
+            "/v1/owners/ada/context",
+            f"{_S}/followed/messages/ext:2",
+            f"{_S}/followed/branches",
+            f"{_S}/followed/branches/{self._branch}/messages",
+            f"{_S}/recorded/windows",
+            *(f"{_S}/recorded/windows/{window}" for window in self._recordings),
             "/v1/graphs/shop",
             "/v1/graphs/shop/entities/customer/ada",
             "/v1/graphs/shop/documents/returns",
@@ -136,6 +158,16 @@ class Scenario:
             request(f"PUT {_S}/automatic/system-prompt", {"content": "Be exact."}),
             request(f"GET {_S}/automatic/summary"),
             request("POST /v1/conversations/conversation/items", {"items": [user("Bye")]}),
+            request(f"POST {_S}/followed/branches/{self._branch}/activate"),
+            request(f"GET {_S}/followed/messages"),
+            request(f"POST {_S}/evicting/messages", {"messages": recipe(4), "sync": "all"}),
+            request(f"POST {_S}/thinking/messages", self._late_reply),
+            request(f"GET {_S}/thinking/window"),
+            request(f"DELETE {_S}/recorded/messages/1"),
+            request(f"GET {_S}/recorded/windows/{self._recordings[0]}"),
+            self._proxied([*self._proxied_history, user("And then?")]),
+            request(f"GET {_S}/{self._proxied_session}/messages?order=desc&limit=2"),
+            request("DELETE /v1/owners/ada"),
             request(f"POST {_S}", {"id": "expired"}),
             request(f"POST {_S}", {"id": "chat"}),
             request(f"DELETE {_S}?metadata.customer=ada"),
@@ -161,6 +193,9 @@ class Scenario:
             system_prompt=[{"type": "text", "text": "Check the stock first."}],
             messages=conversations.ANTHROPIC,
         )
+        for name, (format, model) in _OTHER_FORMATS.items():
+            messages = [format.user("Look it up."), *format.step("a", "b")]
+            self._create(name, format=format.FORMAT, model=model, messages=messages)
         self._create("spellings", messages=[user(text) for text in SPELLINGS.values()])
         for text in SPELLINGS.values():
             self._write(f"POST {_S}/spellings/messages", user(f"Again: {text}"))
@@ -208,6 +243,55 @@ class Scenario:
         new = {"items": [removed, user("Do you ship?")], "metadata": {"topic": "post"}}
         self._conversation = self._write("POST /v1/conversations", new).json()["id"]
         self._write(f"DELETE /v1/conversations/{self._conversation}/items/msg_removed")
+
+    def _store_syncs(self):
+        first = {"original": {"parts": ["Hi"]}, "created_at": "2024-05-06T07:08:09Z"}
+        history = [named(1, user("Hi")) | first, named(2, assistant()), named(3, user("Oats?"))]
+        self._create("followed", messages=history)
+        edited = {"messages": [*history[:2], named(4, user("Rye?"))], "sync": "all"}
+        self._write(f"POST {_S}/followed/messages", edited, once="sync")
+        self._branch = self._read(f"{_S}/followed/branches")["data"][0]["id"]
+        self._create("evicting", max_stored_messages=3)
+        self._write(f"POST {_S}/evicting/messages", {"messages": recipe(3), "sync": "all"})
+
+    def _store_owner(self):
+        """A search by relevance makes the index that recall uses too."""
+        self._create("owned", owner="ada", messages=[user("A jar of marmalade"), *recipe(40)])
+        self._write("PUT /v1/owners/ada/context/diet", {"content": "No nuts."}, once="owner")
+        self._read("/v1/search?q=marmalade&order=relevance&owner=ada")
+
+    def _store_windows(self):
+        """Recordings, a count that usage has corrected, and thinking that is bound to a window."""
+        policy = {"max_tokens": 2000, "record": True}
+        claude = {"format": "anthropic", "policy": policy}
+        self._create("recorded", **claude, model=_CLAUDE, system_prompt="Be brief.")
+        self._recordings = []
+        for text in ("Tell me about oats. " * 40, "And about rye."):
+            turn = {"append": user(text), "instructions": "Use metric units."}
+            self._recordings.append(
+                self._write(f"POST {_S}/recorded/window", turn).json()["window_id"]
+            )
+            usage = {"input_tokens": 200, "cache_read_input_tokens": 20, "output_tokens": 5}
+            self._write(f"POST {_S}/recorded/messages", {"messages": [assistant()], "usage": usage})
+        self._create("thinking", format="anthropic", model="claude-opus-5-5")
+        thought = {"type": "thinking", "thinking": "Let me see.", "signature": "c2ln"}
+        reply = assistant([thought, {"type": "text", "text": "Porridge."}])
+        self._write(f"POST {_S}/thinking/window", {"append": user("Breakfast?")})
+        self._write(f"POST {_S}/thinking/messages", reply)
+        window = self._write(f"POST {_S}/thinking/window", {"append": user("Lunch?")}).json()
+        self._late_reply = {"messages": [reply], "window_id": window["window_id"]}
+
+    def _store_proxied(self, model):
+        """The answer to the next request gives the size of its window, and so shows the limit."""
+        limit, model.limit = model.limit, 300
+        history = [*recipe(20), user("Is that all?")]
+        answer = send(self._http, self._keys, self._proxied(history))
+        self._proxied_history = [*history, ok(answer)["choices"][0]["message"]]
+        self._proxied_session, model.limit = answer.headers["transom-session"], limit
+
+    def _proxied(self, history):
+        body = {"model": "gpt-4o", "messages": history}
+        return request(_PROXIED, body, key="none", transom_key=self._keys["default"])
 
     def _store_summaries(self, model):
         policy = {"max_tokens": 400, "max_messages": 2}
