@@ -29,10 +29,11 @@ class Upgrade:
     def replay(self, stage, **allowances):
         """Send a stage's recorded requests, and return how the answers differ."""
         allowances["moved_by"] = [self._elapsed]
-        if stage == "retries":  # Some receipts hold a time inside their JSON, which is not moved.
+        if stage in ("retries", "imported"):  # A time within a receipt or an export is not moved.
             allowances["moved_by"].append(timedelta())
         if stage in ("writes", "imported"):  # These answers have times from today's clock.
             allowances["slack"] = timedelta(minutes=10)
+        allowances["new_windows"] = stage in ("retries", "writes")
         found = []
         with self.server.client() as http:
             for exchange in releases.read(self._release, f"{stage}.json"):
@@ -54,7 +55,8 @@ class Upgrade:
             for export in (releases.read(self._release, "export.jsonl"), today)
         )
         for row in (*before.values(), *now.values()):
-            row["envelopes"] = row.pop("messages")  # Unlike bare messages, these may gain fields.
+            for each in (row, *row.get("branches", ())):
+                each["envelopes"] = each.pop("messages")  # Unlike messages, these may gain fields.
         return list(differences(before, now, "export", moved_by=[self._elapsed]))
 
     def compare_import(self):

@@ -12,6 +12,7 @@ _CALLERS_OWN = {"entities", "message", "messages", "metadata", "system", "value"
 _WORDING = {"detail"}
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z")
 _MESSAGE_ID = re.compile(r"(?<=msg_)[0-9a-f]{12}(?=[0-9a-f]{12})")
+_WINDOW_ID = re.compile(r"win_[0-9a-f]{28}")
 _NO_TIME = timedelta()
 
 
@@ -46,11 +47,14 @@ def parse(text):
     return json.loads(text, parse_float="<number {}>".format)
 
 
-def differences(old, new, where, *, moved_by=(_NO_TIME,), slack=_NO_TIME, new_ids=False):
+def differences(
+    old, new, where, *, moved_by=(_NO_TIME,), slack=_NO_TIME, new_ids=False, new_windows=False
+):
     """Yield each place where `new` does not say what `old` said.
 
     Each time must have moved by one of `moved_by`, give or take `slack`. With `new_ids`, the
-    sessions were made anew, so the random half of a message's id may differ.
+    sessions were made anew, so the random half of a message's id may differ. With `new_windows`,
+    the windows were made today, and have ids of their own.
     """
 
     def compare(old, new, where):
@@ -74,6 +78,8 @@ def differences(old, new, where, *, moved_by=(_NO_TIME,), slack=_NO_TIME, new_id
         if _TIME.fullmatch(old) and _TIME.fullmatch(new):
             moved = datetime.fromisoformat(new) - datetime.fromisoformat(old)
             return any(abs(moved - expected) <= slack for expected in moved_by)
+        if new_windows and _WINDOW_ID.fullmatch(old):
+            return _WINDOW_ID.fullmatch(new) is not None
         return _MESSAGE_ID.sub("", old) == _MESSAGE_ID.sub("", new) if new_ids else old == new
 
     return compare(old, new, where)
