@@ -1,4 +1,5 @@
-import { el } from "./dom.js";
+import { button, el, form } from "./dom.js";
+import { oneAtATime } from "./timing.js";
 
 /** A modal dialog, which leaves the page when it closes. */
 export function openDialog(title, ...content) {
@@ -6,5 +7,17 @@ export function openDialog(title, ...content) {
   dialog.addEventListener("close", () => dialog.remove());
   document.body.append(dialog);
   dialog.showModal();
+  return dialog;
+}
+
+/** A dialog with a form. `work` runs when `submit` is pressed, and must close the dialog. */
+export function confirm(title, body, submit, work) {
+  const buttons = el(
+    "div.buttons",
+    {},
+    submit,
+    button("Cancel", () => dialog.close()),
+  );
+  const dialog = openDialog(title, form("form.stack", oneAtATime(work), body, buttons));
   return dialog;
 }

@@ -1,8 +1,8 @@
 // What can be done to a stored message.
 
 import { copy } from "../clipboard.js";
-import { openDialog } from "../dialog.js";
-import { button, el, field, form } from "../dom.js";
+import { confirm, openDialog } from "../dialog.js";
+import { button, el, field } from "../dom.js";
 import { indented } from "../json.js";
 import { content } from "../message/content.js";
 import { Notice, toast } from "../notice.js";
@@ -21,7 +21,7 @@ export class Actions {
     const action = (label, key, run) =>
       button(label, () => run(item), { "data-key": key, "aria-keyshortcuts": key });
     return [
-      action("Window as of here", "t", ({ id }) => this.asOf(id)),
+      action("Window as of here", "t", this.asOf),
       !this.inspection.access.read_only && [
         action(item.record.pinned ? "Unpin" : "Pin", "p", this.#pin),
         action("Edit", "e", this.#edit),
@@ -34,7 +34,7 @@ export class Actions {
 
   #pin = oneAtATime(async ({ id, record }) => {
     const body = JSON.stringify({ pinned: !record.pinned });
-    const patch = () => this.inspection.write("PATCH", `/messages/${id}`, body);
+    const patch = () => this.inspection.writer.write("PATCH", `/messages/${id}`, body);
     if (await this.notice.attempt(patch)) await this.refresh();
   });
 
@@ -56,7 +56,7 @@ export class Actions {
       dialog.close();
       if (
         !(await this.notice.attempt(() =>
-          inspection.write("DELETE", `/messages/${id}`, undefined, etag),
+          inspection.writer.write("DELETE", `/messages/${id}`, undefined, etag),
         ))
       )
         return;
@@ -83,7 +83,7 @@ export class Actions {
     ];
     const fork = async () => {
       const body = JSON.stringify({ until, id: name.value || undefined });
-      const { json } = await this.inspection.write("POST", "/fork", body);
+      const { json } = await this.inspection.writer.write("POST", "/fork", body);
       dialog.close();
       location.hash = sessionLink(json.value.id);
     };
@@ -112,15 +112,4 @@ export class Actions {
       el("div.buttons", {}, buttons),
     );
   };
-}
-
-function confirm(title, body, submit, work) {
-  const buttons = el(
-    "div.buttons",
-    {},
-    submit,
-    button("Cancel", () => dialog.close()),
-  );
-  const dialog = openDialog(title, form("form.stack", oneAtATime(work), body, buttons));
-  return dialog;
 }

@@ -20,7 +20,7 @@ export function composer(inspection, appended) {
   async function append() {
     const content = text.value;
     const body = role.value === "json" ? content : JSON.stringify({ role: role.value, content });
-    if (!(await notice.attempt(() => inspection.write("POST", "/messages", body)))) return;
+    if (!(await notice.attempt(() => inspection.writer.write("POST", "/messages", body)))) return;
     if (text.value === content) {
       text.value = "";
       sessionStorage.removeItem(draft);

@@ -128,7 +128,7 @@ export class Controls {
   /** The output format belongs to a request, so it is not saved. */
   async #saveTrial() {
     const { model, output_format: _, ...policy } = this.inspection.trial;
-    const save = () => this.inspection.write("PATCH", "", JSON.stringify({ model, policy }));
+    const save = () => this.inspection.writer.write("PATCH", "", JSON.stringify({ model, policy }));
     if (!(await this.#notice.attempt(save))) return;
     toast("Saved the policy.");
     await this.refresh();

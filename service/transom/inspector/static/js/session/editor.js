@@ -89,7 +89,7 @@ export class Editor {
   async #save() {
     const [text, path] = [this.#current(), `/messages/${this.item.id}`];
     const put = () =>
-      this.inspection.write("PUT", path, text, this.etag).catch(async (problem) => {
+      this.inspection.writer.write("PUT", path, text, this.etag).catch(async (problem) => {
         if (problem.code === "version_conflict") await this.#catchUp(path);
         throw problem;
       });

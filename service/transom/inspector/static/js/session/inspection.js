@@ -1,11 +1,12 @@
 // The state of a session's page. It announces "loaded" and "fitted"; the views do the drawing.
 
-import { Problem, ask, read, sessionPath, write } from "../api.js";
+import { Problem, ask, read, sessionPath } from "../api.js";
 import { superseding } from "../timing.js";
 import { cutOf } from "./cut.js";
 import { Fit } from "./fit.js";
 import { runsOf } from "./runs.js";
 import { storedSlice } from "./slice.js";
+import { Writer } from "./writer.js";
 
 export class Inspection extends EventTarget {
   /** Fields of the window request that differ from what is stored. */
@@ -20,6 +21,8 @@ export class Inspection extends EventTarget {
   cut;
   /** Says which stored message is being looked at, unless that is the newest. */
   lookingAt = () => undefined;
+
+  writer = new Writer(this);
 
   #nextLoad = superseding();
   #nextMove = superseding();
@@ -60,16 +63,6 @@ export class Inspection extends EventTarget {
     const etag = await this.#fitWindow();
     if (etag && etag !== this.etag) await this.load();
     else if (etag !== null) this.#announceFit();
-  }
-
-  /** Writes against the version on show. After a conflict, the latest version is on show. */
-  async write(method, path, body, etag = this.etag) {
-    try {
-      return await write(method, this.path + path, etag, body);
-    } catch (problem) {
-      if (problem.code === "version_conflict") await Promise.allSettled([this.load()]);
-      throw problem;
-    }
   }
 
   on(name, listener) {
