@@ -8,6 +8,6 @@ def require(module: str, *, extra: str) -> None:
     if find_spec(module) is None:
         raise ModuleNotFoundError(
             f"This adapter needs the `{extra}` package. Install Transom with that extra, "
-            f"as `transom[{extra}]`.",
+            f"as `transom[{extra}]`, or as `transom-client[{extra}]` for the client alone.",
             name=module,
         )
