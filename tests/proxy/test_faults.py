@@ -1,11 +1,14 @@
 """A hang-up, an error in mid-stream, a slow reader and an outage leave nothing wrong behind."""
 
+import gzip
 import json
 import queue
 import socket
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 
 import httpx
 import pytest
@@ -228,3 +231,36 @@ def test_an_outage_costs_no_answer_unless_a_key_cannot_be_confirmed(postgres_url
         allow_connections(postgres_url, url, False)
         assert ok(ask(http, MESSAGES, [user()], Key=key), 503)["type"] == "error"
         allow_connections(postgres_url, url, True)
+
+
+def test_requests_that_wait_for_the_provider_hold_only_their_bodies_memory(database_url, upstream):
+    """There is memory to make one large window at a time, and for three expanded bodies."""
+    env = {
+        "TRANSOM_UPSTREAMS": f"main={upstream.url}",
+        "TRANSOM_ANSWER_MEMORY_BYTES": "3000000",
+        "TRANSOM_PROXY_MAX_BODY_BYTES": "1500000",
+        "TRANSOM_ANSWER_TIMEOUT": "2",
+        "TRANSOM_UPLOAD_TIMEOUT": "2",
+    }
+    body = body_for(CHAT, [user("word " * 280_000)], model="gpt-4.1")
+    packed, release = gzip.compress(json.dumps(body).encode()), threading.Event()
+    upstream.script += [lambda it: (release.wait(60), it.send_json(429, {}))] * 3
+    with (
+        Server(database_url, env=env) as server,
+        server.client() as http,
+        ThreadPoolExecutor() as pool,
+    ):
+        send = partial(
+            http.post,
+            "/proxy/main/chat/completions",
+            content=packed,
+            headers={"Content-Encoding": "gzip"},
+        )
+        waiting = []
+        for count in (1, 2, 3):
+            waiting.append(pool.submit(send))
+            wait_until(lambda count=count: len(upstream.received) == count)
+        refused = send()
+        release.set()
+        assert ["transom-window" in each.result().headers for each in waiting] == [True] * 3
+    assert refused.status_code == 503

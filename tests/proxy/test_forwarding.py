@@ -314,3 +314,41 @@ def test_transoms_own_errors_have_the_providers_shape(http, upstream, api, optio
 def test_a_websocket_is_refused_with_the_status_that_clients_fall_back_on(http):
     headers = {"Connection": "Upgrade", "Upgrade": "websocket"}
     assert http.get("/proxy/main/responses", headers=headers).status_code == 426
+
+
+def test_a_greeting_and_a_video_that_fit_are_forwarded(http, upstream):
+    video = {"type": "video_url", "video_url": {"url": "data:video/mp4;base64," + "/w+A" * 400_000}}
+    requests = [
+        (MESSAGES, [assistant("Choose 1 or 2."), user("2")], {}),
+        (CHAT, [user([video]), assistant(), user()], {"model": "gpt-4o"}),
+    ]
+    for api, history, fields in requests:
+        upstream.script.append(lambda it: it.send_json(429, {}))
+        assert "transom-window" in ask(http, api, history, fields=fields).headers
+        assert upstream.received[-1].json["messages"] == history
+
+
+def test_a_preset_places_cache_marks_unless_the_client_chose_a_lifetime(http, upstream):
+    hourly = {"cache_control": {"type": "ephemeral", "ttl": "1h"}}
+    ok(ask(http, MESSAGES, chat(3), Policy={"preset": "chat"}))
+    assert b"cache_control" in upstream.received[-1].body
+    for history, fields in [
+        (chat(3), hourly),
+        ([user([{"type": "text", "text": "Hi"} | hourly])], {}),
+    ]:
+        ok(ask(http, MESSAGES, history, fields=fields, Policy={"preset": "chat"}))
+        assert upstream.received[-1].json == body_for(MESSAGES, history, **fields)
+
+
+@pytest.mark.parametrize(
+    ("opening", "kept"), [("x-anthropic-billing-header: cch=", 2), ("Hour ", 0)]
+)
+def test_bound_thinking_outlasts_a_changing_attribution_but_no_other_system_text(
+    http, upstream, opening, kept
+):
+    upstream.thinks, client = True, Chat(http, MESSAGES)
+    for turn in range(3):
+        blocks = [{"type": "text", "text": text} for text in (f"{opening}{turn}", "Be brief.")]
+        client.options["fields"] = {"model": "claude-opus-5-5", "system": blocks}
+        client.say(f"Question {turn}")
+    assert upstream.received[-1].body.count(b'"signature"') == kept

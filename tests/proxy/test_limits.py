@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import replies
 from tests.support.api import assistant, ok, system, user
-from tests.support.model import messages_of
+from tests.support.model import messages_of, size
 from tests.support.proxying import Chat, ask, stored
 from tests.support.upstream import CHAT, MESSAGES, RESPONSES
 from transom.proxy.limits import Overflow
@@ -144,3 +144,21 @@ def test_a_refusal_within_a_stream_is_relayed_and_the_next_request_is_smaller(ht
 )
 def test_each_providers_wording_is_understood(error, figures):
     assert Overflow.in_error({"error": error}) == figures
+
+
+@pytest.mark.parametrize(("wanted", "statuses"), [(9000, [400]), (7000, [400, 200])])
+def test_a_refusal_that_is_due_to_the_reply_does_not_shrink_later_windows(
+    http, upstream, name, wanted, statuses
+):
+    def count_the_reply_too(handler):
+        prompt, reply = size(handler.received.json), handler.received.json["max_tokens"]
+        text = f"maximum context length is 8192 tokens. ({prompt} in the messages, {reply} in …)"
+        seen.append(400 if prompt + reply > 8192 else 200)
+        return handler.answer() if seen[-1] == 200 else handler.send_json(400, {"error": text})
+
+    seen, history = [], [*long_chat(10), user()]
+    upstream.script += [count_the_reply_too] * len(statuses)
+    ask(http, CHAT, history, fields={"max_tokens": wanted}, Session=name)
+    assert seen == statuses
+    ok(ask(http, CHAT, history, fields={"max_tokens": 200.0}, Session=name))
+    assert lengths(upstream)[-1] == len(history)

@@ -225,3 +225,27 @@ def test_keys_keep_tenants_apart_and_reach_no_provider_log_or_table(postgres_url
         secrets = [*keys, "sk-of-the-provider", "sk-in-url"]
         assert [secret for secret in secrets if secret in server.log] == []
         assert not tables_holding(url, *secrets)
+
+
+def test_another_owner_is_refused_even_for_a_request_that_cannot_be_stored(http, name):
+    ok(ask(http, CHAT, [user()], Session=name, Owner="ada"))
+    assert ask(http, CHAT, [{"role": "wizard"}], Session=name, Owner="bob").status_code == 409
+
+
+def test_system_text_that_a_client_stops_sending_stays_only_in_a_named_session(
+    http, upstream, name
+):
+    for options, kept in (({}, []), ({"Session": name}, [system()])):
+        client = Chat(http, CHAT, [system()], **options)
+        session = client.say("One")
+        del client.history[0]
+        assert client.say("Two") == session
+        assert upstream.received[-1].json["messages"] == kept + client.history[:-1]
+
+
+def test_recall_reaches_only_the_same_owners_sessions(http, upstream, name):
+    policy = {"recall_tokens": 200, "recall_scope": "owner"}
+    Chat(http, CHAT, Owner=f"ada-{name}").say("My bicycle is mauve.")
+    for owner, recalls in ((f"bob-{name}", False), ("", False), (f"ada-{name}", True)):
+        Chat(http, CHAT, Owner=owner, Policy=policy).say("Which colour is my bicycle?")
+        assert (b"mauve" in upstream.received[-1].body) == recalls

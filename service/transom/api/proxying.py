@@ -27,7 +27,7 @@ from transom.errors import (
 )
 from transom.proxy import apis, compression
 from transom.proxy.apis.base import Api, Fields
-from transom.proxy.conversation import Conversation, Sender
+from transom.proxy.conversation import Conversation, Sender, check_owner
 from transom.proxy.downstream import Downstream, HungUp
 from transom.proxy.errors import UpgradeRefusedError
 from transom.proxy.exchange import Exchange
@@ -174,18 +174,24 @@ class Proxy:
     async def _fit(
         self, incoming: _Incoming, api: Api, sender: Sender, upload: Upload, exchange: Exchange
     ) -> None:
-        text, encoding = exchange.body, incoming.headers.get("content-encoding", "").lower()
+        def read(text: bytes) -> Conversation:
+            fields, _ = body.parse(text, _FIELDS, self._settings)
+            return Conversation(sender, api, api.read(fields, incoming.headers), _count)
+
+        text, unreadable = exchange.body, None
+        encoding = incoming.headers.get("content-encoding", "").lower()
         try:
             if encoding not in ("", "identity"):
                 text = await upload.expand(partial(compression.decoded, text, encoding))
         except InvalidRequestError as error:  # A body that proves too large is refused instead.
-            exchange.warning = error
-            return
+            unreadable = error
         with exchange.warning_of_failure():
-            fields, _ = await offload(partial(body.parse, text, _FIELDS, self._settings), len(text))
-            request = await offload(partial(api.read, fields, incoming.headers), len(text))
-            conversation = Conversation(sender, api, request, _count)
-            await exchange.fit(api, request, conversation)
+            named = await check_owner(sender)
+            if unreadable is not None:
+                raise unreadable
+            conversation = await offload(partial(read, text), len(text))
+            await conversation.open(named)
+            exchange.follow(conversation)
             note(incoming.scope, id=conversation.session_id)
 
 

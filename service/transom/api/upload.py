@@ -65,9 +65,12 @@ class Upload:
             return decode(min(_SMALL, self._limits.max_bytes))
         self.parsing.resize(0)
         self._length = most = self._limits.max_bytes
-        await self._take_room(self._held.enter_context(self.parsing), most)
+        shares = Share(self._limits.receiving), self.parsing
+        for share in shares:
+            await self._take_room(self._held.enter_context(share), most)
         expanded = await offload(partial(decode, most), most)
-        self.parsing.resize(len(expanded))
+        for share in shares:
+            share.resize(len(expanded))
         return expanded
 
     def _declared_length(self) -> int:

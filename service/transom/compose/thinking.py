@@ -126,7 +126,8 @@ class Thinking:
         yield int.from_bytes(hasher.digest(), signed=True)
 
     def _hash_message(self, body: bytes) -> bytes:
-        return fingerprint(body, self._target.output, joins_texts=False).content
+        format = self._target.output
+        return fingerprint(format.without_attribution(body), format, joins_texts=False).content
 
     def _hash_tools(self, text: bytes) -> bytes:
         tools, format = msgspec.json.decode(text), self._target.output

@@ -15,7 +15,7 @@ from msgspec import Raw, Struct
 from transom.messages.by_hash import cached_by_hash
 from transom.messages.content import Body, Call, Media, Opaque, Part, Reasoning, Result, Text
 from transom.messages.dialects import Dialect
-from transom.messages.facts import REASONING, SYSTEM, facts_of
+from transom.messages.facts import facts_of
 from transom.messages.formats.base import Format, MalformedError
 
 # A system message's other fields can change what the model is told, as an expiry does.
@@ -39,9 +39,8 @@ class Fingerprint(Struct, frozen=True):
     """Of everything but its reasoning."""
     whole: bytes
     has_cache_marks: bool
-    is_system: bool
-    is_only_reasoning: bool
-    """It is an item of reasoning, which a caller may leave out of its history."""
+    kind: int
+    """As `facts` classifies it."""
 
     @property
     def has_reasoning(self) -> bool:
@@ -63,7 +62,7 @@ def fingerprint(text: bytes | Raw, format: Format, *, joins_texts: bool = True) 
     tidy = format.tidy(body)
     whole, bare = _hash(tidy or body, format, joins_texts), tidy and format.without_thinking(tidy)
     content = _hash(bare, format, joins_texts) if bare and bare is not tidy else whole
-    return Fingerprint(content, whole, has_marks, kind == SYSTEM, kind == REASONING)
+    return Fingerprint(content, whole, has_marks, kind)
 
 
 def mark_like(body: Body, example: Body, format: Format) -> None:

@@ -11,10 +11,9 @@ from contextlib import suppress
 from functools import partial
 
 import msgspec
-from msgspec import UNSET, Raw, Struct
+from msgspec import Raw, Struct
 
 from transom.compose.notes import decode_notes
-from transom.compose.result import Window
 from transom.errors import (
     BudgetRequiredError,
     ContextLimitError,
@@ -25,14 +24,13 @@ from transom.errors import (
     VersionConflictError,
 )
 from transom.messages import FORMATS, jsontext
-from transom.proxy.apis.base import Api, Reply, Request, field
+from transom.proxy.apis.base import Api, Json, Reply, Request, field
 from transom.proxy.headers import Directions
 from transom.proxy.limits import Budget, Overflow
 from transom.proxy.matching import HistoryHashes
 from transom.runtime.caller import Caller, Outcome
-from transom.runtime.threads import offload
 from transom.sessions import ids
-from transom.sessions.alignment import Difference
+from transom.sessions.alignment import Difference, Fidelity
 from transom.sessions.batch import Batch
 from transom.sessions.lifecycle import new_id
 from transom.sessions.shapes import AppendOptions, SessionFields
@@ -62,10 +60,23 @@ class _OtherSession(Exception):
     """The request does not belong to the session that was tried."""
 
 
-class Conversation:
-    """Call `open` first, and `close` last. `on_turn` is told of each turn that is taken."""
+async def check_owner(sender: Sender) -> Found | None:
+    """Returns the session that the request names, if it names one and that exists."""
+    caller, directions = sender.caller, sender.directions
+    if directions.session is None:
+        return None
+    async with caller.service.database.connect() as connection:
+        found = await proxied.by_key(connection, caller.key_of(directions.session))
+    if found is not None and directions.owner not in (None, found.owner):
+        raise OwnerMismatchError("Transom-Owner is not the owner of the Transom-Session.")
+    return found
 
-    session_id: str
+
+class Conversation:
+    """Call `open` first, and `close` last. `on_turn` is told of each turn that is taken.
+
+    Making one parses the whole history, so that may need a thread.
+    """
 
     def __init__(
         self,
@@ -74,37 +85,44 @@ class Conversation:
         request: Request,
         on_turn: Callable[[Outcome[TurnResult]], None],
     ) -> None:
-        self.window: Window | None = None
+        self.api, self.request = api, request
+        self.session_id = ""
+        self.window_id: str | None = None
+        self.changes: Json = {}
+        """What the latest window changes in the request's fields."""
         self.warning: TransomError | None = None
         """Why there is no window, or why the named session was not used."""
-        self._sender, self._caller, self._api, self._on_turn = sender, sender.caller, api, on_turn
-        self._request = request
+        self._sender, self._caller, self._on_turn = sender, sender.caller, on_turn
+        self._batch = Batch(self._caller.service, request.history)
+        who = (self._caller.tenant, sender.upstream, api.format, sender.directions.owner or "")
+        scope = digest(*who, *sender.credentials).bytes
+        self._hashes = HistoryHashes(scope, request.history, FORMATS[api.format])
+        self._policy = Policy()
+        self._budget = self._budget_given(None)
         self._is_named = False
-        self._window_id: str | None = None
         self._sent_tokens = self._last_seq = 0
         self._etag = ""
 
-    async def open(self) -> None:
-        """Choose the session, make it match the request, and fit a window if one can be made."""
-        sender, history, format = self._sender, self._request.history, self._api.format
-        self._batch = Batch(self._caller.service, history)
-        who = (self._caller.tenant, sender.upstream, format, sender.directions.owner or "")
-        scope = digest(*who, *sender.credentials).bytes
-        hashing = partial(HistoryHashes, scope, history, FORMATS[format])
-        self._hashes = await offload(hashing, sum(map(len, history)))
-        if sender.directions.session is not None:
+    async def open(self, named: Found | None) -> None:
+        """Choose the session, make it match the request, and fit a window if one can be made.
+
+        `named` is what `check_owner` returned.
+        """
+        if (session_id := self._sender.directions.session) is not None:
             with suppress(_OtherSession):
-                return await self._open_named(sender.directions.session)
+                return await self._open_named(session_id, named)
+        self._is_named = False
         with suppress(_OtherSession, SessionNotFoundError, OwnerMismatchError):
             return await self._open_continued()
-        metadata = Raw(jsontext.encode({"upstream": sender.upstream}))
+        metadata = Raw(jsontext.encode({"upstream": self._sender.upstream}))
         ttl = self._caller.service.settings.proxy_ttl_seconds
         create = msgspec.structs.replace(self._new_session(), metadata=metadata, ttl_seconds=ttl)
         return await self._begin(new_id(self._caller, None), None, create, None)
 
     async def refit(self, overflow: Overflow) -> bool:
         """Make a smaller window. False if there is none, and then nothing is remembered."""
-        self._budget.learn(overflow, self._sent_tokens)
+        if not self._budget.learn(overflow, self._sent_tokens):
+            return False
         try:
             await self._sync(self._window_request(), None, _check_nothing_follows)
         except (ContextLimitError, _OtherSession):
@@ -116,12 +134,12 @@ class Conversation:
 
     async def remember(self, overflow: Overflow) -> None:
         """Lower the limit for the session's next request, when this one cannot be tried again."""
-        self._budget.learn(overflow, self._sent_tokens)
-        await self._save_limits()
+        if self._budget.learn(overflow, self._sent_tokens):
+            await self._save_limits()
 
     def forget_request(self) -> None:
         """Free the request's memory, which a stream would otherwise hold for minutes."""
-        self._request.fields, self._request.history, self.window = {}, [], None
+        self.request.fields, self.request.history, self.changes = {}, [], {}
         self._batch = Batch(self._caller.service, [])
 
     async def close(self, reply: Reply | None) -> None:
@@ -136,17 +154,13 @@ class Conversation:
                     key = self._caller.key_of(self.session_id)
                     await proxied.set_history(connection, key, hash, self._last_seq)
 
-    async def _open_named(self, session_id: str) -> None:
-        async with self._caller.service.database.connect() as connection:
-            found = await proxied.by_key(connection, self._caller.key_of(session_id))
-        if found is not None and self._sender.directions.owner not in (None, found.owner):
-            raise OwnerMismatchError("Transom-Owner is not the owner of the Transom-Session.")
-        if found is not None and found.format != self._api.format:
+    async def _open_named(self, session_id: str, found: Found | None) -> None:
+        if found is not None and found.format != self.api.format:
             detail = f"The Transom-Session has the format {found.format}, so another was used."
             self.warning = InvalidRequestError(detail)
             raise _OtherSession
-        await self._begin(session_id, found, self._new_session(), self._check_begins_alike)
         self._is_named = True
+        await self._begin(session_id, found, self._new_session(), self._check_begins_alike)
 
     async def _open_continued(self) -> None:
         owner = self._sender.directions.owner
@@ -167,12 +181,12 @@ class Conversation:
         differs_at_once = (
             difference.cut is not None and difference.first_new <= self._hashes.prompt_length
         )
-        if differs_at_once or session.format != self._api.format:
+        if differs_at_once or session.format != self.api.format:
             raise _OtherSession
 
     def _new_session(self) -> SessionFields:
         owner = self._sender.directions.owner
-        return SessionFields(model=self._request.model, format=self._api.format, owner=owner)
+        return SessionFields(model=self.request.model, format=self.api.format, owner=owner)
 
     async def _begin(
         self,
@@ -182,24 +196,28 @@ class Conversation:
         precondition: _Precondition | None,
     ) -> None:
         self.session_id = session_id
-        policy = decode_policy(found.policy) if found else Policy()
-        self._budget = Budget(
-            self._request,
-            self._caller.service.models.get(self._request.model),
-            self._sender.upstream,
-            policy.updated(self._sender.directions.policy),
-            found.limits if found else None,
-        )
+        stored = decode_policy(found.policy) if found else Policy()
+        self._policy = stored.updated(self._sender.directions.policy)
+        self._budget = self._budget_given(found.limits if found else None)
         try:
             await self._sync(self._window_request(), create, precondition)
         except (BudgetRequiredError, ContextLimitError) as error:
             await self._sync(None, create, precondition)
             self.warning = error.with_traceback(None)
 
+    def _budget_given(self, limits: bytes | None) -> Budget:
+        model = self._caller.service.models.get(self.request.model)
+        return Budget(self.request, model, self._sender.upstream, self._policy, limits)
+
     def _window_request(self) -> WindowRequest:
-        request = self._request
+        request, chosen = self.request, self._policy.chosen()
+        policy = self._sender.directions.policy.given() | self._budget.fields()
+        if self._hashes.opens_on_reply and "start_on" not in chosen:
+            policy["start_on"] = "any"  # The client's provider evidently takes a greeting.
+        if chosen.get("cache_marks") == "auto" and request.chooses_cache_lifetime:
+            policy["cache_marks"] = "keep"  # A provider refuses lifetimes in the wrong order.
         return WindowRequest(
-            **self._sender.directions.policy.given() | self._budget.fields(),
+            **policy,
             model=request.model,
             tools=field(request.fields, "tools", list),
             tool_choice=field(request.fields, "tool_choice"),
@@ -217,36 +235,40 @@ class Conversation:
             window=window,
             options=AppendOptions(sync="all", create=create),
             may_record=True,
-            as_sent=True,
+            # A named session may have a prompt that was set through the API.
+            fidelity=Fidelity(as_sent=True, drops_prompt=not self._is_named),
             precondition=precondition,
         )
         outcome = await self._take(turn)
-        self.window, self._etag = outcome.value.window, outcome.etag or ""
-        if self.window is None:
+        self._etag = outcome.etag or ""
+        if (fitted := outcome.value.window) is None:
             self._sent_tokens = sum(map(len, self._batch.messages)) // _BYTES_PER_TOKEN
         else:
-            self._sent_tokens = self.window.token_count
-            self._window_id = None if self.window.window_id is UNSET else self.window.window_id
+            self._sent_tokens, self.window_id = fitted.token_count, str(fitted.window_id)
+            self.changes = self.api.changes(self.request, fitted)
 
     async def _append(self, reply: Reply) -> list[bytes]:
         messages = [_encoded(message) for message in reply.messages]
-        options = AppendOptions(usage=_if_readable(reply.usage), window_id=self._window_id)
+        options = AppendOptions(usage=_if_readable(reply.usage), window_id=self.window_id)
         batch = Batch(self._caller.service, messages)
         await self._take(Turn(append=batch, options=options, precondition=self._check_unanswered))
         return messages
 
     def _check_unanswered(self, session: SessionState, _: Difference) -> None:
         """The history must still be the request's. A new title, say, does not refuse the reply."""
-        number = ids.window_number(self._window_id or "", session.epoch)
+        number = ids.window_number(self.window_id or "", session.epoch)
         note = decode_notes(session.notes).note_numbered(number or 0)
         is_last = note is not None and note.last_seq == session.last_seq and not note.is_outdated
         if not (is_last or ids.matches(self._etag, session)):
             raise VersionConflictError("The history changed while the provider was answering.")
 
     async def _take(self, turn: Turn) -> Outcome[TurnResult]:
-        outcome = await self._caller.in_turn(
-            partial(take_turn, self._caller, self.session_id, turn)
-        )
+        caller = self._caller
+        try:
+            outcome = await caller.in_turn(partial(take_turn, caller, self.session_id, turn))
+        finally:
+            if caller.room is not None:  # It must not stay taken while the provider answers.
+                caller.room.keep(0)
         assert outcome.value.appended is not None
         self._last_seq = outcome.value.appended.last_seq
         self._on_turn(outcome)

@@ -92,10 +92,17 @@ class StreamCopy(Copy):
         passed = []
         for piece in chunk.splitlines(keepends=True):
             self._held += piece
-            if not self.has_ended and self._completes_event(piece) and not self.has_ended:
-                passed.append(self.release())
-                self._line_start = 0
+            if not self.has_ended:
+                passed.append(self._read(piece))
         return b"".join(passed)
+
+    def _read(self, piece: bytes) -> bytes:
+        """Returns the event that `piece` completes, unless that is the last."""
+        is_complete = self._completes_event(piece)
+        if not is_complete or self.has_ended:
+            return b""
+        self._line_start = 0
+        return self.release()
 
     def _completes_event(self, piece: bytes) -> bool:
         """Read a line, or a part of one. A comment between events counts as an event of its own."""

@@ -14,7 +14,7 @@ from transom import logs
 from transom.errors import OwnerMismatchError, TransomError
 from transom.messages import jsontext
 from transom.proxy import headers
-from transom.proxy.apis.base import Api, Reply, Request
+from transom.proxy.apis.base import Reply
 from transom.proxy.conversation import Conversation
 from transom.proxy.copies import Copy, StreamCopy, WholeCopy
 from transom.proxy.downstream import Downstream
@@ -31,7 +31,7 @@ _log = structlog.get_logger()
 
 
 class Exchange:
-    """Call `fit` if the request may be fitted, and then `run`."""
+    """Call `follow` if the request has a session, and then `run`."""
 
     def __init__(
         self,
@@ -47,8 +47,6 @@ class Exchange:
         self._max_reply_bytes = max_reply_bytes
         self._conversation: Conversation | None = None
         self._own_headers: Headers = []
-        self._unsent = b""
-        """The start of the answer's body, if that had to be read to see whether to try again."""
 
     @contextmanager
     def warning_of_failure(self) -> Iterator[None]:
@@ -63,63 +61,60 @@ class Exchange:
             _log.error("request_failed", **logs.describe(error))
             self.warning = TransomError("Something went wrong in Transom. Its log says where.")
 
-    async def fit(self, api: Api, request: Request, conversation: Conversation) -> None:
-        await conversation.open()
-        self._api, self._request, self._conversation = api, request, conversation
-        self._streams = request.streams
-        self._use_window(conversation)
+    def follow(self, conversation: Conversation) -> None:
+        """Forward the window of a conversation that has been opened, and store its reply there."""
+        self._conversation, self.warning = conversation, conversation.warning
+        self._own_headers = [(b"transom-session", conversation.session_id.encode())]
+        if conversation.window_id is not None:
+            self._own_headers.append((b"transom-window", conversation.window_id.encode()))
+        if conversation.changes:
+            fields = {**conversation.request.fields, **conversation.changes}
+            self.body = jsontext.encode({k: v for k, v in fields.items() if v is not None})
+            self._headers = headers.without(self._headers, b"content-encoding")
 
     async def run(self, client: Downstream, on_answer: Callable[[], None]) -> None:
         """`on_answer` is called once the provider has answered, and the request has been freed."""
         answer = None
         try:
-            answer = await self._ask(client)
+            answer, unsent = await self._ask(client)
+            copy = self._copy_for(answer)
             self.body = b""
             if self._conversation is not None:
                 self._conversation.forget_request()
             on_answer()
-            if self._conversation is not None and answer.status == 200:
-                await self._relay_reply(answer, client)
-            await self._close(None)
-            await client.while_connected(self._relay_rest(answer, client))
+            if copy is None:
+                await self._close(None)
+            else:
+                unsent = await self._relay_reply(answer, copy, client)
+            await client.while_connected(self._relay_rest(unsent, answer, client))
         finally:
-            # The session comes first, since a client that has hung up may try again at once.
+            # After a failure the session comes first, since the client may try again at once.
             await self._close(None)
             if answer is not None:
                 answer.close()
 
-    def _use_window(self, conversation: Conversation) -> None:
-        self.warning = conversation.warning
-        self._own_headers = [(b"transom-session", conversation.session_id.encode())]
-        if (window := conversation.window) is None:
-            return
-        self._own_headers.append((b"transom-window", str(window.window_id).encode()))
-        if changes := self._api.changes(self._request, window):
-            fields = {**self._request.fields, **changes}
-            self.body = jsontext.encode({k: v for k, v in fields.items() if v is not None})
-            self._headers = headers.without(self._headers, b"content-encoding")
-
-    async def _ask(self, client: Downstream) -> Answer:
+    async def _ask(self, client: Downstream) -> tuple[Answer, bytes]:
         """Forward the request, and again with a smaller window if that is too long."""
         retries = _MAX_RETRIES
         while True:
-            answer = await client.while_connected(self._forward())
-            overflow = _overflow_in(self._unsent)
+            answer, error = await client.while_connected(self._forward())
+            overflow = _overflow_in(error)
             if overflow is None or not await self._refit(overflow, may_retry=retries > 0):
-                return answer
+                return answer, error
             retries -= 1
             answer.close()
 
-    async def _forward(self) -> Answer:
-        answer, self._unsent = await self._send(self._headers, self.body), b""
+    async def _forward(self) -> tuple[Answer, bytes]:
+        """The answer, and as much of its body as had to be read to tell whether to try again."""
+        answer, error = await self._send(self._headers, self.body), b""
         try:
             if self._conversation is not None and answer.status in _MAY_BE_TOO_LONG:
-                while len(self._unsent) < _LONGEST_ERROR and (chunk := await answer.read()):
-                    self._unsent += chunk
+                while len(error) < _LONGEST_ERROR and (chunk := await answer.read()):
+                    error += chunk
         except BaseException:
             answer.close()
             raise
-        return answer
+        return answer, error
 
     async def _refit(self, overflow: Overflow, *, may_retry: bool) -> bool:
         assert self._conversation is not None
@@ -127,22 +122,27 @@ class Exchange:
             if not may_retry:
                 await self._conversation.remember(overflow)
             elif await self._conversation.refit(overflow):
-                self._use_window(self._conversation)
+                self.follow(self._conversation)
                 return True
         return False
 
-    async def _relay_reply(self, answer: Answer, client: Downstream) -> None:
-        """Relay all but the answer's end, and store the reply."""
+    def _copy_for(self, answer: Answer) -> Copy | None:
+        """None if the answer holds no reply to store. Some hosts give a stream no content type."""
+        if (conversation := self._conversation) is None or answer.status != 200:
+            return None
         is_stream = answer.content_type == "text/event-stream"
-        is_stream |= self._streams and "json" not in answer.content_type
-        copy = (StreamCopy if is_stream else WholeCopy)(self._api, self._max_reply_bytes)
-        if is_stream:
+        is_stream |= conversation.request.streams and "json" not in answer.content_type
+        return (StreamCopy if is_stream else WholeCopy)(conversation.api, self._max_reply_bytes)
+
+    async def _relay_reply(self, answer: Answer, copy: Copy, client: Downstream) -> bytes:
+        """Relay all but the answer's end, and store the reply. Returns that end."""
+        if isinstance(copy, StreamCopy):
             await self._start(answer, client)
         await client.while_connected(self._relay_copied(answer, copy, client))
         if copy.error and (overflow := Overflow.in_error(copy.error)):
             await self._refit(overflow, may_retry=False)
         await self._close(copy.reply())
-        self._unsent = copy.release()
+        return copy.release()
 
     async def _relay_copied(self, answer: Answer, copy: Copy, client: Downstream) -> None:
         while not copy.has_ended and (chunk := await answer.read()):
@@ -150,9 +150,8 @@ class Exchange:
                 await self._start(answer, client)
                 await client.send(passed)
 
-    async def _relay_rest(self, answer: Answer, client: Downstream) -> None:
+    async def _relay_rest(self, chunk: bytes, answer: Answer, client: Downstream) -> None:
         await self._start(answer, client)
-        chunk = self._unsent
         while not answer.is_read:
             await client.send(chunk)
             chunk = await answer.read()

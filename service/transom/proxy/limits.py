@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from transom.proxy.apis.base import Request
 from transom.tokens.catalog import Model, has_own_room_for_reply
@@ -51,12 +52,14 @@ def _number(pattern: re.Pattern[str], text: str) -> int | None:
 
 
 class Limit(Struct, frozen=True, omit_defaults=True):
-    """What refusals have shown about one model. Both figures are by Transom's own count."""
+    """What refusals have shown about one model, by Transom's own count."""
 
     context: int | None = None
-    """The most tokens in a prompt and its reply together."""
+    """The most tokens in a prompt and its reply together, if an error has named that."""
     budget: int | None = None
-    """The most tokens in a prompt."""
+    """A smaller prompt that was tried, when `context` was unknown or did not explain a refusal."""
+    reply: int = 0
+    """The limit on the reply at that time. If it was the cause, a lower one frees its room."""
 
 
 class Budget:
@@ -65,7 +68,8 @@ class Budget:
     def __init__(
         self, request: Request, model: Model, upstream: str, policy: Policy, stored: bytes | None
     ) -> None:
-        self._request, self._model, self._policy = request, model, policy
+        self._model, self._policy = model, policy
+        self._reply, self._raised_limit = request.reply_limit, request.context_limit
         self._limits = msgspec.json.decode(stored or b"{}", type=dict[str, Limit])
         self._name = f"{upstream} {model.name} {request.context_limit or ''}".strip()
         self._refusals = 0
@@ -75,36 +79,54 @@ class Budget:
 
     def fields(self) -> dict[str, Any]:
         """The policy fields that keep a window within these limits."""
-        chosen, learned = self._policy.chosen(), self._limits.get(self._name, Limit())
-        context = learned.context or self._request.context_limit
-        budget = least(context and context - self._reserve(context), learned.budget)
-        if budget is None:
+        chosen, budget = self._policy.chosen(), self._known_budget()
+        if budget is None:  # The policy and the model's own limit decide.
             limit = self._model.input_limit
-            shares_room = limit and not has_own_room_for_reply(self._model)
-            return {"reserve_tokens": self._reserve(limit or 0)} if shares_room else {}
+            return {"reserve_tokens": self._reserve(limit)} if limit else {}
         fields: dict[str, Any] = {"max_tokens": least(max(1, budget), chosen.get("max_tokens"))}
         if not self._policy.has_limit:
             fields["stride"] = chosen.get("stride", DEFAULT_STRIDE)
         return fields
 
-    def learn(self, overflow: Overflow, refused_tokens: int) -> None:
-        """Lower the limit, so that the next window is smaller than the one that was refused."""
+    def learn(self, overflow: Overflow, refused_tokens: int) -> bool:
+        """Lower the limit below a window that was refused. False if no window could be accepted."""
         limit = self._limits.pop(self._name, Limit())
-        context, budget = limit.context, limit.budget
         if overflow.limit is not None:
-            undercount = refused_tokens / (overflow.prompt_tokens or refused_tokens or 1)
-            context = int(
-                overflow.limit * undercount * _MARGIN if undercount < 1 else overflow.limit
-            )
-        if not context or context - self._reserve(context) >= refused_tokens or not overflow.limit:
+            limit = replace(limit, context=_by_own_count(overflow.limit, overflow, refused_tokens))
+        self._limits[self._name], budget = limit, None
+        if overflow.limit is not None and 0 < (overflow.prompt_tokens or 0) < overflow.limit:
+            # The prompt fits by itself, so this provider counts all of the reply's limit.
+            budget = _by_own_count(overflow.limit - self._reply, overflow, refused_tokens)
+            if budget <= 0:
+                return False
+        if (least(budget, self._known_budget()) or refused_tokens) >= refused_tokens:
             budget = int(refused_tokens * _SHRINKING[min(self._refusals, 1)])
-        self._limits[self._name] = Limit(context or None, budget)
+        if budget is not None:
+            self._limits[self._name] = Limit(limit.context, budget, self._reply)
         self._refusals += 1
+        return True
+
+    def _known_budget(self) -> int | None:
+        """The budget by all that is known beyond the model's own limit, if anything is."""
+        learned = self._limits.get(self._name, Limit())
+        tried = learned.budget
+        if tried is not None:
+            tried += max(0, learned.reply - self._reply)
+        context = learned.context or self._raised_limit
+        if context is None and tried is not None:
+            context = self._model.known_limit
+        return least(context and context - self._reserve(context), tried)
 
     def _reserve(self, context: int) -> int:
         """Clients often ask for more than a small model has, so a reply is left at most half."""
         if (given := self._policy.chosen().get("reserve_tokens")) is not None:
             return int(given)
-        if (wanted := self._request.reply_limit) is not None and wanted > 0:
-            return min(wanted, context // 2)
+        if self._reply and not has_own_room_for_reply(self._model):
+            return min(self._reply, context // 2)
         return default_reserve(context)
+
+
+def _by_own_count(tokens: int, overflow: Overflow, refused_tokens: int) -> int:
+    """Lower a figure of the provider's, if it counted the refused prompt higher than Transom."""
+    ratio = refused_tokens / overflow.prompt_tokens if overflow.prompt_tokens else 1
+    return int(tokens * ratio * _MARGIN) if ratio < 1 else tokens

@@ -9,6 +9,7 @@ from msgspec import Raw
 
 from transom.compose.intake import refusal
 from transom.messages.comparison import Fingerprint, fingerprint
+from transom.messages.facts import ASSISTANT, REASONING, SYSTEM
 from transom.messages.formats.base import Format, MalformedError
 
 
@@ -20,9 +21,12 @@ class HistoryHashes:
 
     def __init__(self, scope: bytes, history: Sequence[bytes | Raw], format: Format) -> None:
         self._format = format
-        spoken = list(dropwhile(lambda message: message.is_system, self._fingerprints(history)))
+        spoken = list(
+            dropwhile(lambda message: message.kind == SYSTEM, self._fingerprints(history))
+        )
         self.prompt_length = len(history) - len(spoken)
         """How many system messages the history begins with."""
+        self.opens_on_reply = bool(spoken) and spoken[0].kind == ASSISTANT
         self.beginnings = _chained(scope, spoken)
         """From the shortest to the whole history."""
 
@@ -43,5 +47,5 @@ class HistoryHashes:
 
 
 def _chained(last: bytes, messages: list[Fingerprint]) -> list[bytes]:
-    kept = (message for message in messages if not message.is_only_reasoning)
+    kept = (message for message in messages if message.kind != REASONING)
     return [last := sha256(last + message.content).digest()[:16] for message in kept]

@@ -30,6 +30,15 @@ from transom.window.rows import Entry
 T = TypeVar("T")
 
 
+class Fidelity(Struct, frozen=True):
+    """Ways to follow the caller's copy more closely than a sync does by default."""
+
+    as_sent: bool = False
+    """The window shows the caller's own JSON for each message, and not only its cache marks."""
+    drops_prompt: bool = False
+    """If the caller sends no system text, the stored one is removed."""
+
+
 class Difference(Struct, kw_only=True):
     """What a sync must change. A position is the index of one of the caller's messages."""
 
@@ -43,8 +52,8 @@ class Difference(Struct, kw_only=True):
     """Stored messages that give way to the one at a position, and keep their ids."""
     removed: list[MessageRow] = []
     prepended: Sequence[int] = ()
-    marked: dict[int, Entry] = {}
-    """Equal messages, by number, as the window must show them: see `Alignment`."""
+    respelled: dict[int, Entry] = {}
+    """Equal messages, by number, with the caller's cache marks or JSON, for the window to show."""
 
     @property
     def only_appends(self) -> bool:
@@ -53,25 +62,21 @@ class Difference(Struct, kw_only=True):
 
 
 class Alignment:
-    """Give it the stored messages in order until it `is_done`, and then call `finish`.
-
-    With `as_sent`, the window is to show the caller's own JSON wherever that differs from an equal
-    stored message's. Otherwise it takes only the caller's cache marks.
-    """
+    """Give it the stored messages in order until it `is_done`, and then call `finish`."""
 
     def __init__(
         self,
         messages: Sequence[bytes | Raw],
         format: Format,
         counter: Counter,
+        fidelity: Fidelity,
         *,
         others_stay: bool,
-        as_sent: bool,
     ) -> None:
         self.position = 0
         """The next of the caller's messages to be compared."""
         self._messages, self._format, self._others_stay = messages, format, others_stay
-        self._counter, self._as_sent = counter, as_sent
+        self._counter, self._fidelity = counter, fidelity
         self._difference = Difference()
         self._reasoning: Known | None = None
         """The first of the items of reasoning that have just been passed over."""
@@ -85,7 +90,7 @@ class Alignment:
     def compare_prompt(self, known: Sequence[Known], *, ends_history: bool) -> None:
         """Compare the leading system messages. With `ends_history`, no others are stored."""
         self.position = self.prompt_length
-        if not self.prompt_length:
+        if not (self.prompt_length or self._fidelity.drops_prompt):
             return
         stored = [row for row in known if isinstance(row, MessageRow)]
         evicted = [row for row in known if isinstance(row, EvictedRow)]
@@ -147,7 +152,7 @@ class Alignment:
                 self._difference.replaced.append((position, known))
             return not stored.has_reasoning
         row = self._relabel(known, position)
-        if self._as_sent:
+        if self._fidelity.as_sent:
             self._show(row, bytes(envelope.message))
         elif stored.has_cache_marks or sent.has_cache_marks:
             is_whole = stored.whole == sent.whole
@@ -155,7 +160,8 @@ class Alignment:
         return True
 
     def _show(self, row: MessageRow, text: bytes) -> None:
-        self._difference.marked[row.seq] = intake.respelled(row, text, self._format, self._counter)
+        shown = intake.respelled(row, text, self._format, self._counter)
+        self._difference.respelled[row.seq] = shown
 
     def _relabel(self, row: MessageRow, position: int) -> MessageRow:
         if not (envelope := self.envelopes[position]).has_labels:

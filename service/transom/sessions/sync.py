@@ -16,7 +16,7 @@ from transom.messages.facts import SYSTEM
 from transom.runtime.caller import Caller
 from transom.runtime.threads import offload, offload_text
 from transom.sessions import changes
-from transom.sessions.alignment import Alignment, Difference
+from transom.sessions.alignment import Alignment, Difference, Fidelity
 from transom.sessions.batch import Batch, check_external_id, check_labels
 from transom.sessions.shapes import SyncMode
 from transom.sessions.write import Write
@@ -42,13 +42,12 @@ class Sync:
         connections: Connections,
         session: SessionState,
         batch: Batch,
-        *,
-        as_sent: bool,
+        fidelity: Fidelity,
     ) -> None:
         self.version: Version | None = None
         """The version that was compared, which may be later than that of `session`."""
         self._caller, self._connections = caller, connections
-        self._session, self._batch, self._as_sent = session, batch, as_sent
+        self._session, self._batch, self._fidelity = session, batch, fidelity
         self._whole: Page | None = None
 
     async def compare(self, mode: SyncMode, cached: Rows | None = None) -> Difference:
@@ -59,8 +58,8 @@ class Sync:
         """
         session, sent = self._session, self._batch.messages
         counter = self._caller.service.models.counter(*session.counted_for)
-        options = {"others_stay": mode == "tail", "as_sent": self._as_sent}
-        begin = partial(Alignment, sent, FORMATS[session.format], counter, **options)
+        format, is_tail = FORMATS[session.format], mode == "tail"
+        begin = partial(Alignment, sent, format, counter, self._fidelity, others_stay=is_tail)
         alignment = await offload(begin, sum(map(len, sent)))
         if cached and mode == "all" and not any(each.has_labels for each in alignment.envelopes):
             self._whole = timeline.unlabelled(session, cached)

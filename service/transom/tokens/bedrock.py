@@ -4,10 +4,10 @@ Bedrock publishes no formula. The figures come from the models' published chat t
 the input tokens that Bedrock reported for recorded requests.
 """
 
-from math import ceil
 from typing import NamedTuple
 
 from transom.messages.content import Media, Part
+from transom.tokens import media
 from transom.tokens.catalog import Model
 from transom.tokens.counter import Count, Counter
 from transom.tokens.definitions import Definitions
@@ -53,8 +53,6 @@ _UNKNOWN = _Family(_ANY, OTHER_WEIGHTS)
 _TOKENS_PER_FRAME = 300
 _MOST_FRAMES = 960
 _UNSEEN_FRAMES = 60
-_BASE64_PER_SECOND = 20_000
-"""120 kbit/s, which is low for a video, so that its length is overestimated."""
 
 
 class _BedrockCounter(EstimateCounter):
@@ -66,7 +64,7 @@ class _BedrockCounter(EstimateCounter):
 
     def _part(self, part: Part) -> int:
         if isinstance(part, Media) and (part.media_type or "").startswith("video/"):
-            frames = ceil(len(part.data) / _BASE64_PER_SECOND) if part.data else _UNSEEN_FRAMES
+            frames = media.video_seconds(part) or _UNSEEN_FRAMES
             return _TOKENS_PER_FRAME * min(frames, _MOST_FRAMES)
         return super()._part(part)
 

@@ -44,9 +44,6 @@ _MOST_TILES = 17
 _FLAT_IMAGE = 1_120
 _PAGE = (612, 792)
 """A page is priced as an image of US Letter. Google lists less, but has sometimes billed this."""
-_VIDEO_PER_SECOND = 300
-_BASE64_PER_SECOND = 20_000
-"""120 kbit/s, which is low for a video, so that its length is overestimated."""
 
 
 class GeminiImages(NamedTuple):
@@ -105,7 +102,4 @@ class GeminiCounter(EstimateCounter):
             return super()._part(part)
         if part.media_type == "application/pdf":
             return media.pages_of(part) * self._images.tokens(_PAGE, None)
-        if (part.media_type or "").startswith("video/"):
-            seconds = len(part.data) / _BASE64_PER_SECOND if part.data else media.UNSEEN_SECONDS
-            return _VIDEO_PER_SECOND * ceil(seconds)
         return super()._part(part)

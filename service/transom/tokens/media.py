@@ -1,4 +1,4 @@
-"""Prices images, documents and sound. Nothing remote is ever fetched."""
+"""Prices images, documents, sound and video. Nothing remote is ever fetched."""
 
 import re
 import zlib
@@ -24,6 +24,10 @@ TOKENS_PER_SECOND = 32
 UNSEEN_SECONDS = 300
 LOWEST_BYTE_RATE = 2_000
 
+VIDEO_TOKENS_PER_SECOND = 300
+_VIDEO_BASE64_PER_SECOND = 20_000
+"""120 kbit/s, which is low for a video, so that its length is overestimated."""
+
 _FILE_FRAMING = 50
 _PAGE = re.compile(rb"/Type\s{0,8}/Page(?![A-Za-z])")
 _OBJECT_STREAM = re.compile(rb"/ObjStm")
@@ -38,6 +42,8 @@ _MOST_INFLATION = 64
 def price(media: Media, images: ImagePrice, count: Callable[[str], int]) -> int:
     if media.kind == "image":
         return images.tokens(dimensions(media.data) if media.data else None, media.detail)
+    if (media.media_type or "").startswith("video/"):
+        return VIDEO_TOKENS_PER_SECOND * (video_seconds(media) or UNSEEN_SECONDS)
     data = _decode(media.data)
     if media.kind == "audio" or (media.media_type or "").startswith("audio/"):
         return _FILE_FRAMING + ceil(_seconds(data) * TOKENS_PER_SECOND)
@@ -45,6 +51,11 @@ def price(media: Media, images: ImagePrice, count: Callable[[str], int]) -> int:
     if data and (text := _plain_text(data)):
         return framing + count(text)
     return framing + _pages(data) * (PAGE_TEXT + images.tokens(PAGE_PICTURE, "high"))
+
+
+def video_seconds(video: Media) -> int:
+    """Zero if the video is remote."""
+    return ceil(len(video.data or "") / _VIDEO_BASE64_PER_SECOND)
 
 
 def pages_of(media: Media) -> int:

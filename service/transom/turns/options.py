@@ -4,7 +4,7 @@ from msgspec import UNSET, UnsetType
 
 from transom.errors import VersionConflictError
 from transom.sessions import changes, ids, sync
-from transom.sessions.alignment import Difference
+from transom.sessions.alignment import Difference, Fidelity
 from transom.sessions.batch import Batch
 from transom.sessions.lookup import message_in, seq_in
 from transom.sessions.shapes import AppendOptions
@@ -31,15 +31,13 @@ async def check_after(write: Write, after: str | UnsetType | None) -> None:
 
 
 async def compare(
-    write: Write, options: AppendOptions, batch: Batch, *, as_sent: bool
+    write: Write, options: AppendOptions, batch: Batch, fidelity: Fidelity
 ) -> Difference:
     """What a sync would change. Any other append changes nothing that is stored."""
     if options.sync is None:
         return Difference()
     held, session = Held(write.connection), write.session.state
-    return await sync.Sync(write.caller, held, session, batch, as_sent=as_sent).compare(
-        options.sync
-    )
+    return await sync.Sync(write.caller, held, session, batch, fidelity).compare(options.sync)
 
 
 async def make_way(

@@ -22,7 +22,7 @@ from transom.errors import InvalidRequestError, TransomError, UnavailableError
 from transom.messages.facts import THINKING
 from transom.runtime.caller import Caller, Outcome
 from transom.sessions import changes, ids, ownership, retries
-from transom.sessions.alignment import Difference
+from transom.sessions.alignment import Difference, Fidelity
 from transom.sessions.batch import Batch
 from transom.sessions.lifecycle import Blueprint
 from transom.sessions.lookup import found, get_session, session_in
@@ -54,8 +54,7 @@ class Turn(Struct, frozen=True, kw_only=True):
     """The window is recorded if the policy says so."""
     is_retry: bool = False
     """It repeats a turn whose messages are stored already, so only its window is left to make."""
-    as_sent: bool = False
-    """After a sync, the window has the caller's own JSON for the messages that were stored."""
+    fidelity: Fidelity = msgspec.field(default_factory=Fidelity)
     precondition: Callable[[SessionState, Difference], None] | None = None
     """Raises to refuse a write, given the session as it is and what a sync would change."""
 
@@ -139,7 +138,7 @@ async def _without_lock(caller: Caller, session_id: str, turn: Turn) -> Outcome[
     if turn.window is not None:
         update = update or NotesUpdate(session.notes, session.notes)
         fitting = Fitting(
-            turn.window, reply.entries, difference.marked, update.new, takes_note=True
+            turn.window, reply.entries, difference.respelled, update.new, takes_note=True
         )
         fitted = await _fit(caller, snapshot, fitting)
         result.window = _completed(fitted.window, turn, result)
@@ -225,7 +224,7 @@ async def _compare(
     read = Expected(session.epoch, session.version, session.revision)
     if turn.options.sync is None:
         return Difference(), _if_match(caller) if turn.window is None else read
-    sync = Sync(caller, caller.service.database, session, batch, as_sent=turn.as_sent)
+    sync = Sync(caller, caller.service.database, session, batch, turn.fidelity)
     try:
         # Only a turn with a window has brought its snapshot up to date.
         difference = await sync.compare(turn.options.sync, snapshot.rows if turn.window else None)
@@ -344,7 +343,7 @@ async def _apply(
     await options.check_after(write, turn.options.after)
     if write.created and blueprint is not None:
         await blueprint.fill(write)
-    difference = await options.compare(write, turn.options, batch, as_sent=turn.as_sent)
+    difference = await options.compare(write, turn.options, batch, turn.fidelity)
     if turn.precondition is not None:
         turn.precondition(session.state, difference)
     await options.make_way(write, turn.options, batch, difference)
@@ -364,7 +363,7 @@ async def _apply(
     if reply.update and reply.update.reply:
         update = msgspec.structs.replace(update, reply=reply.update.reply)
     if turn.window is not None:
-        fitting = Fitting(turn.window, substitutes=difference.marked, takes_note=True)
+        fitting = Fitting(turn.window, substitutes=difference.respelled, takes_note=True)
         fitted = await fit_held(caller, connection, session, fitting)
         result.window = _completed(fitted.window, turn, result)
         update = await noting.note(caller, session.state, fitted, update, is_retry=turn.is_retry)

@@ -50,6 +50,9 @@ class AnthropicMessage(Struct):
     content: str | list[Body]
 
 
+_ATTRIBUTION = "x-anthropic-billing-header:"
+
+
 class Anthropic(Format):
     name = "anthropic"
     vendor = "Anthropic"
@@ -175,6 +178,16 @@ class Anthropic(Format):
             if any(block["type"] != "text" for block in blocks):
                 lose(index)
         return texts or None
+
+    def without_attribution(self, message: bytes) -> bytes:
+        """Claude Code opens its system text with such a block, which changes with each request."""
+        if _ATTRIBUTION.encode() not in message:
+            return message
+        match body := jsontext.decode(message):
+            case {"role": "system", "content": [{"text": str(first)}, *rest]} if rest:
+                if first.startswith(_ATTRIBUTION):
+                    return jsontext.encode(body | {"content": rest})
+        return message
 
     def cache_marks(self, value: Any) -> list[tuple[Any, str | int]]:
         return common.cache_controls(value)

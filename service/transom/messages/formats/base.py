@@ -175,6 +175,10 @@ class Format(ABC):
         """A message that ends on its compaction, and one for whatever follows that."""
         return [body]
 
+    def without_attribution(self, message: bytes) -> bytes:
+        """A message's JSON without any block that only tells the provider which app is asking."""
+        return message
+
     def without_thinking(self, body: Body) -> Body | None:
         """The message without its thinking and whatever refers to it; None if nothing is left."""
         return body

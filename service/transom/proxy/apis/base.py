@@ -1,5 +1,6 @@
 """What the proxy must know of a provider's API, beyond the format of its messages."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar, TypeAlias
@@ -16,12 +17,15 @@ Fields: TypeAlias = dict[str, Raw]
 """A request's body. Each value keeps its bytes, so that fields which Transom does not know pass."""
 Json: TypeAlias = dict[str, Any]
 
+_LIFETIME = re.compile(rb'"ttl"\s*:\s*"\d+[mh]"')
+
 
 class Request(Struct, kw_only=True):
     fields: Fields
     history: list[Raw]
     """The whole conversation as a session stores it, with any system text first."""
-    reply_limit: int | None
+    reply_limit: int
+    """The most tokens that it allows the reply, or 0 if it does not say."""
     response_format: Any
     context_limit: int | None = None
     """The model's limit, if the request itself raises it."""
@@ -31,6 +35,11 @@ class Request(Struct, kw_only=True):
         """Azure names the model in the path, and llama.cpp needs none."""
         name: str = field(self.fields, "model", ModelName) or ""
         return name.strip() or "unknown"
+
+    @property
+    def chooses_cache_lifetime(self) -> bool:
+        """Whether it has the provider place a cache mark, or gives any mark a lifetime."""
+        return "cache_control" in self.fields or any(map(_LIFETIME.search, self.fields.values()))
 
     @property
     def streams(self) -> bool:
@@ -105,6 +114,11 @@ def field(fields: Fields, name: str, kind: Any = Any) -> Any:
         return msgspec.json.decode(fields.get(name, b"null"), type=kind | None)
     except msgspec.DecodeError as error:
         raise InvalidRequestError(f"`{name}` is not valid: {error!s:.200}.") from None
+
+
+def reply_limit_in(fields: Fields, *names: str) -> int:
+    """Some clients write it as a float, or as -1 for no limit."""
+    return next((int(n) for name in names if (n := field(fields, name, float) or 0) > 0), 0)
 
 
 def messages_in(fields: Fields, name: str) -> list[Raw]:

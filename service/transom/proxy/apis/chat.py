@@ -17,6 +17,7 @@ from transom.proxy.apis.base import (
     add_text,
     field,
     messages_in,
+    reply_limit_in,
 )
 
 # Some hosts repeat these in every chunk, so they are not pieces of a text.
@@ -101,11 +102,10 @@ class ChatCompletions(Api):
     assembler = _Chunks
 
     def read(self, fields: Fields, headers: Mapping[str, str]) -> Request:
-        limit = field(fields, "max_completion_tokens", int) or field(fields, "max_tokens", int)
         return Request(
             fields=fields,
             history=messages_in(fields, "messages"),
-            reply_limit=limit,
+            reply_limit=reply_limit_in(fields, "max_completion_tokens", "max_tokens"),
             response_format=field(fields, "response_format"),
         )
 

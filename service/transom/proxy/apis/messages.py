@@ -20,6 +20,7 @@ from transom.proxy.apis.base import (
     field,
     message,
     messages_in,
+    reply_limit_in,
 )
 
 _LONG_CONTEXT_FLAG, _LONG_CONTEXT = "context-1m-", 1_000_000
@@ -91,7 +92,7 @@ class Messages(Api):
         return Request(
             fields=fields,
             history=system + messages_in(fields, "messages"),
-            reply_limit=field(fields, "max_tokens", int),
+            reply_limit=reply_limit_in(fields, "max_tokens"),
             response_format=output or field(fields, "output_format"),
             context_limit=_LONG_CONTEXT if is_long else None,
         )

@@ -19,6 +19,7 @@ from transom.proxy.apis.base import (
     field,
     message,
     messages_in,
+    reply_limit_in,
 )
 from transom.proxy.errors import HistoryElsewhereError
 
@@ -81,7 +82,7 @@ class Responses(Api):
         return Request(
             fields=fields,
             history=_instructions(fields) + items,
-            reply_limit=field(fields, "max_output_tokens", int),
+            reply_limit=reply_limit_in(fields, "max_output_tokens"),
             response_format={"format": kind} if (kind := _text_format(fields)) else None,
         )
 
