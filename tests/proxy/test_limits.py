@@ -162,3 +162,11 @@ def test_a_refusal_that_is_due_to_the_reply_does_not_shrink_later_windows(
     assert seen == statuses
     ok(ask(http, CHAT, history, fields={"max_tokens": 200.0}, Session=name))
     assert lengths(upstream)[-1] == len(history)
+
+
+def test_with_no_limit_named_it_is_the_history_that_shrinks_and_not_the_whole(http, upstream):
+    upstream.limit = 4000
+    history = [*long_chat(4), user()]
+    ok(ask(http, RESPONSES, history, fields={"instructions": "word " * 3300}))
+    refused, accepted = lengths(upstream)
+    assert refused == 9 > accepted > 2

@@ -44,6 +44,8 @@ from transom.turns.turn import Turn, TurnResult, take_turn
 from transom.window.policy import Policy
 
 _BYTES_PER_TOKEN = 4
+_KEPT = ("model", "tools", "tool_choice")
+"""The fields of a request that are still needed if its stream ends in a refusal."""
 _Precondition = Callable[[SessionState, Difference], None]
 
 
@@ -121,7 +123,7 @@ class Conversation:
 
     async def refit(self, overflow: Overflow) -> bool:
         """Make a smaller window. False if there is none, and then nothing is remembered."""
-        if not self._budget.learn(overflow, self._sent_tokens):
+        if not await self._learn(overflow):
             return False
         try:
             await self._sync(self._window_request(), None, _check_nothing_follows)
@@ -134,12 +136,13 @@ class Conversation:
 
     async def remember(self, overflow: Overflow) -> None:
         """Lower the limit for the session's next request, when this one cannot be tried again."""
-        if self._budget.learn(overflow, self._sent_tokens):
+        if await self._learn(overflow):
             await self._save_limits()
 
     def forget_request(self) -> None:
         """Free the request's memory, which a stream would otherwise hold for minutes."""
-        self.request.fields, self.request.history, self.changes = {}, [], {}
+        kept = {name: text.copy() for name, text in self.request.fields.items() if name in _KEPT}
+        self.request.fields, self.request.history, self.changes = kept, [], {}
         self._batch = Batch(self._caller.service, [])
 
     async def close(self, reply: Reply | None) -> None:
@@ -205,6 +208,12 @@ class Conversation:
             await self._sync(None, create, precondition)
             self.warning = error.with_traceback(None)
 
+    async def _learn(self, overflow: Overflow) -> bool:
+        pins_alone = msgspec.structs.replace(self._window_request(), max_tokens=0)
+        fixed = (await self._run(Turn(window=pins_alone))).value.window
+        assert fixed is not None
+        return self._budget.learn(overflow, self._sent_tokens, fixed.token_count)
+
     def _budget_given(self, limits: bytes | None) -> Budget:
         model = self._caller.service.models.get(self.request.model)
         return Budget(self.request, model, self._sender.upstream, self._policy, limits)
@@ -239,7 +248,7 @@ class Conversation:
             fidelity=Fidelity(as_sent=True, drops_prompt=not self._is_named),
             precondition=precondition,
         )
-        outcome = await self._take(turn)
+        outcome = await self._write(turn)
         self._etag = outcome.etag or ""
         if (fitted := outcome.value.window) is None:
             self._sent_tokens = sum(map(len, self._batch.messages)) // _BYTES_PER_TOKEN
@@ -251,7 +260,7 @@ class Conversation:
         messages = [_encoded(message) for message in reply.messages]
         options = AppendOptions(usage=_if_readable(reply.usage), window_id=self.window_id)
         batch = Batch(self._caller.service, messages)
-        await self._take(Turn(append=batch, options=options, precondition=self._check_unanswered))
+        await self._write(Turn(append=batch, options=options, precondition=self._check_unanswered))
         return messages
 
     def _check_unanswered(self, session: SessionState, _: Difference) -> None:
@@ -262,17 +271,20 @@ class Conversation:
         if not (is_last or ids.matches(self._etag, session)):
             raise VersionConflictError("The history changed while the provider was answering.")
 
-    async def _take(self, turn: Turn) -> Outcome[TurnResult]:
-        caller = self._caller
-        try:
-            outcome = await caller.in_turn(partial(take_turn, caller, self.session_id, turn))
-        finally:
-            if caller.room is not None:  # It must not stay taken while the provider answers.
-                caller.room.keep(0)
+    async def _write(self, turn: Turn) -> Outcome[TurnResult]:
+        outcome = await self._run(turn)
         assert outcome.value.appended is not None
         self._last_seq = outcome.value.appended.last_seq
         self._on_turn(outcome)
         return outcome
+
+    async def _run(self, turn: Turn) -> Outcome[TurnResult]:
+        caller = self._caller
+        try:
+            return await caller.in_turn(partial(take_turn, caller, self.session_id, turn))
+        finally:
+            if caller.room is not None:  # It must not stay taken while the provider answers.
+                caller.room.keep(0)
 
     async def _save_limits(self) -> None:
         async with self._caller.service.database.connect() as connection:

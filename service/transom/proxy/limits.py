@@ -14,7 +14,7 @@ from transom.window.policy import DEFAULT_STRIDE, Policy, default_reserve, least
 
 _MAX_REMEMBERED = 8
 _SHRINKING = (0.75, 0.5)
-"""The share of a refused window to try next, if nothing better is known: at first, and then."""
+"""The share of a refused history to try, if no limit is named: at the first retry, and later."""
 _MARGIN = 0.95
 """For a limit that has been scaled to Transom's count, as other text will scale differently."""
 
@@ -88,8 +88,11 @@ class Budget:
             fields["stride"] = chosen.get("stride", DEFAULT_STRIDE)
         return fields
 
-    def learn(self, overflow: Overflow, refused_tokens: int) -> bool:
-        """Lower the limit below a window that was refused. False if no window could be accepted."""
+    def learn(self, overflow: Overflow, refused_tokens: int, fixed_tokens: int) -> bool:
+        """Lower the limit below a window that was refused. False if no window could be accepted.
+
+        `fixed_tokens` is the part of it that every window has: the pinned messages and the tools.
+        """
         limit = self._limits.pop(self._name, Limit())
         if overflow.limit is not None:
             limit = replace(limit, context=_by_own_count(overflow.limit, overflow, refused_tokens))
@@ -100,7 +103,8 @@ class Budget:
             if budget <= 0:
                 return False
         if (least(budget, self._known_budget()) or refused_tokens) >= refused_tokens:
-            budget = int(refused_tokens * _SHRINKING[min(self._refusals, 1)])
+            share = _SHRINKING[min(self._refusals, 1)]
+            budget = fixed_tokens + int(share * (refused_tokens - fixed_tokens))
         if budget is not None:
             self._limits[self._name] = Limit(limit.context, budget, self._reply)
         self._refusals += 1
