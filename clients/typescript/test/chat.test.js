@@ -257,6 +257,16 @@ describe("tools", () => {
     assert.deepEqual(await app.branches(), []);
   });
 
+  test("a tool's schema counts against the budget from the first step", async (t) => {
+    const inputSchema = z.object({ path: z.string().describe(words(500)) });
+    const app = await startApp(t, {
+      tools: { read: { inputSchema } },
+      window: { max_tokens: 400 },
+    });
+    await assert.rejects(app.say("Hi"), /max_tokens/);
+    assert.deepEqual([app.errors[0].code, app.model.prompts], ["context_limit", []]);
+  });
+
   test("the stand-in refuses such a loop when its budget is too high", async (t) => {
     const script = Array.from({ length: 12 }, (_, n) => call(`c${n}`, "read"));
     const app = await startApp(t, { script, limit: 2000, tools: { read: tool(() => words(300)) } });
