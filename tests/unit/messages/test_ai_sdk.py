@@ -167,3 +167,28 @@ def test_tools_cost_the_same_by_name_in_a_list_and_in_openais_shape():
     forced = cost(by_name, {"type": "tool", "toolName": "look"})
     assert forced == cost(theirs, {"type": "function", "name": "look"}) > cost(theirs)
     assert cost({"search": {"type": "provider", "id": "openai.web_search"}}) > 4_500
+
+
+@pytest.mark.parametrize(
+    ("tagged", "plain"),
+    [
+        ({"type": "data", "data": "JVBERi0="}, "JVBERi0="),
+        ({"type": "url", "url": "https://example.com/a.pdf"}, "https://example.com/a.pdf"),
+        ({"type": "text", "text": "Notes"}, "Tm90ZXM="),
+    ],
+)
+def test_a_file_of_version_7_reads_as_its_untagged_twin(tagged, plain):
+    def read(data):
+        [media] = FORMATS[FORMAT].read(user(FILE | {"data": data})).media
+        return media.kind, media.media_type, media.data, media.url
+
+    assert read(tagged) == read(plain)
+
+
+@pytest.mark.parametrize(
+    "data", [{"openai": "file-1"}, {"type": "reference", "reference": {"openai": "file-1"}}]
+)
+def test_a_providers_own_file_is_kept_and_priced_as_one_that_cannot_be_seen(data):
+    message, remote = user(FILE | {"data": data}), user(FILE | {"data": "https://example.com/a"})
+    assert judged([message], FORMAT).messages == [message]
+    assert entries_of([message], FORMAT)[0].tokens == entries_of([remote], FORMAT)[0].tokens

@@ -4,6 +4,7 @@ A request for approval is read as a call, and the response to it as that call's 
 both in the step of the tool call that they are about.
 """
 
+from base64 import b64encode
 from collections.abc import Collection, Iterator
 from typing import Any, Literal
 
@@ -43,6 +44,7 @@ _MEDIA_FIELDS = {
     **dict.fromkeys(("file", "media", "image-data", "file-data"), "data"),
     **dict.fromkeys(("image-url", "file-url"), "url"),
 }
+_ANY_IMAGE = ("image", "image/*")
 _EMPTY = "[empty message]"
 _CACHE_KEYS = ("cacheControl", "cache_control", "cachePoint")
 
@@ -287,30 +289,44 @@ def _read_content(part: Body) -> Text | Media | Opaque:
     kind = part["type"]
     if kind == "text":
         return common.text_at(part, "text", "a text part")
-    if kind in ("image-file-id", "file-id"):
+    if kind in ("image-file-id", "file-id", "image-file-reference", "file-reference"):
         # The id is left behind on purpose: it may be any provider's.
-        return Media("image" if kind == "image-file-id" else "file")
+        return Media("image" if kind.startswith("image") else "file")
     return _read_media(kind, part) if kind in _MEDIA_FIELDS else Opaque(kind, part)
 
 
 def _read_media(kind: str, part: Body) -> Media:
-    address = string(part, _MEDIA_FIELDS[kind], f"each {kind} part, with base64 or a URL")
+    address = _address_in(kind, part)
     media = Media("file", optional(part, "mediaType"), filename=optional(part, "filename"))
     if ":" in address[:32]:
         common.located(media, address)
-    else:
+    elif address or isinstance(part[_MEDIA_FIELDS[kind]], str):
         media.data = address
     family = (media.media_type or "").partition("/")[0]
     if kind.startswith("image") or family == "image":
         media.kind = "image"
         known = (name for start, name in _IMAGE_TYPES.items() if address.startswith(start))
         # The SDK finds the true type of an `image` part. Any other's label goes to the provider.
-        is_labelled = kind != "image" and family == "image" and media.media_type != "image/*"
+        is_labelled = kind != "image" and family == "image" and media.media_type not in _ANY_IMAGE
         if not is_labelled and (name := next(known, None)):
             media.media_type = f"image/{name}"
     elif family == "audio":
         media.kind = "audio"
     return media
+
+
+def _address_in(kind: str, part: Body) -> str:
+    """A medium's base64 or URL, which version 7 may tag. It is empty for a provider's own file."""
+    match part.get(key := _MEDIA_FIELDS[kind]):
+        case {"type": "data", "data": str(address)} | {"type": "url", "url": str(address)}:
+            return address
+        case {"type": "text", "text": str(text)}:
+            return b64encode(text.encode()).decode()
+        case {"type": "reference", "reference": dict()}:
+            return ""
+        case dict(ids) if "type" not in ids and {*map(type, ids.values())} == {str}:
+            return ""
+    return string(part, key, f"each {kind} part, with base64 or a URL")
 
 
 def _read_reply(content: list[Body], plain: list[Part]) -> list[Part]:
