@@ -472,7 +472,7 @@ async def test_the_model_is_never_sent_nothing(capability_for):
         await stage.run([], page(1) * 5)
 
 
-@pytest.mark.parametrize(("limit", "most"), [("MOST_MESSAGES", 3), ("MOST_BYTES", 6000)])
+@pytest.mark.parametrize(("limit", "most"), [("MAX_MESSAGES", 3), ("MAX_BYTES", 6000)])
 async def test_a_history_too_large_for_one_request_is_stored_whole(
     capability_for, client, transport, name, monkeypatch, limit, most
 ):

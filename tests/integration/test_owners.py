@@ -176,7 +176,7 @@ async def test_each_way_to_search_many_sessions_finds_only_theirs(
 ):
     theirs = [ada.session(messages=[user(name)]) for _ in range(3)]
     Session(http, messages=[user(name)])
-    monkeypatch.setattr(search, "MOST_SORTED" if way == "by walking" else "_MOST_MARKS", 0)
+    monkeypatch.setattr(search, "MAX_SORTED" if way == "by walking" else "_MAX_MARKS", 0)
     keys = [digest("default", session.id) for session in theirs]
     finder = Finder("default", [[name]], keys, ada.name)
     start = search.Place(datetime(9000, 1, 1, tzinfo=UTC), keys[0], 0)

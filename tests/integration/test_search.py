@@ -10,7 +10,7 @@ from tests.support.keys import bearer, new_key
 from tests.support.postgres import run, scratch_database, sql
 from tests.support.server import Server
 from transom.store.migrate import migrate
-from transom.store.search import MOST_SORTED
+from transom.store.search import MAX_SORTED
 
 BLOB = base64.b64encode(random.Random(0).randbytes(300)).decode() + "/sealed/"
 
@@ -148,11 +148,11 @@ def test_search_follows_any_sequence_of_writes(http, word):
 
 def test_a_word_too_common_to_sort_is_still_paged_whole(http, word):
     session = Session(http)
-    for _ in range(MOST_SORTED // 200 + 2):
+    for _ in range(MAX_SORTED // 200 + 2):
         session.append(*[user(word)] * 201, user("other"))
         ok(session.request("DELETE", "/messages/-1"))  # Which leaves an index row for each.
     expected = ids(session.records())[::-1]
-    assert len(expected) > MOST_SORTED
+    assert len(expected) > MAX_SORTED
     assert ids(every(http, word, limit=1000)) == expected
     assert ids(every(http, word, limit=999, session_id=session.id)) == expected
     assert every(http, f'"{word} {word}"') == []

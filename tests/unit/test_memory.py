@@ -28,7 +28,7 @@ def test_bodies_that_grow_side_by_side_all_finish_within_the_budget(crowd):
     async def upload(chunks):
         with Share(budget) as share:
             for chunk in chunks:
-                await share.grow(share.size + chunk, at_most=sum(chunks))
+                await share.grow(share.size + chunk, max_size=sum(chunks))
                 assert budget.free >= 0
                 await asyncio.sleep(0)
             return share.size

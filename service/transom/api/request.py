@@ -19,8 +19,8 @@ from transom.store.keys import Grant
 from transom.store.receipts import IdempotencyKey
 
 _FILTER = "metadata."
-_MOST_FILTERS = 64
-_LONGEST_IDEMPOTENCY_KEY = 255
+_MAX_FILTERS = 64
+_MAX_IDEMPOTENCY_KEY_LENGTH = 255
 
 
 class ApiRequest:
@@ -104,8 +104,8 @@ class ApiRequest:
                 values.setdefault(field, []).append(value)
             elif values.setdefault(name, value) != value:
                 raise InvalidRequestError(f"The query gives {name!r:.80} twice.")
-        if len(self.filters) > _MOST_FILTERS:
-            raise InvalidRequestError(f"A query may have {_MOST_FILTERS} metadata filters.")
+        if len(self.filters) > _MAX_FILTERS:
+            raise InvalidRequestError(f"A query may have {_MAX_FILTERS} metadata filters.")
         try:
             return msgspec.convert(values, self.endpoint.query or _NoQuery, strict=False)
         except msgspec.ValidationError as error:
@@ -122,7 +122,7 @@ class ApiRequest:
     def _idempotency_key(self, identity: Sequence[str | bytes] | None) -> IdempotencyKey | None:
         if (sent := self.headers.get("idempotency-key")) is None:
             return None
-        if not 1 <= len(key := headers.unquoted(sent)) <= _LONGEST_IDEMPOTENCY_KEY:
+        if not 1 <= len(key := headers.unquoted(sent)) <= _MAX_IDEMPOTENCY_KEY_LENGTH:
             raise InvalidRequestError("An Idempotency-Key has 1 to 255 characters.")
         if identity is None:
             identity = (repr(sorted(self._pairs())), self.body)

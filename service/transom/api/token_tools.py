@@ -14,7 +14,7 @@ from transom.tokens.counter import Counter
 from transom.tokens.tokenizer import is_cut_cleanly
 from transom.window.policy import Natural
 
-MOST_SHARES = 1000
+MAX_SHARES = 1000
 
 
 class CountRequest(Request):
@@ -52,7 +52,7 @@ class BudgetShare(Request):
 
 class BudgetRequest(Request):
     total: Natural
-    sections: Annotated[list[BudgetShare], Meta(max_length=MOST_SHARES)]
+    sections: Annotated[list[BudgetShare], Meta(max_length=MAX_SHARES)]
 
 
 class Allocations(Struct):

@@ -64,11 +64,11 @@ class Upload:
         with suppress(TooLargeError):
             return decode(min(_SMALL, self._limits.max_bytes))
         self.parsing.resize(0)
-        self._length = most = self._limits.max_bytes
+        self._length = max_bytes = self._limits.max_bytes
         shares = Share(self._limits.receiving), self.parsing
         for share in shares:
-            await self._take_room(self._held.enter_context(share), most)
-        expanded = await offload(partial(decode, most), most)
+            await self._take_room(self._held.enter_context(share), max_bytes)
+        expanded = await offload(partial(decode, max_bytes), max_bytes)
         for share in shares:
             share.resize(len(expanded))
         return expanded
@@ -77,20 +77,20 @@ class Upload:
         text = self._headers.get("content-length", "")
         return int(text[:20]) if text.isascii() and text.isdigit() else 0
 
-    async def _read_large(self, at_most: int) -> None:
+    async def _read_large(self, max_size: int) -> None:
         """Receiving and parsing have a budget each, so a slow sender holds up no complete body."""
         received = self._held.enter_context(Share(self._limits.receiving))
-        await self._take_room(received, at_most)
+        await self._take_room(received, max_size)
         while self._more:
             await self._read_chunk()
-            await self._take_room(received, at_most)
-        await self._take_room(self._held.enter_context(self.parsing), at_most)
+            await self._take_room(received, max_size)
+        await self._take_room(self._held.enter_context(self.parsing), max_size)
 
-    async def _take_room(self, share: Share, at_most: int) -> None:
+    async def _take_room(self, share: Share, max_size: int) -> None:
         start = monotonic()
         try:
             async with asyncio.timeout(self._time_to_wait):
-                await share.grow(self._length, at_most=at_most if self._more else None)
+                await share.grow(self._length, max_size=max_size if self._more else None)
         except TimeoutError:
             raise UnavailableError("Too many large requests are waiting. Try again.") from None
         self._time_to_wait -= monotonic() - start
@@ -116,8 +116,8 @@ class Upload:
         return event["body"]
 
     def _check(self, length: int) -> None:
-        if length > (most := self._limits.max_bytes):
-            raise TooLargeError(f"A request's body may have {most} bytes. Send less at a time.")
+        if length > (limit := self._limits.max_bytes):
+            raise TooLargeError(f"A request's body may have {limit} bytes. Send less at a time.")
 
     async def _drain(self) -> None:
         """Discard some more of a refused body, since many clients read no answer while sending."""

@@ -16,7 +16,7 @@ from transom.store.keys import Grant, KeyRow
 DEFAULT_TENANT = "default"
 PREFIX = "transom_"
 
-_LONGEST_LABEL = 255
+_MAX_LABEL_LENGTH = 255
 _ID = re.compile(rf"{PREFIX}[0-9a-f]{{12}}")
 
 
@@ -34,8 +34,8 @@ async def create(
         tenant.isspace() and all(key.tenant != tenant for key in await every(database))
     ):
         raise InvalidRequestError("A tenant's name cannot be empty, or only spaces.")
-    if any(len(label) > _LONGEST_LABEL or not label.isprintable() for label in (tenant, name)):
-        raise InvalidRequestError(f"A name may have {_LONGEST_LABEL} characters, all printable.")
+    if any(len(label) > _MAX_LABEL_LENGTH or not label.isprintable() for label in (tenant, name)):
+        raise InvalidRequestError(f"A name may have {_MAX_LABEL_LENGTH} characters, all printable.")
     key_id = PREFIX + secrets.token_hex(6)
     key = f"{key_id}_{secrets.token_hex(24)}"
     async with database.connect() as connection:

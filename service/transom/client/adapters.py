@@ -13,8 +13,8 @@ from transom.errors import InvalidRequestError
 logger = logging.getLogger("transom.client")
 
 # What one request may hold by default, less room for a prompt and the tools.
-MOST_MESSAGES = 9_000
-MOST_BYTES = 24 * 2**20
+MAX_MESSAGES = 9_000
+MAX_BYTES = 24 * 2**20
 
 NO_WINDOW = "win_" + "0" * 28
 """The `window_id` of a reply to a request that was not the session's window as it was served."""
@@ -53,7 +53,7 @@ def batches(envelopes: Iterable[Json]) -> list[list[Json]]:
     total = 0
     for envelope in envelopes:
         size = len(encode(envelope))
-        if split[-1] and (len(split[-1]) == MOST_MESSAGES or total + size > MOST_BYTES):
+        if split[-1] and (len(split[-1]) == MAX_MESSAGES or total + size > MAX_BYTES):
             split.append([])
             total = 0
         split[-1].append(envelope)

@@ -52,8 +52,8 @@ class MessageHistory:
         return self._client.get_session(self.session_id).max_stored_messages or 0
 
     @max_messages.setter
-    def max_messages(self, most: int) -> None:
-        self._client.update_session(self.session_id, max_stored_messages=most or None)
+    def max_messages(self, limit: int) -> None:
+        self._client.update_session(self.session_id, max_stored_messages=limit or None)
 
     @property
     def messages(self) -> list[Any]:

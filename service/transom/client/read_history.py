@@ -22,8 +22,8 @@ DESCRIPTION = (
     "messages. Or give `call_id` to read a tool result that was cleared or truncated."
 )
 PAGE_CHARACTERS = 4000
-MOST_HITS = 8
-HITS_READ = 4 * MOST_HITS
+MAX_HITS = 8
+HITS_READ = 4 * MAX_HITS
 """More are read than are shown, since some are copies, or the tool's own calls and answers."""
 MISTAKES = (InvalidRequestError, ResultNotFoundError, SessionNotFoundError)
 """The model is told of these errors. That includes a session that was erased during its run."""
@@ -111,4 +111,4 @@ def describe_hits(hits: Sequence[Hit]) -> str:
     others = [hit for hit in hits if not hit.snippet.startswith((NAME, _FOUND))]
     dates = {" ".join(hit.snippet.split()): f"{hit.created_at:%Y-%m-%d}" for hit in others}
     lines = [f"[{date}] {snippet}" for snippet, date in dates.items()]
-    return "\n".join([_FOUND, *lines[:MOST_HITS]]) if lines else f"{_FOUND} none."
+    return "\n".join([_FOUND, *lines[:MAX_HITS]]) if lines else f"{_FOUND} none."

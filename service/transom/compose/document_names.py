@@ -11,7 +11,7 @@ from transom.messages import jsontext
 from transom.messages.facts import HAS_MEDIA
 from transom.window.rows import Entry
 
-_LONGEST_STEM = 190
+_MAX_STEM_LENGTH = 190
 
 
 def made_unique(messages: list[Entry], target: Target) -> list[Entry]:
@@ -38,7 +38,7 @@ def _renamed(
     body, repeats = jsontext.decode(message.body or b""), False
     for _, slot in target.output.named_documents(body):
         name = slot.holder[slot.key]
-        stem = name[:_LONGEST_STEM].rstrip()
+        stem = name[:_MAX_STEM_LENGTH].rstrip()
         while name in taken:
             name, repeats = f"{stem} ({next(numbers.setdefault(stem, count(2)))})", True
         taken.add(name)

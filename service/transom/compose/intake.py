@@ -37,9 +37,9 @@ CALLERS_STAMP: Final = 0
 _VOID_STAMP: Final = -1
 """The stamp of a count that is known to be wrong, which every window replaces."""
 
-_SHORTEST_TO_CLEAR = 1024
+_MIN_BYTES_TO_CLEAR = 1024
 """A shorter result is as quickly read and cleared as a stored form of it would be."""
-_LARGEST_CLEARED = 8 * 2**10
+_MAX_CLEARED_BYTES = 8 * 2**10
 
 _YEARS = range(1900, 3000)
 _NULL = Raw(b"null")
@@ -208,7 +208,7 @@ def respelled(entry: Entry, text: bytes, format: Format, counter: Counter) -> En
         changes |= {"tokens": tokens, "reasoning_tokens": count.reasoning, "stamp": counter.stamp}
     new = _with_facts(entry, facts, cleared_body=None, **changes)
     # A long message's cleared form is text, so it cannot be cached with its facts.
-    return new if len(text) < _SHORTEST_TO_CLEAR else reclassify(new, format)
+    return new if len(text) < _MIN_BYTES_TO_CLEAR else reclassify(new, format)
 
 
 @cached_by_hash
@@ -271,7 +271,7 @@ def _short_form(
     A window that clears results starts from either form, so the first is made only if clearing
     would remove those media too. This changes `body`.
     """
-    if len(text) < _SHORTEST_TO_CLEAR:
+    if len(text) < _MIN_BYTES_TO_CLEAR:
         return None
     placed = media.replaceable(body, message, format)
     if placed and (not message.results or all(clears for clears, _ in placed)):
@@ -286,7 +286,7 @@ def _short_form(
 
 def _is_small(cleared_body: bytes, metadata: bytes | None) -> bool:
     """Every read of a row brings its cleared form and its metadata, so they must be small."""
-    return len(cleared_body) + len(metadata or b"") <= _LARGEST_CLEARED
+    return len(cleared_body) + len(metadata or b"") <= _MAX_CLEARED_BYTES
 
 
 def _pinned(envelope: Envelope, facts: Facts, replacing: Entry | None) -> bool:

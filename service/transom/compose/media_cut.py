@@ -181,8 +181,8 @@ class MediaCut:
         limits = self._limits
         if load.bytes > room or load.images + load.documents > limits.images_and_documents:
             return KINDS
-        most = limits.images_for(self._target.counter.model.input_limit)
-        if load.images > (min(most, limits.many_images) if load.large else most):
+        max_images = limits.images_for(self._target.counter.model.input_limit)
+        if load.images > (min(max_images, limits.many_images) if load.large else max_images):
             return frozenset(("image",))
         return frozenset(("file",) if load.documents > limits.documents else ())
 

@@ -23,7 +23,7 @@ from transom.compose.inserts import Block
 from transom.messages import FORMATS, FormatName, jsontext
 from transom.messages.content import Message, Opaque, Part, Reasoning
 from transom.messages.plain import as_plain_text
-from transom.text.extract import MOST_CHARACTERS, searchable_text
+from transom.text.extract import MAX_CHARACTERS, searchable_text
 from transom.tokens.plain_text import ELLIPSIS
 
 MAX_NAME = 128
@@ -43,7 +43,7 @@ class Speech:
     def text(self) -> str:
         """The whole message as it was written."""
         texts = (_written(part, self._message) for part in self._message.parts)
-        return "\n".join(filter(None, texts))[: MOST_CHARACTERS + 1]
+        return "\n".join(filter(None, texts))[: MAX_CHARACTERS + 1]
 
     @cached_property
     def searchable(self) -> str:

@@ -11,12 +11,12 @@ from transom.tokens import truncate_text
 from transom.tokens.counter import Counter
 from transom.tokens.plain_text import count_within
 
-LONGEST_TOKEN = 128
+MAX_TOKEN_BYTES = 128
 """The most bytes that one token holds in any of tiktoken's vocabularies."""
 
-_MOST_MISSES = 200
+_MAX_MISSES = 200
 """A group stops looking once this many of its blocks in a row were too large."""
-_LEAST_EXCERPT = 8
+_MIN_EXCERPT_TOKENS = 8
 """The fewest tokens of a document, beyond its heading, that are worth showing."""
 
 
@@ -72,7 +72,7 @@ class GroupChoice:
 
     def first_price(self) -> int:
         """The cost of the first block that fits in the whole budget, or 0 if there is none."""
-        return next(filter(None, map(self._price, self.group.ids[:_MOST_MISSES])), 0)
+        return next(filter(None, map(self._price, self.group.ids[:_MAX_MISSES])), 0)
 
     def fill(self, room: int) -> None:
         """Take whole blocks while the group stays within `room`, skipping any that do not fit."""
@@ -81,7 +81,7 @@ class GroupChoice:
             price, before = self._price(id), self.spent or self._heading
             if price is not None and before + price <= room:
                 self.blocks[id], self.spent, misses = self.group.write(id), before + price, 0
-            elif price is not None and (misses := misses + 1) == _MOST_MISSES:
+            elif price is not None and (misses := misses + 1) == _MAX_MISSES:
                 return
 
     def add_excerpt(self, room: int) -> None:
@@ -90,7 +90,7 @@ class GroupChoice:
             return
         title, _, body = self.group.write(id).partition("\n")
         left = room - self.spent - self._counter.text(title + "\n") - 1
-        if left >= _LEAST_EXCERPT:
+        if left >= _MIN_EXCERPT_TOKENS:
             block = f"{title}\n{truncate_text(body, left, self._counter).text}"
             self.blocks[id], self.shortened = block, None if block.endswith(body) else id
             self.spent += self._counter.text(block + GAP)
@@ -140,7 +140,7 @@ def _all_if_they_fit(
         for id in choice.group.ids:
             choice.blocks[id] = choice.group.write(id)
             characters += len(choice.blocks[id])
-            if characters > LONGEST_TOKEN * max_tokens:
+            if characters > MAX_TOKEN_BYTES * max_tokens:
                 return None
     return None if count_within(_joined(choices), max_tokens, counter) is None else choices
 

@@ -16,7 +16,7 @@ from transom.errors import InvalidRequestError
 
 GAP = "\n\n"
 
-_LARGEST_INDENTED = 2**20
+_MAX_INDENTED_LENGTH = 2**20
 _BREAKS = r"\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029"
 _UNICODE_BREAK = re.compile("[\x85\u2028\u2029]")
 _AMBIGUOUS = re.compile(r'[\x00-\x1f\x7f-\x9f\u2028\u2029]|-\[|\]->|^[\s"]|\s$')
@@ -120,7 +120,7 @@ def _without_breaks(text: str) -> str:
 def _json(id: str, value: Any, options: FormatOptions) -> str:
     """Lay out a value without parsing it, so that its key order and number spellings stay."""
     text = msgspec.json.format(_encoded(id, value), indent=-1)
-    if options.pretty_print and len(text) <= _LARGEST_INDENTED:
+    if options.pretty_print and len(text) <= _MAX_INDENTED_LENGTH:
         indented = msgspec.json.format(text, indent=2)
         # Deep nesting would multiply the size by up to a hundred.
         text = indented if len(indented) <= 8 * len(text) + 4096 else text

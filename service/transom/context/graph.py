@@ -5,9 +5,9 @@ from typing import Annotated, Any, Protocol, TypeAlias
 
 from msgspec import Meta, Struct
 
-LONGEST_ID = 1024
+MAX_ID_LENGTH = 1024
 
-Id: TypeAlias = Annotated[str, Meta(min_length=1, max_length=LONGEST_ID)]
+Id: TypeAlias = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)]
 
 
 class Relationship(Struct, frozen=True, order=True, gc=False, forbid_unknown_fields=True):

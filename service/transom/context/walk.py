@@ -54,12 +54,12 @@ class GraphWalk:
 
     def take(self, relationships: Iterable[Relationship]) -> None:
         """Add those that are new, until one would pass a limit."""
-        most_ids, most = self.limits.entities, self.limits.relationships
+        max_ids, max_relationships = self.limits.entities, self.limits.relationships
         for each in relationships:
             if each in self._seen:
                 continue
             ends = {each.subject, each.object} - self._seen_ids
-            if len(self._seen) == most or len(self._seen_ids) + len(ends) > most_ids:
+            if len(self._seen) == max_relationships or len(self._seen_ids) + len(ends) > max_ids:
                 self.truncated = True
                 return
             self._seen.add(each)

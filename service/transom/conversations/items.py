@@ -109,7 +109,7 @@ async def _next_items(
             *bounds,
             descending=paging.order == "desc",
             limit=paging.limit,
-            most_bytes=_PAGE_BYTES,
+            max_bytes=_PAGE_BYTES,
             reserve=caller.reserve,
         )
         if (shown := await _shown(rows, session.epoch, [row.seq for row in rows])) or not more:

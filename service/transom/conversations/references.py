@@ -18,7 +18,7 @@ from transom.store import messages
 from transom.store.messages import MessageRow
 from transom.store.sessions import SessionRow
 
-_MOST_REFERENCES = 20
+_MAX_REFERENCES = 20
 """Each may take a scan of the conversation. OpenAI takes 20 items of any type in a request."""
 
 
@@ -46,8 +46,8 @@ async def resolve(
     caller: Caller, connection: AsyncConnection, session: SessionRow, wanted: dict[int, str]
 ) -> dict[int, Raw]:
     """The items that `among` found references to. They must fit in a request themselves."""
-    if len(wanted) > _MOST_REFERENCES:
-        raise TooLargeError(f"A request may hold {_MOST_REFERENCES} references, not {len(wanted)}.")
+    if len(wanted) > _MAX_REFERENCES:
+        raise TooLargeError(f"A request may hold {_MAX_REFERENCES} references, not {len(wanted)}.")
     found, limit = dict[int, Raw](), caller.service.settings.max_body_bytes
     for position, item_id in wanted.items():
         row = await find(caller, connection, session, item_id)

@@ -8,7 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from transom.context import BatchResult, ConstructedContext, Expansion, FormatOptions, Source
 from transom.context.construction import ContextInputs, construct_context
-from transom.context.fitting import LONGEST_TOKEN
+from transom.context.fitting import MAX_TOKEN_BYTES
 from transom.context.formatting import in_order
 from transom.context.walk import GraphWalk, WalkLimits
 from transom.graphs.shapes import ContextRequest, ExpandRequest, GraphQuery
@@ -53,7 +53,7 @@ async def read_inputs(
     """Read what `construct_context` needs, except what could not fit in `ceiling` tokens."""
     reader = await _open(caller, connection, graph)
     walk = _walk(caller, request.entity_ids, request.depth * request.include_relationships)
-    each = None if ceiling is None else LONGEST_TOKEN * (ceiling + 1)
+    each = None if ceiling is None else MAX_TOKEN_BYTES * (ceiling + 1)
     entities = await reader.bodies("entity", in_order(walk.start, request.entity_order), each)
     documents = await reader.bodies("document", list(dict.fromkeys(request.document_ids)), each)
     await reader.complete_walk(walk)
@@ -96,8 +96,8 @@ def _walk(caller: Caller, ids: list[str], depth: int) -> GraphWalk:
 
 
 async def _open(caller: Caller, connection: AsyncConnection, graph: str) -> GraphReader:
-    most_bytes = caller.service.settings.max_graph_read_bytes
-    return await GraphReader.open(connection, caller.tenant, graph, most_bytes, caller.reserve)
+    max_bytes = caller.service.settings.max_graph_read_bytes
+    return await GraphReader.open(connection, caller.tenant, graph, max_bytes, caller.reserve)
 
 
 @asynccontextmanager

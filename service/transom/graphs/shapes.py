@@ -11,9 +11,9 @@ from transom.context.walk import GREATEST_DEPTH
 from transom.sessions.shapes import ModelName, Request
 from transom.window.policy import Natural
 
-MOST_IDS = 10_000
+MAX_IDS = 10_000
 
-Ids: TypeAlias = Annotated[list[Id], Meta(max_length=MOST_IDS)]
+Ids: TypeAlias = Annotated[list[Id], Meta(max_length=MAX_IDS)]
 Depth: TypeAlias = Annotated[int, Meta(ge=0, le=GREATEST_DEPTH)]
 
 

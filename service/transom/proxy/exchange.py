@@ -24,7 +24,7 @@ from transom.proxy.provider import Answer
 
 _MAX_RETRIES = 2
 _MAY_BE_TOO_LONG = (400, 413, 422)
-_LONGEST_ERROR = 2**20
+_MAX_ERROR_BYTES = 2**20
 _REDIRECTS = (301, 302, 303, 307, 308)
 
 _log = structlog.get_logger()
@@ -109,7 +109,7 @@ class Exchange:
         answer, error = await self._send(self._headers, self.body), b""
         try:
             if self._conversation is not None and answer.status in _MAY_BE_TOO_LONG:
-                while len(error) < _LONGEST_ERROR and (chunk := await answer.read()):
+                while len(error) < _MAX_ERROR_BYTES and (chunk := await answer.read()):
                     error += chunk
         except BaseException:
             answer.close()

@@ -24,7 +24,7 @@ _SET_ANEW = frozenset([b"accept-encoding", b"content-length", b"expect", b"host"
 _NOT_RELAYED = frozenset([b"date", b"server", b"alt-svc", b"strict-transport-security"])
 _CREDENTIAL = re.compile(r".*(authorization|api[-_]?key|subscription-key|auth)|key")
 _BEARER = re.compile(rb"(?i)^bearer\s+")
-_LONGEST_WARNING = 400
+_MAX_WARNING_LENGTH = 400
 
 
 class Directions(Struct, frozen=True):
@@ -86,7 +86,7 @@ def without(headers: Headers, *names: bytes) -> Headers:
 
 def warning(code: str, detail: str) -> tuple[bytes, bytes]:
     """The detail may quote the request, so all but printable ASCII is escaped."""
-    return b"transom-warning", f"{code}: {detail}"[:_LONGEST_WARNING].encode("unicode_escape")
+    return b"transom-warning", f"{code}: {detail}"[:_MAX_WARNING_LENGTH].encode("unicode_escape")
 
 
 def _end_to_end(headers: Headers, also_dropped: frozenset[bytes]) -> Headers:

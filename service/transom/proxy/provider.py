@@ -12,7 +12,7 @@ from transom.proxy.errors import UpstreamTimeoutError, UpstreamUnreachableError
 from transom.proxy.headers import Headers, to_relay
 
 _CONNECT_SECONDS = 30
-_LONGEST_HEADER = 64 * 2**10
+_MAX_HEADER_BYTES = 64 * 2**10
 
 
 class Answer:
@@ -71,7 +71,7 @@ class Providers:
                 cookie_jar=aiohttp.DummyCookieJar(),  # One client's cookies must not reach another.
                 skip_auto_headers=("Accept", "Content-Type", "User-Agent"),
                 timeout=aiohttp.ClientTimeout(connect=_CONNECT_SECONDS, sock_read=self._timeout),
-                max_field_size=_LONGEST_HEADER,
+                max_field_size=_MAX_HEADER_BYTES,
             )
         return self._session
 

@@ -24,7 +24,7 @@ _NAMED_SPEAKER = 1.7
 """The factor for a message whose speaker the query names."""
 _SHORT, _COST_EFFECT = 60, 0.7
 """A score is divided by the message's length, in units of `_SHORT` tokens, to this power."""
-_FEWEST_MATCHES, _MOST_MATCHES, _TOKENS_PER_MATCH = 80, 2000, 25
+_MIN_MATCHES, _MAX_MATCHES, _TOKENS_PER_MATCH = 80, 2000, 25
 
 
 class Candidate(NamedTuple):
@@ -81,7 +81,7 @@ def choose(
     """The candidates for a block of `tokens`, best first, and the weights of the terms."""
     scores, weights = corpus.scores(terms)
     admitted = _Admitted(corpus, in_window)
-    count = min(max(_FEWEST_MATCHES, tokens // _TOKENS_PER_MATCH), _MOST_MATCHES)
+    count = min(max(_MIN_MATCHES, tokens // _TOKENS_PER_MATCH), _MAX_MATCHES)
     gains = defaultdict[int, float](float)
     for number in islice(filter(admitted.__getitem__, best_first(scores)), count):
         gains[number] += 0

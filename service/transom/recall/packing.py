@@ -10,11 +10,11 @@ from transom.messages import jsontext
 from transom.recall.choice import Candidate
 from transom.relevance.ranking import LONG
 from transom.store.quoted import Quotable
-from transom.text.extract import MOST_CHARACTERS
+from transom.text.extract import MAX_CHARACTERS
 from transom.text.passages import best_passage
 from transom.tokens.plain_text import count_within
 
-_SHORTEST_LINE, _SHORTEST_EXCERPT, _LONGEST_EXCERPT = 8, 40, 250
+_MIN_LINE_TOKENS, _MIN_EXCERPT_TOKENS, _MAX_EXCERPT_TOKENS = 8, 40, 250
 _MAX_READ_BYTES = 48 * 2**20
 
 
@@ -26,7 +26,7 @@ def worth_reading(candidates: Sequence[Candidate], tokens: int) -> Iterator[Cand
         if room > 0 and is_of_use and size + candidate.size <= _MAX_READ_BYTES:
             yield candidate
             size += candidate.size
-            room -= _SHORTEST_LINE + min(candidate.length, max(_LONGEST_EXCERPT, tokens // 4))
+            room -= _MIN_LINE_TOKENS + min(candidate.length, max(_MAX_EXCERPT_TOKENS, tokens // 4))
 
 
 def pack(
@@ -64,7 +64,7 @@ class _Packer:
         """A message's line, if there is room for it. A long match may be quoted in part."""
         date = date_line(stored.time)
         room = self._room - (0 if date in self._dates else self._counter.text(f"{date}\n"))
-        if room < _SHORTEST_LINE:
+        if room < _MIN_LINE_TOKENS:
             return None
         speech = Speech(stored.body, stored.format)
         if not speech.text.strip() or (speech.speaker, speech.text) in self._speeches:
@@ -93,19 +93,19 @@ class _Packer:
         """The index's length is far too low for dense text, and it leaves out base64."""
         if candidate.length > self._long:
             return True
-        most = 2 * self._long
-        return candidate.size > most and count_within(speech.text, most, self._counter) is None
+        limit = 2 * self._long
+        return candidate.size > limit and count_within(speech.text, limit, self._counter) is None
 
     def _passages(
         self, candidate: Candidate, speech: Speech, room: int
     ) -> Iterator[tuple[int, int] | None]:
         """None for the whole text, and then ever shorter parts, as dense text has more tokens."""
-        if len(speech.text) <= min(MOST_CHARACTERS, 10 * room):
+        if len(speech.text) <= min(MAX_CHARACTERS, 10 * room):
             yield None
-        if candidate.matches and room >= _SHORTEST_EXCERPT and self._is_long(candidate, speech):
+        if candidate.matches and room >= _MIN_EXCERPT_TOKENS and self._is_long(candidate, speech):
             start, text = 0, speech.searchable
             for characters_per_token in (3, 1.5, 0.5) if text.strip() else ():
-                length = int(min(room, _LONGEST_EXCERPT) * characters_per_token)
+                length = int(min(room, _MAX_EXCERPT_TOKENS) * characters_per_token)
                 low, high = best_passage(text, self._weights, length)
                 yield start + low, start + high
                 start, text = start + low, text[low:high]

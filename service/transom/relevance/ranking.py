@@ -120,10 +120,10 @@ def best_first(scores: dict[int, float]) -> list[int]:
     return sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)
 
 
-def _newest(lists: _Postings, most: int) -> _Postings:
+def _newest(lists: _Postings, limit: int) -> _Postings:
     kept = []
     for n, postings in reversed(lists):
-        kept.append((n, postings[-most:]))
-        if (most := most - len(postings)) <= 0:
+        kept.append((n, postings[-limit:]))
+        if (limit := limit - len(postings)) <= 0:
             break
     return kept

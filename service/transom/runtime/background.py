@@ -33,9 +33,9 @@ class Job(NamedTuple):
 class Pace:
     """Decides how often to poll, from how long it is since the process last had work."""
 
-    def __init__(self, longest_pause: float, clock: Callable[[], float] = time.time) -> None:
+    def __init__(self, max_pause: float, clock: Callable[[], float] = time.time) -> None:
         self.clock = clock
-        self._longest_pause = longest_pause
+        self._max_pause = max_pause
         self._worked_at = clock()
 
     def note_work(self) -> None:
@@ -50,8 +50,8 @@ class Pace:
         now = self.clock()
         if (idle := now - self._worked_at) < _FULL_PACE_SECONDS:
             return True
-        halvings = max(0, math.ceil(math.log2(2 * self._longest_pause / idle)))
-        period = self._longest_pause / 2**halvings
+        halvings = max(0, math.ceil(math.log2(2 * self._max_pause / idle)))
+        period = self._max_pause / 2**halvings
         return bool(now // period != polled_at // period)
 
 

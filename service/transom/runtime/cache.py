@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 K = TypeVar("K")
 V = TypeVar("V")
 
-_LARGEST_SHARE = 4
+_MIN_VALUES_HELD = 4
 """No value may take more than a quarter of the cache, so that one cannot push out all others."""
 
 
@@ -32,7 +32,7 @@ class Cache(Generic[K, V]):
 
     def put(self, key: K, value: V, size: int) -> None:
         self.discard(key)
-        if size * _LARGEST_SHARE > self._max_bytes:
+        if size * _MIN_VALUES_HELD > self._max_bytes:
             return
         self._items[key] = _Item(value, size, monotonic())
         self.size += size

@@ -64,13 +64,13 @@ class Share:
         self.budget.change(size - self.size)
         self.size = size
 
-    async def grow(self, size: int, *, at_most: int | None = None) -> None:
-        """Wait for room, and then hold `size` bytes. `at_most` is how far the share may yet grow.
+    async def grow(self, size: int, *, max_size: int | None = None) -> None:
+        """Wait for room, and then hold `size` bytes. `max_size` is how far the share may yet grow.
 
         It grows only while all that it may yet need is free. So the share that grew last can always
         finish, then the one that grew before it, and so on: growing shares never deadlock.
         """
-        await self.budget.wait_for(max(size, at_most or 0) - self.size)
+        await self.budget.wait_for(max(size, max_size or 0) - self.size)
         self.resize(size)
 
 

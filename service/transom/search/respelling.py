@@ -23,10 +23,10 @@ from transom.store import respelling
 from transom.store.respelling import Progress, Row
 from transom.text.words import lexemes_lacking
 
-_LONGEST_UPGRADE = timedelta(days=1)
-_LONGEST_WRITE = timedelta(minutes=10)
+_MAX_UPGRADE_TIME = timedelta(days=1)
+_MAX_WRITE_TIME = timedelta(minutes=10)
 """A write that began this long before a pass is taken to have committed by then."""
-_SHORTEST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=15), timedelta(hours=6)
+_MIN_PAUSE, _MAX_PAUSE = timedelta(seconds=15), timedelta(hours=6)
 
 
 class _Respeller:
@@ -75,14 +75,14 @@ def _lacking(rows: list[Row]) -> list[tuple[Row, dict[str, str]]]:
 
 def _is_last_pass(progress: Progress) -> bool:
     caught_up = progress.passes >= respelling.PASSES_TO_CATCH_UP
-    return caught_up and progress.begins_at >= progress.created_at + _LONGEST_UPGRADE
+    return caught_up and progress.begins_at >= progress.created_at + _MAX_UPGRADE_TIME
 
 
 def _plan_next_pass(progress: Progress, now: datetime) -> None:
     """The pause is as long as the upgrade has lasted so far, within limits."""
-    pause = min(max(_SHORTEST_PAUSE, now - progress.created_at), _LONGEST_PAUSE)
+    pause = min(max(_MIN_PAUSE, now - progress.created_at), _MAX_PAUSE)
     progress.passes += 1
-    progress.written_since = progress.begins_at - _LONGEST_WRITE
+    progress.written_since = progress.begins_at - _MAX_WRITE_TIME
     progress.begins_at = now if progress.passes < respelling.PASSES_TO_CATCH_UP else now + pause
     progress.session_key, progress.last_seq = respelling.START
 

@@ -25,8 +25,8 @@ _PATIENCE_SECONDS = 3.0
 PAGE_BYTES = 32 * 2**20
 _BYTES_AT_ONCE = 512 * 2**10
 
-_MOST_SEQ = 2**47
-NEWEST = Place(datetime(9999, 1, 1, tzinfo=UTC), UUID(int=0), _MOST_SEQ)
+_MAX_SEQ = 2**47
+NEWEST = Place(datetime(9999, 1, 1, tzinfo=UTC), UUID(int=0), _MAX_SEQ)
 
 
 async def search(caller: Caller, asked: SearchQuery) -> Page[Hit]:
@@ -90,9 +90,9 @@ class _Scan:
             self._reserve(size - self._spare)
             self._spare = size
 
-    def _take(self, most: int) -> list[Block]:
+    def _take(self, wanted: int) -> list[Block]:
         taken, size = list[Block](), 0
-        while self._blocks and size < _BYTES_AT_ONCE and len(taken) < max(most, 100):
+        while self._blocks and size < _BYTES_AT_ONCE and len(taken) < max(wanted, 100):
             taken.append(self._blocks.popleft())
             size += taken[-1].size
         return taken
@@ -141,7 +141,7 @@ def _cursor(place: Place) -> str:
 def _parse_cursor(cursor: str) -> Place:
     try:
         ticks, key, seq = cursor.split(".")
-        if abs(int(seq)) > _MOST_SEQ:
+        if abs(int(seq)) > _MAX_SEQ:
             raise OverflowError
         return Place(ids.parse_time(ticks), UUID(key), int(seq))
     except (ValueError, OverflowError):

@@ -75,7 +75,7 @@ async def page_in(
         *await _bounds(connection, session, paging),
         descending=paging.order == "desc",
         limit=paging.limit,
-        most_bytes=_PAGE_BYTES,
+        max_bytes=_PAGE_BYTES,
         reserve=caller.reserve,
         branch=branch,
     )
@@ -156,7 +156,7 @@ async def _transcript_page(
             session.last_seq,
             descending=False,
             limit=1000,
-            most_bytes=_TRANSCRIPT_PAGE_BYTES,
+            max_bytes=_TRANSCRIPT_PAGE_BYTES,
             reserve=caller.reserve,
         )
     text = await offload(partial(_lines, rows, session), sum(row.size for row in rows))

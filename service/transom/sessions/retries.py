@@ -20,7 +20,7 @@ from transom.store.receipts import Receipt
 from transom.store.sessions import SessionRow
 
 # The SDK waits ten minutes for an answer, and up to two more before it tries again.
-_LONGEST_ATTEMPT = timedelta(minutes=12)
+_MAX_ATTEMPT_TIME = timedelta(minutes=12)
 _MAX_ATTEMPTS = 100
 
 
@@ -69,7 +69,7 @@ async def find_by_attempt(
     receipt.details = b"null"
     if their_number > attempt.number and age.total_seconds() < monotonic() - attempt.arrived:
         return receipt  # This attempt was slow, and its own retry overtook it.
-    too_old = age > _LONGEST_ATTEMPT * min(attempt.number, _MAX_ATTEMPTS)
+    too_old = age > _MAX_ATTEMPT_TIME * min(attempt.number, _MAX_ATTEMPTS)
     if their_number >= attempt.number or too_old:
         return None
     if receipt.last_seq == session.last_seq:

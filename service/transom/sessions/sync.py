@@ -29,7 +29,7 @@ from transom.store.timeline import Known, Page, Version
 from transom.window.rows import Rows
 from transom.window.sizes import UNBOUNDED
 
-_LARGEST_PAGE = 1000
+_MAX_PAGE_SIZE = 1000
 _SPARE_ROWS = 4
 
 
@@ -115,7 +115,7 @@ class Sync:
         await offload(work, self._work(alignment, prompt))
 
     async def _read(self, start: int | Sequence[str], wanted: int) -> Page:
-        limit = min(wanted + _SPARE_ROWS, _LARGEST_PAGE)
+        limit = min(wanted + _SPARE_ROWS, _MAX_PAGE_SIZE)
         if (page := self._whole) is None:
             async with self._connections.connect() as connection:
                 page = await timeline.page(connection, self._session, start, limit)

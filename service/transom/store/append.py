@@ -41,7 +41,7 @@ _STATEMENT = f"""
             AND (expires_at IS NULL OR expires_at > statement_timestamp())
             AND (max_stored_messages IS NULL OR max_stored_messages = 0
                  OR message_count + :count <= max_stored_messages)
-            AND pinned_count + :pinned_count <= :most_pins
+            AND pinned_count + :pinned_count <= :max_pins
             AND epoch = coalesce(:epoch, epoch) AND version = coalesce(:version, version)
             AND revision = coalesce(:old_revision, revision)
             AND (CAST(:owner AS text) IS NULL OR owner = :owner)
@@ -90,7 +90,7 @@ async def try_append(
     *,
     expected: Expected | None,
     owner: str | None,
-    most_pins: int,
+    max_pins: int,
     idempotency_key: IdempotencyKey | None,
     details: bytes,
     notes: NotesUpdate | None,
@@ -122,7 +122,7 @@ async def try_append(
         "pinned_count": tally.pinned,
         "unpinned_tokens": tally.unpinned_tokens,
         "owner": owner,
-        "most_pins": most_pins,
+        "max_pins": max_pins,
         "last_dated_at": entries[-1].dated_at,
         "ignores_notes": notes is None,
     }

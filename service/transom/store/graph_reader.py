@@ -74,11 +74,11 @@ class GraphReader:
     """Reads one graph. With a snapshot's connection, all that it reads is from one moment."""
 
     def __init__(
-        self, connection: AsyncConnection, graph: UUID, most_bytes: int, reserve: Reserve
+        self, connection: AsyncConnection, graph: UUID, max_bytes: int, reserve: Reserve
     ) -> None:
         self._connection = connection
         self._graph = graph
-        self._most_bytes = most_bytes
+        self._max_bytes = max_bytes
         self._reserve = reserve
 
     @classmethod
@@ -87,17 +87,17 @@ class GraphReader:
         connection: AsyncConnection,
         tenant: str,
         name: str,
-        most_bytes: int,
+        max_bytes: int,
         reserve: Reserve = no_reserve,
     ) -> Self:
-        """`most_bytes` bounds each walk's relationships, and each call for bodies."""
+        """`max_bytes` bounds each walk's relationships, and each call for bodies."""
         graph = graphs.key_of(tenant, name)
         graphs.found(await graphs.find(connection, graph), name)
-        return cls(connection, graph, most_bytes, reserve)
+        return cls(connection, graph, max_bytes, reserve)
 
     async def complete_walk(self, walk: GraphWalk) -> None:
         """Follow `walk` to its end. A hop takes one statement, or two if it finds many rows."""
-        room = self._most_bytes
+        room = self._max_bytes
         while walk.frontier:
             room -= await self._hop(walk, room)
             await _run(walk.advance, walk.pending)
@@ -105,7 +105,7 @@ class GraphReader:
     async def complete_batch(self, walk: GraphWalk) -> BatchResult:
         bodies = await self.bodies("entity", walk.start)
         await self.complete_walk(walk)
-        reason = f"A query reads at most {self._most_bytes} bytes of entities. Ask for fewer."
+        reason = f"A query reads at most {self._max_bytes} bytes of entities. Ask for fewer."
         return BatchResult(
             entities={id: Raw(body) for id, body in bodies.read.items()},
             relationships=walk.relationships,
@@ -121,7 +121,7 @@ class GraphReader:
         read at all, since a part of its JSON would be of no use.
         """
         bodies = Bodies()
-        rows = await self._body_rows(kind, ids, each or self._most_bytes) if ids else {}
+        rows = await self._body_rows(kind, ids, each or self._max_bytes) if ids else {}
         for place, id in enumerate(ids, 1):
             body, size = rows.get(place, (None, None))
             if body is None:
@@ -134,18 +134,18 @@ class GraphReader:
 
     async def _body_rows(self, kind: Kind, ids: Sequence[str], each: int) -> dict[int, Any]:
         keys = await _run(lambda: [digest(kind, id) for id in ids], len(ids))
-        each = min(each, self._most_bytes, 2**30)
+        each = min(each, self._max_bytes, 2**30)
         asked = {"graph": self._graph, "keys": keys, "each": each, "cut": kind == "document"}
-        rows = await self._rows(_BODIES, asked, min(self._most_bytes, FIRST_READ_BYTES))
-        self._reserve(total := min(sum(row.wanted for row in rows), self._most_bytes))
+        rows = await self._rows(_BODIES, asked, min(self._max_bytes, FIRST_READ_BYTES))
+        self._reserve(total := min(sum(row.wanted for row in rows), self._max_bytes))
         if total > FIRST_READ_BYTES:
-            rows = await self._rows(_BODIES, asked, self._most_bytes)
+            rows = await self._rows(_BODIES, asked, self._max_bytes)
         return {place: (body, size) for place, body, size, _ in rows}
 
     async def _rows(
-        self, statement: TextClause, asked: dict[str, Any], most_bytes: int
+        self, statement: TextClause, asked: dict[str, Any], max_bytes: int
     ) -> Sequence[Any]:
-        return (await self._connection.execute(statement, asked | {"bytes": most_bytes})).all()
+        return (await self._connection.execute(statement, asked | {"bytes": max_bytes})).all()
 
     async def _hop(self, walk: GraphWalk, room: int) -> int:
         """Add the relationships that touch the walk's frontier. Returns their size in bytes."""
@@ -153,17 +153,17 @@ class GraphReader:
         # A relationship is returned once for each of its ends, so `enough` rows always show whether
         # a limit is passed. Far fewer usually do, so a smaller read is tried first.
         enough = 2 * walk.limits.relationships + 1
-        for most in (min(walk.limits.entities + 1, enough), enough):
-            rows = await self._touching(ends, most, room)
+        for max_rows in (min(walk.limits.entities + 1, enough), enough):
+            rows = await self._touching(ends, max_rows, room)
             size = rows[-1].bytes if rows else 0
             await _run(partial(_take, walk, rows[:-1] if size > room else rows), len(rows))
             walk.truncated |= size > room
-            if walk.truncated or len(rows) < most:
+            if walk.truncated or len(rows) < max_rows:
                 break
         return size
 
-    async def _touching(self, ends: list[UUID], most: int, room: int) -> Sequence[Any]:
-        asked = {"graph": self._graph, "ends": ends, "rows": most}
+    async def _touching(self, ends: list[UUID], max_rows: int, room: int) -> Sequence[Any]:
+        asked = {"graph": self._graph, "ends": ends, "rows": max_rows}
         rows = await self._rows(_TOUCHING, asked, min(room, FIRST_READ_BYTES))
         size = rows[-1].bytes if rows else 0
         if min(size, room) <= FIRST_READ_BYTES:

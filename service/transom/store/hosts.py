@@ -9,7 +9,7 @@ from transom.store import driver
 from transom.store.driver import Connection, Setup
 from transom.store.url import DatabaseURL, Host
 
-_LONGEST_HEAD_START = 1.0
+_MAX_HEAD_START = 1.0
 
 
 class Hosts:
@@ -25,7 +25,7 @@ class Hosts:
         self._order = list(dict.fromkeys(url.hosts))
         self._connect_timeout = url.connect_timeout or timeout
         self._patience = timeout / 2
-        self._head_start = min(_LONGEST_HEAD_START, self._patience / len(self._order))
+        self._head_start = min(_MAX_HEAD_START, self._patience / len(self._order))
         self._connections = WeakSet[Connection]()
         self._search: asyncio.Task[None] | None = None
 

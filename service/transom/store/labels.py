@@ -39,21 +39,21 @@ def indexed_by(filter: Filter) -> ColumnElement[bool]:
 
 
 async def rare_filter(
-    connection: AsyncConnection, filters: Sequence[Filter], most: int
+    connection: AsyncConnection, filters: Sequence[Filter], max_matches: int
 ) -> Filter | None:
-    """The first filter that at most `most` sessions match. No more than that are counted."""
+    """The first filter that at most `max_matches` sessions match. No more than that are counted."""
     for filter in filters:
-        if await connection.scalar(_keys(filter).offset(most).limit(1)) is None:
+        if await connection.scalar(_keys(filter).offset(max_matches).limit(1)) is None:
             return filter
     return None
 
 
 async def matching(connection: AsyncConnection, filters: Sequence[Filter]) -> ColumnElement[bool]:
     """A condition for the sessions that match every filter. It starts from about the rarest."""
-    most = FEW
+    max_matches = FEW
     rare = filters[0] if len(filters) == 1 else None
     while rare is None:
-        rare, most = await rare_filter(connection, filters, most), 4 * most
+        rare, max_matches = await rare_filter(connection, filters, max_matches), 4 * max_matches
     return and_(indexed_by(rare), match_all(filters))
 
 

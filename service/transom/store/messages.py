@@ -191,13 +191,13 @@ async def page(
     *,
     descending: bool,
     limit: int,
-    most_bytes: int,
+    max_bytes: int,
     reserve: Reserve,
     branch: int | None = None,
 ) -> tuple[list[MessageRow], bool]:
     """Up to `limit` rows of the history or of a `branch`, and whether more follow.
 
-    The page ends once it passes `most_bytes`. This may take two statements, so it needs a snapshot
+    The page ends once it passes `max_bytes`. This may take two statements, so it needs a snapshot
     or the session's lock.
     """
     table = messages if branch is None else branch_messages
@@ -212,7 +212,7 @@ async def page(
     so_far = func.sum(_FULL_SIZE).over(order_by=order, rows=(None, 0))
     rows = await read(low, high, so_far <= FIRST_READ_BYTES)
     ends = list(accumulate([row.full_size for row in rows[:limit]], initial=0))
-    taken = rows[: min(bisect_right(ends, most_bytes), limit)]
+    taken = rows[: min(bisect_right(ends, max_bytes), limit)]
     reserve(ends[len(taken)])
     if unread := [row.seq for row in taken if row.body is None]:
         taken[-len(unread) :] = await read(min(unread), max(unread), None)

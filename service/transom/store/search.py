@@ -18,9 +18,9 @@ from transom.store import respelling
 from transom.store.messages import MessageRow
 from transom.store.words import BLOCK_MESSAGES, SESSION_MARK, TENANT_MARK
 
-MOST_SORTED = 5000
+MAX_SORTED = 5000
 _AT_ONCE = 1000
-_MOST_MARKS = 256
+_MAX_MARKS = 256
 """With more sessions than this, the index is asked for the tenant's mark in place of theirs."""
 
 
@@ -70,10 +70,10 @@ def _statements(
     by_words = f"""
         WITH hits AS MATERIALIZED (
             SELECT {_BLOCK} FROM transom_words WHERE {_MATCHES} AND {among}
-            LIMIT {MOST_SORTED + 1}
+            LIMIT {MAX_SORTED + 1}
         )
         SELECT {_BLOCK}, total FROM (SELECT count(*) AS total FROM hits) AS counted
-            LEFT JOIN hits ON total <= {MOST_SORTED} AND {before}
+            LEFT JOIN hits ON total <= {MAX_SORTED} AND {before}
         ORDER BY {order} LIMIT {_AT_ONCE}
     """
     by_order = f"""
@@ -135,7 +135,7 @@ class Finder:
         An `owner` is tested again with each message, since a session's key can pass to another.
         """
         marks = [f"{TENANT_MARK}{tenant}"]
-        if sessions and len(sessions) <= _MOST_MARKS:
+        if sessions and len(sessions) <= _MAX_MARKS:
             marks = [f"{SESSION_MARK}{key}" for key in sessions]
         query = " & ".join(f"({' | '.join(map(_quoted, each))})" for each in [*lexemes, marks])
         self._parameters: dict[str, Any] = {"tenant": tenant, "sessions": sessions, "query": query}
@@ -158,7 +158,7 @@ class Finder:
         # Just after an upgrade the inverted index may miss some blocks, so they are all walked.
         if not self._common and not self._behind:
             rows = (await connection.execute(self._by_words, parameters)).all()
-            self._common = rows[0].total > MOST_SORTED
+            self._common = rows[0].total > MAX_SORTED
             if not self._common:
                 blocks = [Block(*row[:5]) for row in rows if row.session_key]
                 return blocks, blocks[-1].start if len(blocks) == _AT_ONCE else None

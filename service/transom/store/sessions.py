@@ -319,27 +319,31 @@ async def recent(
     in_tenant = ordered.where(sessions.c.tenant == tenant)
     if not filters:
         return await _rows(connection, in_tenant.where(LIVE).limit(limit))
-    matches, most = and_(LIVE, labels.match_all(filters)), max(labels.FEW, 2 * limit)
-    while (rare := await labels.rare_filter(connection, filters, most)) is None:
-        if (page := await _walk(connection, in_tenant, matches, most, limit)) is not None:
+    matches, max_rows = and_(LIVE, labels.match_all(filters)), max(labels.FEW, 2 * limit)
+    while (rare := await labels.rare_filter(connection, filters, max_rows)) is None:
+        if (page := await _walk(connection, in_tenant, matches, max_rows, limit)) is not None:
             return page
-        most *= 4
+        max_rows *= 4
     # A label belongs to one tenant. Naming the tenant too would let the planner walk after all.
     return await _rows(connection, ordered.where(labels.indexed_by(rare), matches).limit(limit))
 
 
 async def _walk(
-    connection: AsyncConnection, ordered: Any, matches: ColumnElement[bool], most: int, limit: int
+    connection: AsyncConnection,
+    ordered: Any,
+    matches: ColumnElement[bool],
+    max_rows: int,
+    limit: int,
 ) -> list[SessionRow] | None:
-    """The first `limit` sessions that match, or None if that takes reading more than `most`."""
-    walked = ordered.add_columns(matches.label("hit")).limit(most).subquery()
+    """The first `limit` sessions that match, or None if that takes reading more than `max_rows`."""
+    walked = ordered.add_columns(matches.label("hit")).limit(max_rows).subquery()
     position = func.row_number().over(order_by=_newest_first(walked), rows=(None, 0))
     numbered = select(walked, position.label("n")).subquery()
     # The last session that may be read comes back too, to show that the walk was cut short.
-    kept = select(numbered).where(numbered.c.hit | (numbered.c.n == most))
+    kept = select(numbered).where(numbered.c.hit | (numbered.c.n == max_rows))
     rows = (await connection.execute(kept.order_by(*_newest_first(numbered)).limit(limit))).all()
     page = [SessionRow(*row[: len(_COLUMNS)]) for row in rows if row.hit]
-    return None if len(page) < limit and rows and rows[-1].n == most else page
+    return None if len(page) < limit and rows and rows[-1].n == max_rows else page
 
 
 def _newest_first(table: Any) -> tuple[Any, Any]:

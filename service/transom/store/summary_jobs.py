@@ -19,10 +19,10 @@ from transom.store.sessions import LIVE, SessionState
 from transom.store.tables import sessions, summary_backlog, summary_jobs
 from transom.window.sizes import UNBOUNDED
 
-MOST_BACKLOG = 10_000
+MAX_BACKLOG = 10_000
 LOOK_BACK = 256
 """How many messages before a piece are searched for the calls that its first results answer."""
-_MOST_BYTES = 2**20
+_MAX_BYTES = 2**20
 _HEAD_START = timedelta(seconds=30)
 _NOW = func.statement_timestamp()
 
@@ -40,14 +40,15 @@ _UNSUMMARISED = text(f"""
     SELECT seq, body FROM (
         SELECT seq, body, sum(length(body)) OVER (ORDER BY seq) - length(body) AS before FROM (
             (SELECT seq, body FROM transom_summary_backlog
-             WHERE session_key = :key AND seq > :after AND seq <= :through ORDER BY seq LIMIT :most)
+             WHERE session_key = :key AND seq > :after AND seq <= :through
+             ORDER BY seq LIMIT :max_rows)
             UNION ALL
             (SELECT seq, body FROM transom_messages
              WHERE session_key = :key AND seq > :after AND seq <= :through AND kind <> {SYSTEM}
-             ORDER BY seq LIMIT :most)
+             ORDER BY seq LIMIT :max_rows)
         ) AS both_kinds
     ) AS measured
-    WHERE before <= :most_bytes ORDER BY seq LIMIT :most
+    WHERE before <= :max_bytes ORDER BY seq LIMIT :max_rows
 """)
 _EARLIER = text(f"""
     SELECT body FROM (
@@ -59,7 +60,7 @@ _EARLIER = text(f"""
             WHERE session_key = :key AND seq > :after AND seq <= :through AND kind = {CALL}
         ) AS both_kinds
     ) AS measured
-    WHERE total <= :most_bytes ORDER BY seq DESC
+    WHERE total <= :max_bytes ORDER BY seq DESC
 """)
 
 
@@ -151,21 +152,21 @@ async def unsummarised(
     connection: AsyncConnection, key: UUID, after: int, through: int
 ) -> list[tuple[int, bytes]]:
     """The first messages of a range, evicted ones included and system messages left out."""
-    bounds = {"after": after, "through": through, "most": 2000, "most_bytes": _MOST_BYTES}
+    bounds = {"after": after, "through": through, "max_rows": 2000, "max_bytes": _MAX_BYTES}
     rows = await connection.execute(_UNSUMMARISED, {"key": key, **bounds})
     return [(seq, body) for seq, body in rows]
 
 
 async def earlier_calls(connection: AsyncConnection, key: UUID, through: int) -> list[bytes]:
     """The last messages up to `through` that may hold tool calls, newest first."""
-    bounds = {"after": through - LOOK_BACK, "through": through, "most_bytes": _MOST_BYTES}
+    bounds = {"after": through - LOOK_BACK, "through": through, "max_bytes": _MAX_BYTES}
     return list(await connection.scalars(_EARLIER, {"key": key, **bounds}))
 
 
 async def set_aside(connection: AsyncConnection, key: UUID, seqs: Sequence[int]) -> None:
     """Keep messages that are about to be evicted. A long outage must not fill the disk."""
     await connection.execute(_SET_ASIDE, {"key": key, "seqs": seqs})
-    await drop_backlog(connection, key, through=max(seqs) - MOST_BACKLOG)
+    await drop_backlog(connection, key, through=max(seqs) - MAX_BACKLOG)
 
 
 async def copy_backlog(

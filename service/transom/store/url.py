@@ -32,7 +32,7 @@ _UNSUPPORTED = re.compile(
     r"require_auth|requirepeer|requiressl|sslcertmode|sslcrldir|gssdelegation|replication"
     r"|(min|max)_protocol_version|oauth_\w+|scram_\w+_key"
 )
-_LONGEST_NAME_BYTES = 63
+_MAX_NAME_BYTES = 63
 
 
 class Host(NamedTuple):
@@ -190,9 +190,9 @@ def _take_schema(query: dict[str, str]) -> str | None:
         query.setdefault("search_path", schema)
     if schema == "public" or "search_path" in query:
         return None
-    if len(schema.encode()) > _LONGEST_NAME_BYTES or not schema.isprintable():
+    if len(schema.encode()) > _MAX_NAME_BYTES or not schema.isprintable():
         raise SetupError(
-            f"The database URL's schema must be printable, in at most {_LONGEST_NAME_BYTES} bytes."
+            f"The database URL's schema must be printable, in at most {_MAX_NAME_BYTES} bytes."
         )
     return schema
 

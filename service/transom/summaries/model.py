@@ -13,8 +13,8 @@ from transom.settings import Settings
 from transom.summaries.answer import summary_in
 from transom.summaries.failures import EndpointError, ModelError, oversized
 
-_MOST_BYTES = 2**20
-_LONGEST_RETRY_AFTER = 3600
+_MAX_BYTES = 2**20
+_MAX_RETRY_AFTER = 3600
 _PATH = "/chat/completions"
 _REQUEST_REFUSED = (400, 413, 422)
 """These statuses are about one request. Any other would be the same for every session."""
@@ -52,7 +52,7 @@ def retry_after(headers: httpx.Headers) -> float:
         seconds = float(text)
     with suppress(ValueError):
         seconds = float(headers.get("retry-after-ms", "")) / 1000
-    return min(seconds, _LONGEST_RETRY_AFTER) if seconds > 0 else 0
+    return min(seconds, _MAX_RETRY_AFTER) if seconds > 0 else 0
 
 
 def _completions_url(base: str) -> str:
@@ -73,7 +73,7 @@ async def _post(client: httpx.AsyncClient, url: str, request: Any) -> tuple[http
     async with client.stream("POST", url, json=request) as response:
         async for chunk in response.aiter_bytes():
             body += chunk
-            if len(body) > _MOST_BYTES:
+            if len(body) > _MAX_BYTES:
                 raise oversized()
     return response, bytes(body)
 

@@ -15,8 +15,8 @@ _BATCH_SECONDS = 0.5
 
 _FAILURES_BEFORE_A_PAUSE = 4
 _FIRST_PAUSE = 0.25
-_LONGEST_PAUSE = 4.0
-_LONGEST_REQUESTED_PAUSE = 60.0
+_MAX_PAUSE = 4.0
+_MAX_REQUESTED_PAUSE = 60.0
 
 
 class Breaker:
@@ -39,10 +39,10 @@ class Breaker:
 
     def record_failure(self, error: EndpointError) -> None:
         self._failures += 1
-        pause = min(error.retry_after, _LONGEST_REQUESTED_PAUSE)
+        pause = min(error.retry_after, _MAX_REQUESTED_PAUSE)
         if self.is_failing:
             doublings = min(self._failures - _FAILURES_BEFORE_A_PAUSE, 16)
-            pause = max(pause, min(_FIRST_PAUSE * 2**doublings, _LONGEST_PAUSE))
+            pause = max(pause, min(_FIRST_PAUSE * 2**doublings, _MAX_PAUSE))
         self._resume_at = max(self._resume_at, monotonic() + pause)
 
 

@@ -9,10 +9,10 @@ from transom.tokens import model_names
 from transom.window.sizes import UNBOUNDED
 
 _UNKNOWN_MODELS_TOKENS = 4096
-_LARGEST_PIECE_TOKENS = 32_000
-_FEWEST_SUMMARY_TOKENS = 32
+_MAX_PIECE_TOKENS = 32_000
+_MIN_SUMMARY_TOKENS = 32
 _FIRST_THINKING_TOKENS = 4096
-_MOST_DOUBLINGS = 3
+_MAX_DOUBLINGS = 3
 
 
 class Sizes(Struct, frozen=True):
@@ -38,17 +38,17 @@ class Sizer:
         After an answer that was cut off, each also doubles the room to think.
         """
         settings, models_limit = self._settings, self._counter.model.known_limit
-        usual = min(models_limit or _UNKNOWN_MODELS_TOKENS, _LARGEST_PIECE_TOKENS)
+        usual = min(models_limit or _UNKNOWN_MODELS_TOKENS, _MAX_PIECE_TOKENS)
         piece = settings.summary_input_tokens or usual
-        wanted = max(_FEWEST_SUMMARY_TOKENS, wanted_tokens)
+        wanted = max(_MIN_SUMMARY_TOKENS, wanted_tokens)
         summary = min(settings.summary_max_tokens, piece // 4, wanted)
         thinking = self._thinking_tokens
         if failures and was_cut_off:
-            thinking = max(thinking, _FIRST_THINKING_TOKENS << min(failures - 1, _MOST_DOUBLINGS))
+            thinking = max(thinking, _FIRST_THINKING_TOKENS << min(failures - 1, _MAX_DOUBLINGS))
         limit = settings.summary_input_tokens or models_limit or UNBOUNDED
         answer = min(summary + thinking, limit // 2)
         prompt = min(piece - summary, limit - answer)
-        share = 0.5 ** min(failures, 1 + _MOST_DOUBLINGS)
+        share = 0.5 ** min(failures, 1 + _MAX_DOUBLINGS)
         return Sizes(PromptBuilder(self._counter, prompt, summary, share), answer, thinking)
 
     def record_success(self, sizes: Sizes) -> None:

@@ -36,8 +36,8 @@ from transom.summaries.transcript import Transcript
 from transom.window.sizes import UNBOUNDED
 
 _PAUSE_SECONDS = 1.5
-_LONGEST_BACK_OFF = 300
-_MOST_REFUSALS = 5
+_MAX_BACKOFF = 300
+_MAX_REFUSALS = 5
 """After this many attempts, a request that the model will not answer waits for the next write."""
 _SECONDS_TO_HAND_BACK = 2
 
@@ -119,7 +119,7 @@ class Summariser:
         try:
             text = await self._ask_model(task, lease) if task and task.inputs.messages else None
         except ModelError as error:
-            is_lasting = lease.attempts >= _MOST_REFUSALS and not isinstance(error, EndpointError)
+            is_lasting = lease.attempts >= _MAX_REFUSALS and not isinstance(error, EndpointError)
             await _back_off(self._service, lease, error, abandoned=task if is_lasting else None)
         else:
             await _finish(self._service, lease, task, text)
@@ -134,8 +134,8 @@ class Summariser:
         del task.inputs.messages[prompt.covered :]
         text = await self._call(prompt, sizes.max_tokens)
         # Twice the limit is allowed, because the count may be a high estimate.
-        most = 2 * self._service.settings.summary_max_tokens
-        if await offload_text(partial(sizes.builder.counter.text, text), len(text)) > most:
+        max_tokens = 2 * self._service.settings.summary_max_tokens
+        if await offload_text(partial(sizes.builder.counter.text, text), len(text)) > max_tokens:
             raise oversized()
         self._sizer.record_success(sizes)
         return text
@@ -227,7 +227,7 @@ async def _back_off(
 ) -> None:
     """Show the error, and put the next attempt off. An `abandoned` task is not tried again."""
     _log.warning("summary_failed", code=error.code, attempts=lease.attempts)
-    seconds = min(2 ** min(lease.attempts - 1, 16), _LONGEST_BACK_OFF) * random.uniform(1, 1.5)
+    seconds = min(2 ** min(lease.attempts - 1, 16), _MAX_BACKOFF) * random.uniform(1, 1.5)
     async with _locked(service, lease) as (connection, session):
         held = await summary_jobs.requeue(
             connection, lease, attempts=lease.attempts, seconds=max(seconds, error.retry_after)

@@ -14,8 +14,8 @@ from transom.messages.content import Call, Message, Part, Result
 from transom.messages.formats.base import Format
 from transom.messages.plain import as_plain_text
 
-_LONGEST_NAME = 128
-_LONGEST_REPEATED_ARGUMENTS = 200
+_MAX_NAME_LENGTH = 128
+_MAX_REPEATED_ARGUMENTS_LENGTH = 200
 
 
 class Transcript:
@@ -45,7 +45,7 @@ class Transcript:
         rest = [part for part in message.parts if not isinstance(part, Result)]
         if rest or not message.results:
             speaker = "user" if message.role == "tool" else message.role
-            name = " ".join((message.name or "")[:_LONGEST_NAME].split())
+            name = " ".join((message.name or "")[:_MAX_NAME_LENGTH].split())
             yield f"{speaker} ({name})" if name else speaker, "\n".join(map(_written, rest))
 
     def _call_of(self, result: Result) -> str:
@@ -54,8 +54,8 @@ class Transcript:
             self._calls.setdefault(older.id, older)
         if (call := self._calls.get(result.call_id)) is None:
             return result.call_id
-        more = "..." if len(call.arguments) > _LONGEST_REPEATED_ARGUMENTS else ""
-        return f"{call.id}: {call.name}({call.arguments[:_LONGEST_REPEATED_ARGUMENTS]}{more})"
+        more = "..." if len(call.arguments) > _MAX_REPEATED_ARGUMENTS_LENGTH else ""
+        return f"{call.id}: {call.name}({call.arguments[:_MAX_REPEATED_ARGUMENTS_LENGTH]}{more})"
 
 
 def _written(part: Part) -> str:

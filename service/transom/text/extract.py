@@ -11,16 +11,16 @@ import msgspec
 from transom.messages import jsontext
 from transom.messages.content import Call, Media, Message, Part, Reasoning, Result, Text
 
-MOST_CHARACTERS: Final = 1_000_000
-SHORTEST_BLOB: Final = 200
+MAX_CHARACTERS: Final = 1_000_000
+MIN_BLOB_LENGTH: Final = 200
 """A run of base64's alphabet that is this long is taken for data."""
 
 _DEEPEST = 20
 """How many levels of JSON inside JSON strings are decoded. Each level reads the text again."""
 
 _BASE64 = f"{string.ascii_letters}{string.digits}+/"
-_BLOB = re.compile(f"(?<![{_BASE64}])[{_BASE64}]{{{SHORTEST_BLOB},}}")
-_BLOB_MASK, _MASKED_BLOB = bytes(chr(n) in _BASE64 for n in range(256)), b"\1" * SHORTEST_BLOB
+_BLOB = re.compile(f"(?<![{_BASE64}])[{_BASE64}]{{{MIN_BLOB_LENGTH},}}")
+_BLOB_MASK, _MASKED_BLOB = bytes(chr(n) in _BASE64 for n in range(256)), b"\1" * MIN_BLOB_LENGTH
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]){1,1000}')
 _BOOKKEEPING_KEYS = re.compile(r"type|id|signature|fingerprint|encrypted_.*")
 
@@ -28,7 +28,7 @@ _BOOKKEEPING_KEYS = re.compile(r"type|id|signature|fingerprint|encrypted_.*")
 def searchable_text(message: Message) -> str:
     parts = message.parts
     text = _text_of(parts[0]) if len(parts) == 1 else "\n".join(filter(None, map(_text_of, parts)))
-    return text[:MOST_CHARACTERS]
+    return text[:MAX_CHARACTERS]
 
 
 def _text_of(part: Part) -> str:
@@ -50,11 +50,11 @@ def _readable(text: str, depth: int = 0) -> str:
 
     `depth` is the number of JSON texts that this one was found inside.
     """
-    text = text[:MOST_CHARACTERS]
+    text = text[:MAX_CHARACTERS]
     if depth < _DEEPEST and "\\" in text and text.lstrip().startswith(("{", "[", '"')):
         text = _unescaped(text, depth + 1)
     # Nearly every text has no blob. The mask shows that at a tenth of the pattern's cost.
-    if len(text) >= SHORTEST_BLOB and _MASKED_BLOB in text.encode().translate(_BLOB_MASK):
+    if len(text) >= MIN_BLOB_LENGTH and _MASKED_BLOB in text.encode().translate(_BLOB_MASK):
         return _BLOB.sub(" ", text)
     return text
 

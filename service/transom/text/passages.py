@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from transom.text.terms import Terms
 
-_LONGEST_WORD = 20
+_MAX_WORD_LENGTH = 20
 
 
 def best_passage(text: str, weights: Mapping[int, float], length: int) -> tuple[int, int]:
@@ -33,10 +33,10 @@ def _whole_words(text: str, start: int, end: int) -> str:
 
 def _after_space(text: str, at: int) -> int:
     """The next start of a word, if one is near."""
-    near = range(at, min(len(text), at + _LONGEST_WORD)) if at else ()
+    near = range(at, min(len(text), at + _MAX_WORD_LENGTH)) if at else ()
     return next((n for n in near if not text[n - 1].isalnum()), at)
 
 
 def _before_space(text: str, at: int) -> int:
-    near = range(at, max(0, at - _LONGEST_WORD), -1) if at < len(text) else ()
+    near = range(at, max(0, at - _MAX_WORD_LENGTH), -1) if at < len(text) else ()
     return next((n for n in near if not text[n].isalnum()), at)

@@ -5,12 +5,12 @@ import re
 from transom.errors import InvalidRequestError
 from transom.text.words import is_unspaced, lexemes_to_find, respelled, words_as_spelled, words_of
 
-MOST_PHRASES = 256
+MAX_PHRASES = 256
 """Each phrase, or run of an unspaced script, takes a pass of its own over a message's text."""
 
 _TERM = re.compile(r'["“„]([^"“”]*)["”“]|([^\s"“”]+)')
 _UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
-_MOST_LEXEMES = 32
+_MAX_LEXEMES = 32
 SNIPPET_LENGTH, _LEAD = 240, 80
 
 
@@ -23,12 +23,12 @@ class Query:
         self._needles = list(dict.fromkeys(map(_needle, terms)))
         self._words = {word for term in terms for word in term if not is_unspaced(word)}
         self._runs = [needle for needle in self._needles if not _is_one_word(needle)]
-        if len(self._runs) > MOST_PHRASES:
-            raise InvalidRequestError(f"A search may have {MOST_PHRASES} phrases.")
+        if len(self._runs) > MAX_PHRASES:
+            raise InvalidRequestError(f"A search may have {MAX_PHRASES} phrases.")
         self._all_ascii = all(word.isascii() for term in terms for word in term)
-        self._ascii_words = [word.encode() for word in _longest_first(terms)[:_MOST_LEXEMES]]
+        self._ascii_words = [word.encode() for word in _longest_first(terms)[:_MAX_LEXEMES]]
         lexemes = (each for word in _longest_first(spelled) for each in lexemes_to_find(word))
-        self.lexemes = list(dict.fromkeys(lexemes))[:_MOST_LEXEMES]
+        self.lexemes = list(dict.fromkeys(lexemes))[:_MAX_LEXEMES]
         """What to ask the index for: one lexeme of each tuple.
 
         The index only narrows the search, and `snippet` decides what matches.

@@ -21,7 +21,7 @@ from transom.text.words import is_unspaced, words_of
 RULES = f"2 {Stemmer.version()}"
 """Raise the number when a text would get other terms. Stored terms are then made again."""
 
-_LONGEST_WORD = 64
+_MAX_WORD_LENGTH = 64
 _QUERY_END = 1000
 _MAX_QUERY_WORDS = 64
 _UNSPACED_TERMS_PER_WORD = 4
@@ -71,7 +71,7 @@ class Terms(dict[str, tuple[int, ...]]):
             pairs = map(operator.add, word, word[1:])
             stems = [*chain.from_iterable(zip(word, pairs, strict=False)), word[-1]]
         else:
-            stems = [self._stem(word[:_LONGEST_WORD])]
+            stems = [self._stem(word[:_MAX_WORD_LENGTH])]
         terms = self[word] = tuple([crc32(stem.encode()) for stem in stems])
         return terms
 

@@ -12,13 +12,13 @@ from typing import Final
 
 import regex
 
-from transom.text.extract import SHORTEST_BLOB
+from transom.text.extract import MIN_BLOB_LENGTH
 from transom.text.normal_forms import composed, decomposed
 from transom.text.spelling import simplified
 
-MOST_WORD_BYTES: Final = 512 * 2**10
+MAX_WORD_BYTES: Final = 512 * 2**10
 """The most bytes of distinct words indexed for one text. A `tsvector` can hold twice this."""
-_MOST_ADDED_BYTES = MOST_WORD_BYTES - 4096  # This leaves room for the marks that `store` adds.
+_MAX_ADDED_BYTES = MAX_WORD_BYTES - 4096  # This leaves room for the marks that `store` adds.
 
 # Scripts in which words are not set apart by spaces, and symbols such as emoji.
 _UNSPACED = (
@@ -65,14 +65,14 @@ def lexemes_of(text: str) -> str:
     # Most of any text is dealt with as bytes, which is several times faster.
     pieces = text.encode().translate(_ASCII).split()
     found = set(pieces)
-    if not text.isascii() or max(map(len, found), default=0) > SHORTEST_BLOB:
-        odd = [piece for piece in found if not piece.isascii() or len(piece) > SHORTEST_BLOB]
+    if not text.isascii() or max(map(len, found), default=0) > MIN_BLOB_LENGTH:
+        odd = [piece for piece in found if not piece.isascii() or len(piece) > MIN_BLOB_LENGTH]
         found.difference_update(odd)
         found.update(_lexemes(odd))
     joined = b" ".join(found)
-    if len(joined) > MOST_WORD_BYTES:
+    if len(joined) > MAX_WORD_BYTES:
         in_order = b" ".join(dict.fromkeys(_lexemes(dict.fromkeys(pieces))))
-        joined = in_order[: MOST_WORD_BYTES + 1].rpartition(b" ")[0]
+        joined = in_order[: MAX_WORD_BYTES + 1].rpartition(b" ")[0]
     return joined.decode()
 
 
@@ -83,21 +83,21 @@ def lexemes_to_find(word: str) -> list[tuple[str, ...]]:
     """
     if is_unspaced(word):
         return [(lexeme,) for lexeme in [*_pairs(word)] or [word]]
-    return [tuple(sorted({word[:SHORTEST_BLOB], respelled(word)[:SHORTEST_BLOB]}))]
+    return [tuple(sorted({word[:MIN_BLOB_LENGTH], respelled(word)[:MIN_BLOB_LENGTH]}))]
 
 
 def lexemes_lacking(held: Iterable[str]) -> dict[str, str]:
     """What to add to a row that version 0.1 wrote. Each lexeme maps to one that it comes from."""
-    wanted = {lexeme: respelled(lexeme)[:SHORTEST_BLOB] for lexeme in held}
+    wanted = {lexeme: respelled(lexeme)[:MIN_BLOB_LENGTH] for lexeme in held}
     lacking = {new: old for old, new in wanted.items() if new not in wanted}
     sizes = accumulate(len(lexeme.encode()) + 1 for lexeme in lacking)
-    return dict(compress(lacking.items(), (size <= _MOST_ADDED_BYTES for size in sizes)))
+    return dict(compress(lacking.items(), (size <= _MAX_ADDED_BYTES for size in sizes)))
 
 
 def _lexemes(pieces: Iterable[bytes]) -> Iterator[bytes]:
     """Yields one lexeme at a time, so that other threads can run during a very long word."""
     for word in words_of(b" ".join(pieces).decode()):
-        for lexeme in chain(word, _pairs(word)) if is_unspaced(word) else (word[:SHORTEST_BLOB],):
+        for lexeme in chain(word, _pairs(word)) if is_unspaced(word) else (word[:MIN_BLOB_LENGTH],):
             yield lexeme.encode()
 
 

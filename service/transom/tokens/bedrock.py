@@ -51,7 +51,7 @@ _UNKNOWN = _Family(_ANY, OTHER_WEIGHTS)
 
 # Nova looks at one frame a second, and at 960 frames at most.
 _TOKENS_PER_FRAME = 300
-_MOST_FRAMES = 960
+_MAX_FRAMES = 960
 _UNSEEN_FRAMES = 60
 
 
@@ -65,7 +65,7 @@ class _BedrockCounter(EstimateCounter):
     def _part(self, part: Part) -> int:
         if isinstance(part, Media) and (part.media_type or "").startswith("video/"):
             frames = media.video_seconds(part) or _UNSEEN_FRAMES
-            return _TOKENS_PER_FRAME * min(frames, _MOST_FRAMES)
+            return _TOKENS_PER_FRAME * min(frames, _MAX_FRAMES)
         return super()._part(part)
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Provider: TypeAlias = Literal["openai", "anthropic", "other"]
 
 ESTIMATE = "estimate"
-LONGEST_NAME = 512
+MAX_NAME_LENGTH = 512
 
 # Input limits for models for which genai-prices has no figure, or one above what the API takes.
 _LIMITS = {
@@ -70,7 +70,7 @@ class Model(msgspec.Struct, frozen=True, kw_only=True):
 
 def describe(name: str) -> Model:
     """The facts about a model. An unknown name gets cautious defaults, never an error."""
-    if len(name) > LONGEST_NAME:
+    if len(name) > MAX_NAME_LENGTH:
         return Model(name=name)
     model = msgspec.structs.replace(
         _by_vendor(name),

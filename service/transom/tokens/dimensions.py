@@ -10,7 +10,7 @@ from binascii import a2b_base64
 Size = tuple[int, int]
 
 _JPEG_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
-_MOST_JPEG_SEGMENTS = 1_000
+_MAX_JPEG_SEGMENTS = 1_000
 
 
 def dimensions(data: str) -> Size | None:
@@ -59,7 +59,7 @@ def _webp(head: bytes) -> Size | None:
 def _jpeg(data: str) -> Size | None:
     """Skip from segment to segment until the frame header, which holds the size."""
     offset = 2
-    for _ in range(_MOST_JPEG_SEGMENTS):
+    for _ in range(_MAX_JPEG_SEGMENTS):
         lead, marker, length, _, height, width = struct.unpack(">BBHBHH", _read(data, offset, 9))
         if lead != 0xFF:
             return None

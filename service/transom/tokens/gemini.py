@@ -36,11 +36,11 @@ _BEFORE_3 = re.compile(r"gemini-[12]\b")
 _SIGNATURE_PER_TOKEN = 4.4
 _REFERENCE = re.compile(r'"\$?ref":"#/[^"/]*/([^"]*)"')
 _DEEPEST_REFERENCE = 4
-_MOST_COPIES = 16
+_MAX_COPIES = 16
 """Without a limit, a schema that refers to itself in many places would fill any budget."""
 
 _TILE = 258
-_MOST_TILES = 17
+_MAX_TILES = 17
 _FLAT_IMAGE = 1_120
 _PAGE = (612, 792)
 """A page is priced as an image of US Letter. Google lists less, but has sometimes billed this."""
@@ -55,11 +55,11 @@ class GeminiImages(NamedTuple):
         if self.flat:
             return _FLAT_IMAGE
         if size is None:
-            return _TILE * _MOST_TILES
+            return _TILE * _MAX_TILES
         if max(size) <= 384:
             return _TILE
         side = min(max(int(min(size) / 1.5), 256), 768)
-        return _TILE * min(1 + ceil(size[0] / side) * ceil(size[1] / side), _MOST_TILES)
+        return _TILE * min(1 + ceil(size[0] / side) * ceil(size[1] / side), _MAX_TILES)
 
 
 class GeminiCounter(EstimateCounter):
@@ -90,7 +90,7 @@ class GeminiCounter(EstimateCounter):
             whole = {name: own[name] + referred_to(text) for name, text in texts.items()}
         rest = as_json({key: value for key, value in schema.items() if value is not found})
         once = sum(own.values())
-        return max(0, min(referred_to(rest), _MOST_COPIES * once) - once)
+        return max(0, min(referred_to(rest), _MAX_COPIES * once) - once)
 
     def _reasoning(self, reasoning: Reasoning) -> int:
         # From Gemini 3 on, the thoughts that a signature holds are given back to the model.

@@ -32,10 +32,10 @@ _FILE_FRAMING = 50
 _PAGE = re.compile(rb"/Type\s{0,8}/Page(?![A-Za-z])")
 _OBJECT_STREAM = re.compile(rb"/ObjStm")
 _STREAM_START = re.compile(rb".{0,400}?stream\r?\n", re.DOTALL)
-_MOST_OBJECT_STREAMS = 2_000
-_MOST_INFLATED_BYTES = 16 * 2**20
+_MAX_OBJECT_STREAMS = 2_000
+_MAX_INFLATED_BYTES = 16 * 2**20
 _INFLATED_AT_ONCE = 64
-_MOST_INFLATION = 64
+_MAX_INFLATION = 64
 """The most bytes that are inflated for each byte of a document. zlib can reach a thousand."""
 
 
@@ -97,8 +97,8 @@ def _pages(data: bytes | None) -> int:
 
 def _packed_objects(data: bytes) -> Iterator[bytes]:
     """Inflate a PDF's object streams, in which pages may be listed from PDF 1.5 on."""
-    room = min(_MOST_INFLATED_BYTES, _MOST_INFLATION * len(data))
-    for name in islice(_OBJECT_STREAM.finditer(data), _MOST_OBJECT_STREAMS):
+    room = min(_MAX_INFLATED_BYTES, _MAX_INFLATION * len(data))
+    for name in islice(_OBJECT_STREAM.finditer(data), _MAX_OBJECT_STREAMS):
         if start := _STREAM_START.match(data, name.end()):
             objects = _inflated(memoryview(data)[start.end() : start.end() + 2**18], room)
             yield objects

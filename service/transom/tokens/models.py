@@ -58,10 +58,10 @@ class Models:
         return self
 
     def get(self, name: str) -> Model:
-        return (self._cached_model if len(name) <= catalog.LONGEST_NAME else self._model)(name)
+        return (self._cached_model if len(name) <= catalog.MAX_NAME_LENGTH else self._model)(name)
 
     def counter(self, name: str, format: FormatName) -> Counter:
-        make = self._cached_counter if len(name) <= catalog.LONGEST_NAME else self._counter
+        make = self._cached_counter if len(name) <= catalog.MAX_NAME_LENGTH else self._counter
         return make(name, format)
 
     def _model(self, name: str) -> Model:
@@ -85,7 +85,7 @@ class Models:
 
     def _entry_key(self, name: str) -> str | None:
         """The spelling of `name` under which the models file lists it, if it does."""
-        if not self._entries or len(name) > catalog.LONGEST_NAME:
+        if not self._entries or len(name) > catalog.MAX_NAME_LENGTH:
             return None
         path = model_names.as_path(name)
         spellings = [name.lower(), path, path.partition("/")[2]]

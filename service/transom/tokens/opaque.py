@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from transom.messages.content import Media
 from transom.tokens.definitions import MAX_DEPTH
 
-_SHORTEST_BLOB = 128
+_MIN_BLOB_LENGTH = 128
 _BLOB = re.compile(r"(?:data:([\w.+/-]{0,100});base64,)?([\w+/=-]{96})", re.ASCII)
 _IMAGE_OPENINGS = ("iVBORw0KGgo", "/9j/", "R0lGOD", "UklGR")
 # WAV opens as WebP does, with "RIFF", and says "WAVE" after the length. MP3 opens with "ID3".
@@ -40,7 +40,7 @@ class _BlobExtractor:
 
     def visit(self, value: Any, depth: int) -> Any:
         if isinstance(value, str):
-            return value if len(value) < _SHORTEST_BLOB else self._string(value)
+            return value if len(value) < _MIN_BLOB_LENGTH else self._string(value)
         if isinstance(value, list) and depth < MAX_DEPTH:
             items = [self.visit(item, depth + 1) for item in value]
             return value if all(map(operator.is_, items, value)) else items

@@ -20,7 +20,7 @@ ModelLike: TypeAlias = str | Counter | None
 
 ELLIPSIS = "..."
 
-_MOST_GIVEN_UP = 40
+_MAX_BACKTRACK = 40
 """How many characters a cut may move back to end on a whole word or grapheme cluster."""
 _LAST_WORD_END = re.compile(r".*\S(?=\s)", re.DOTALL)
 # \X is one grapheme cluster: what a reader sees as one character. Unicode's rules start a new one
@@ -125,7 +125,7 @@ def _longest_prefix(text: str, room: int, counter: Counter) -> int:
 def _tidy_end(text: str, end: int) -> int:
     """Move a cut back to the end of a word, or else of a grapheme cluster, if one is near."""
     end = min(end, len(text) - 1)
-    earliest = max(0, end - _MOST_GIVEN_UP)
+    earliest = max(0, end - _MAX_BACKTRACK)
     if word := _LAST_WORD_END.match(text, earliest, end + 1):
         return word.end()
     boundary = _cluster_start(text, end)
@@ -138,7 +138,7 @@ def _cluster_start(text: str, at: int) -> int:
     Only a short slice is searched, because `regex` takes quadratic time on a long run of flags.
     A cluster that starts before the slice is reported as starting with it.
     """
-    start = max(0, at - 2 * _MOST_GIVEN_UP)
+    start = max(0, at - 2 * _MAX_BACKTRACK)
     # A flag is a pair of letters, so the slice must not begin with the second of a pair.
     start -= (start - len(text[:start].rstrip(_FLAG_LETTERS))) % 2
     return at + 1 - len(_CLUSTER.findall(text[start : at + 1])[-1])

@@ -8,7 +8,7 @@ from typing import Any
 from transom.tokens.definitions import MAX_DEPTH, Schema, as_json, as_text
 
 # Inlining references can grow a schema exponentially, so it stops after this many characters.
-_MOST_INLINED = 400_000
+_MAX_INLINED = 400_000
 # No recording shows whether these reach the model, so they are counted as if they did.
 _CONSTRAINTS = (
     *("format", "pattern", "minLength", "maxLength", "minItems", "maxItems", "examples"),
@@ -68,7 +68,7 @@ class _TypeWriter:
         self._multiline = multiline
         self._root: Any = None
         self._being_inlined: set[int] = set()
-        self._room = _MOST_INLINED
+        self._room = _MAX_INLINED
 
     def function(self, function: Schema) -> str:
         self._root = schema = function.schema

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from transom.errors import InvalidRequestError
 
-_LARGEST = 2**40
+_MAX_TOKENS = 2**40
 
 _WHOLE_INPUT = ("prompt_tokens", "promptTokenCount", "inputTokens.total")
 # Anthropic and Bedrock report these two beside `input_tokens`, which then leaves them out.
@@ -121,9 +121,9 @@ class _Figures:
         for path in paths:
             if (value := self.at(path)) is None or isinstance(value, dict):
                 continue
-            if type(value) not in (int, float) or not 0 <= value <= _LARGEST or value % 1:
+            if type(value) not in (int, float) or not 0 <= value <= _MAX_TOKENS or value % 1:
                 raise InvalidRequestError(
-                    f"In `usage`, `{path}` must be a whole number from 0 to {_LARGEST}."
+                    f"In `usage`, `{path}` must be a whole number from 0 to {_MAX_TOKENS}."
                 )
             return int(value)
         return None

@@ -277,7 +277,7 @@ async def _commit(
             entries,
             expected=expected,
             owner=owner,
-            most_pins=service.settings.max_pinned_messages,
+            max_pins=service.settings.max_pinned_messages,
             idempotency_key=caller.idempotency_key,
             details=msgspec.json.encode(details),
             notes=update,

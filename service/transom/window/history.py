@@ -21,7 +21,7 @@ from transom.window.rows import Entry, Rows, Stretch, first_opener, pins_among
 from transom.window.steps import AFTER, BEFORE, Step
 from transom.window.ties import group_into_steps
 
-_LONGEST_ENDING = 32
+_MAX_ENDING_MESSAGES = 32
 """How many messages after a reminder, none of them the user's or a result, leave it in force."""
 
 
@@ -157,14 +157,14 @@ class History:
     def current(self) -> dict[int, Entry]:
         """By number: the reminders since the last input, and a trigger that ends the history."""
         run, found = self._tail(), dict[int, Entry]()
-        ending = run.stretch.entries[-_LONGEST_ENDING:]
+        ending = run.stretch.entries[-_MAX_ENDING_MESSAGES:]
         for entry in reversed(ending):
             if entry.kind in (USER, RESULT):
                 return found
             is_trigger = entry.effect == effects.TRIGGER and entry is ending[-1]
             if is_trigger or entry.effect == effects.REMINDER:
                 found[entry.seq] = entry
-        if len(ending) < _LONGEST_ENDING and run.open_ends & BEFORE:
+        if len(ending) < _MAX_ENDING_MESSAGES and run.open_ends & BEFORE:
             raise NeedRows(run.beyond(BEFORE))
         return found
 

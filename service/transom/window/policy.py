@@ -12,10 +12,10 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from transom.errors import BudgetRequiredError
 from transom.window.sizes import UNBOUNDED
 
-_LARGEST = 2**53  # The largest integer that every JSON parser reads exactly.
-Bound: TypeAlias = Annotated[int, Meta(ge=-_LARGEST, le=_LARGEST)]
-Natural: TypeAlias = Annotated[int, Meta(ge=0, le=_LARGEST)]
-Positive: TypeAlias = Annotated[int, Meta(ge=1, le=_LARGEST)]
+_MAX_SAFE_INTEGER = 2**53  # The largest integer that every JSON parser reads exactly.
+Bound: TypeAlias = Annotated[int, Meta(ge=-_MAX_SAFE_INTEGER, le=_MAX_SAFE_INTEGER)]
+Natural: TypeAlias = Annotated[int, Meta(ge=0, le=_MAX_SAFE_INTEGER)]
+Positive: TypeAlias = Annotated[int, Meta(ge=1, le=_MAX_SAFE_INTEGER)]
 
 DEFAULT_STRIDE = 0.25
 """For a window that has no limit but the model's."""

@@ -12,8 +12,8 @@ from transom.errors import InvalidRequestError
 from transom.messages.content import Message, Text
 from transom.text.extract import searchable_text
 from transom.text.normal_forms import composed, decomposed
-from transom.text.query import MOST_PHRASES, Query
-from transom.text.words import MOST_WORD_BYTES, lexemes_lacking, lexemes_of, words_of
+from transom.text.query import MAX_PHRASES, Query
+from transom.text.words import MAX_WORD_BYTES, lexemes_lacking, lexemes_of, words_of
 
 
 def found(query, text):
@@ -105,8 +105,8 @@ def test_a_word_is_found_with_or_without_its_optional_marks(typed, written):
 
 
 def test_a_search_may_have_any_number_of_words_but_not_of_phrases():
-    words = " ".join(f"w{n}" for n in range(10 * MOST_PHRASES))
-    phrases = " ".join(f"w.{n}" for n in range(MOST_PHRASES))
+    words = " ".join(f"w{n}" for n in range(10 * MAX_PHRASES))
+    phrases = " ".join(f"w.{n}" for n in range(MAX_PHRASES))
     assert found(f"{words} {phrases}", f"{phrases} {words}")
     with pytest.raises(InvalidRequestError, match="256 phrases"):
         Query(f"{phrases} 退款")
@@ -179,5 +179,5 @@ def test_a_snippet_is_short_and_shows_the_match(filler, before):
 def test_lexemes_stay_within_what_postgres_holds():
     for text in (" ".join(f"w{n}" for n in range(200_000)), "𐐨" * 5000, "ﷺ" * 5000):
         lexemes = lexemes_of(text).encode()
-        assert 0 < len(lexemes) <= MOST_WORD_BYTES
+        assert 0 < len(lexemes) <= MAX_WORD_BYTES
         assert max(map(len, lexemes.split())) < 2046

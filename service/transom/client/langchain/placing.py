@@ -18,7 +18,7 @@ from transom.errors import InvalidRequestError
 _CHECKPOINTER = "__pregel_checkpointer"
 _RESUMING = "__pregel_resuming"
 _OWNER = "transom_owner"
-_LONGEST_PREFIX = 200
+_MAX_PREFIX_LENGTH = 200
 
 
 @dataclass(frozen=True)
@@ -104,4 +104,4 @@ def enclosing_session() -> tuple[str, str | None]:
 
 def _child_of(parent: str, invocation: str | None) -> str:
     """A resumed sub-agent has the same namespace as before, and so finds the same session."""
-    return f"{parent[:_LONGEST_PREFIX]}:{digest_of(encode([parent, invocation]))}"
+    return f"{parent[:_MAX_PREFIX_LENGTH]}:{digest_of(encode([parent, invocation]))}"

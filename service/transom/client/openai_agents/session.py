@@ -24,7 +24,7 @@ from transom.client.openai_agents.run import Run, Stored, digest, key_of
 from transom.client.options import Json, SessionFields
 from transom.errors import MessageNotFoundError, SessionNotFoundError, VersionConflictError
 
-_LARGEST_PAGE = 1000
+_MAX_PAGE_SIZE = 1000
 
 
 class TransomSession:
@@ -116,7 +116,7 @@ class TransomSession:
     def _newest(self, limit: int | None) -> list[Record]:
         if limit is not None and limit <= 0:
             return []
-        page_size = min(limit or _LARGEST_PAGE, _LARGEST_PAGE)
+        page_size = min(limit or _MAX_PAGE_SIZE, _MAX_PAGE_SIZE)
         records = self._client.list_messages(self.session_id, order="desc", page_size=page_size)
         try:
             return list(islice(records, limit))[::-1]

@@ -28,7 +28,7 @@ PORT = 5432  # Only names the socket file.
 DESCRIPTORS = Path("/proc/self/fd")
 
 _SOCKET = f".s.PGSQL.{PORT}"
-_LONGEST_SOCKET_PATH = 103  # macOS; Linux allows 107.
+_MAX_SOCKET_PATH_BYTES = 103  # macOS; Linux allows 107.
 _SETTINGS = ("listen_addresses=", "unix_socket_directories=.", f"port={PORT}", "fsync=on")
 _START_SECONDS = 300.0  # Recovery from a crash replays the log first.
 _STOP_SECONDS = 60.0
@@ -51,7 +51,7 @@ class Postgres:
     def socket_directory(self) -> Path:
         """The cluster's directory, or a link to it if its path cannot be a socket's address."""
         path = os.fsencode(self._directory / _SOCKET)
-        if len(path) <= _LONGEST_SOCKET_PATH and path.isascii() and b"," not in path:
+        if len(path) <= _MAX_SOCKET_PATH_BYTES and path.isascii() and b"," not in path:
             return self._directory
         parent = tempfile.TemporaryDirectory(prefix="transom-", dir="/tmp")
         link = Path(self._cleanup.enter_context(parent), "postgres")
