@@ -31,6 +31,28 @@ def new_key(server, *options):
 
 def sign_in(ui, key):
     ui.page.goto(ui.url)
+    give_key(ui, key)
+
+
+def append_with_a_revoked_key(ui, server, session):
+    key = new_key(server)
+    sign_in(ui, key)
+    ui.page.get_by_role("link", name=session.id).click()
+    ui.field("New message").fill("private")
+    # A server takes a second to learn of a revocation, and the page cannot tell the difference.
+    ui.page.route(
+        "**/v1/**",
+        lambda route: route.continue_(
+            headers={
+                name: value.replace(key, "revoked") for name, value in route.request.headers.items()
+            }
+        ),
+    )
+    ui.page.get_by_role("button", name="Append", include_hidden=True).dispatch_event("click")
+    expect(ui.dialog).to_contain_text("refused")
+
+
+def give_key(ui, key):
     ui.field("API key").fill(key)
     ui.press("Enter")
 
@@ -40,8 +62,7 @@ def test_a_newcomer_gives_a_key_and_is_shown_a_command_that_makes_a_session(ui, 
     sign_in(ui, "wrong")
     expect(ui.alert).to_contain_text("refused")
     ui.press("Escape")
-    ui.field("API key").fill(key)
-    ui.press("Enter")
+    give_key(ui, key)
     command = ui.copied("Copy the command", "the command")
     environment = {**os.environ, "TRANSOM_API_KEY": key}
     subprocess.run(f"{command} -fs --noproxy '*'", shell=True, check=True, env=environment)
@@ -66,6 +87,34 @@ def test_a_read_only_key_can_try_a_policy_and_is_offered_no_write(ui, server, ht
     expect(ui.page.get_by_text("Read-only")).to_be_visible()
     for name in ("Append", "Save as policy"):
         expect(ui.page.get_by_role("button", name=name)).to_have_count(0)
+
+
+def test_a_new_key_with_the_same_rights_carries_on_with_the_write(ui, server, http):
+    session = Session(http)
+    append_with_a_revoked_key(ui, server, session)
+    give_key(ui, KEY)
+    expect(ui.message("private")).to_be_visible()
+    assert session.messages() == [user("private")]
+
+
+def test_a_read_only_key_in_place_of_a_revoked_one_starts_the_page_afresh(ui, server, http):
+    append_with_a_revoked_key(ui, server, Session(http))
+    give_key(ui, new_key(server, "--read-only"))
+    expect(ui.page.get_by_text("Read-only", exact=True)).to_be_visible()
+    expect(ui.history).to_be_visible()
+    expect(ui.field("New message")).to_have_count(0)
+
+
+def test_a_draft_never_reaches_another_tenant(ui, server, http):
+    session, key = Session(http), new_key(server, "--tenant", "other")
+    with server.client(headers={"Authorization": f"Bearer {key}"}) as other:
+        namesake = Session(other, id=session.id, messages=[user("theirs")])
+        append_with_a_revoked_key(ui, server, session)
+        give_key(ui, key)
+        expect(ui.page.get_by_title("Tenant")).to_have_text("other")
+        expect(ui.message("theirs")).to_be_visible()
+        expect(ui.field("New message")).to_have_value("")
+        assert (session.messages(), namesake.messages()) == ([], [user("theirs")])
 
 
 def test_typed_text_outlasts_a_server_that_is_down(ui, server, http):

@@ -1,13 +1,13 @@
 // Requests to the public API.
 
 import { Json, isJson } from "./json.js";
-import { askForKey, storedKey } from "./key.js";
+import { REFUSED, askForKey, currentKey, restartWithKey, useKey } from "./key.js";
 
 const ROOT = new URL("..", document.baseURI);
 const PATIENCE = 60_000;
 
-/** A write that got no answer keeps its Idempotency-Key, so trying again cannot do it twice. */
-let unanswered;
+/** The tenant and the rights that the page was drawn for, as JSON text. */
+let drawnFor;
 
 export class Problem extends Error {
   constructor(fields) {
@@ -29,14 +29,17 @@ export const read = (path, query, signal) => request("GET", address(path, query)
 /** A POST that changes nothing. */
 export const ask = (path, body, signal) => request("POST", address(path), { body, signal });
 
+/** Says whose sessions the key opens, and whether it may change them. */
+export async function readAccess(signal) {
+  const { json } = await read("v1/access", {}, signal);
+  drawnFor = json.text;
+  return json.value;
+}
+
 /** Changes a session, unless it has moved on from `etag`. `body` is JSON text. */
-export async function write(method, path, etag, body) {
-  const identity = `${method} ${path} ${body}`;
-  if (unanswered?.identity !== identity) unanswered = { identity, key: randomKey() };
-  const headers = { "If-Match": etag, "Idempotency-Key": unanswered.key };
-  const answer = await request(method, address(path), { body, headers });
-  unanswered = undefined;
-  return answer;
+export function write(method, path, { body, etag, key }) {
+  const headers = { "If-Match": etag, "Idempotency-Key": key };
+  return request(method, new URL(path, ROOT), { body, headers });
 }
 
 /** For `catch`, where a thing's absence is an answer. */
@@ -46,11 +49,25 @@ export function ifMissing(problem) {
 
 async function request(method, url, options) {
   for (;;) {
-    const key = storedKey();
+    const key = currentKey();
     const { response, text } = await exchange(method, url, key, options);
     if (response.ok) return { json: new Json(text), etag: response.headers.get("ETag") };
     if (response.status !== 401) throw problemOf(response, text);
-    if (key === storedKey()) await askForKey({ refused: key !== null });
+    if (key === currentKey()) await askForKey({ refused: key !== null, admit });
+  }
+}
+
+/** Takes a new key, or says why not. Waiting requests go on only with the access that they had. */
+async function admit(key) {
+  try {
+    const { response, text } = await exchange("GET", address("v1/access"), key, {});
+    if (response.status === 401) return REFUSED;
+    if (!response.ok) return problemOf(response, text).detail;
+    if (drawnFor && drawnFor !== new Json(text).text) await restartWithKey(key);
+    else useKey(key);
+  } catch (problem) {
+    if (!(problem instanceof Problem)) throw problem;
+    return problem.detail;
   }
 }
 
@@ -79,5 +96,3 @@ function problemOf({ status }, text) {
   const fields = isJson(text) ? JSON.parse(text) : null;
   return new Problem({ detail: `The server answered with status ${status}.`, ...fields, status });
 }
-
-const randomKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");

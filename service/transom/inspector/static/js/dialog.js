@@ -1,10 +1,11 @@
 import { button, el, form } from "./dom.js";
-import { oneAtATime } from "./timing.js";
+import { isRepeat, oneAtATime } from "./timing.js";
 
 /** A modal dialog, which leaves the page when it closes. */
 export function openDialog(title, ...content) {
   const dialog = el("dialog", { "aria-label": title }, el("h2", {}, title), content);
   dialog.addEventListener("close", () => dialog.remove());
+  dialog.addEventListener("click", ignoreRepeat, { capture: true });
   document.body.append(dialog);
   dialog.showModal();
   return dialog;
@@ -20,4 +21,15 @@ export function confirm(title, body, submit, work) {
   );
   const dialog = openDialog(title, form("form.stack", oneAtATime(work), body, buttons));
   return dialog;
+}
+
+export function closeDialogs() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+}
+
+/** A double click must not answer the question that its first half raised. */
+function ignoreRepeat(click) {
+  if (!isRepeat(click) || !click.target.closest("button")) return;
+  click.preventDefault();
+  click.stopPropagation();
 }

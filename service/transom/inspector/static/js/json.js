@@ -27,6 +27,10 @@ export class Json {
     return this.source[this.start] === "[";
   }
 
+  get isObject() {
+    return this.source[this.start] === "{";
+  }
+
   /** A string as it is, and anything else as JSON. */
   get plain() {
     return this.isString ? this.value : this.text;

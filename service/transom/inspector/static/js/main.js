@@ -1,8 +1,10 @@
 // Finds out what the caller may do, then shows the page that the address names.
 
-import { read } from "./api.js";
+import { readAccess } from "./api.js";
+import { closeDialogs } from "./dialog.js";
 import { button, el, fill } from "./dom.js";
-import { forgetKey, storedKey } from "./key.js";
+import { guardDrafts } from "./drafts.js";
+import { currentKey, forgetKey } from "./key.js";
 import { listPage } from "./list/page.js";
 import { Notice } from "./notice.js";
 import { currentRoute } from "./route.js";
@@ -15,6 +17,7 @@ const nextVisit = superseding();
 
 function visit() {
   const [route, signal, notice] = [currentRoute(), nextVisit(), new Notice()];
+  closeDialogs();
   document.title = `${route.sessionId ?? "Sessions"} · Transom`;
   fill(document.getElementById("title"), route.sessionId ?? "Sessions");
   fill(page, notice.node);
@@ -22,7 +25,7 @@ function visit() {
 }
 
 async function open({ sessionId, query }, signal) {
-  const access = (await read("v1/access", {}, signal)).json.value;
+  const access = await readAccess(signal);
   showAccess(access);
   if (sessionId) await sessionPage(page, { id: sessionId, query, access, signal });
   else listPage(page, { query, access, signal });
@@ -32,7 +35,7 @@ function showAccess({ tenant, read_only }) {
   fill(
     document.getElementById("access"),
     read_only && el("span.tag", {}, "Read-only"),
-    storedKey() && [
+    currentKey() && [
       el("span.tenant", { title: "Tenant" }, tenant),
       button("Forget key", forgetKey),
     ],
@@ -42,4 +45,5 @@ function showAccess({ tenant, read_only }) {
 
 addEventListener("hashchange", visit);
 listenForShortcuts();
+guardDrafts();
 visit();

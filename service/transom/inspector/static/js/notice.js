@@ -7,6 +7,11 @@ import { number } from "./words.js";
 export class Notice {
   node = el("div.notice", { role: "alert" });
 
+  /** `subject` names the write that this notice is about, if it is about one. */
+  constructor(subject) {
+    this.subject = subject;
+  }
+
   show(...content) {
     fill(this.node, content);
   }
@@ -26,12 +31,20 @@ export class Notice {
       if (!(error instanceof Problem)) throw error;
       const again = retry && button("Try again", () => this.attempt(work, { retry }));
       this.show(el("span", {}, explain(error)), again);
+      // A write goes on after its dialog or its page has gone, and must not fail unseen.
+      const subject = this.subject ?? error.subject;
+      if (subject && !this.node.checkVisibility()) showBanner(subject, error);
       return false;
     }
   }
 }
 
 export function explain(problem) {
+  const advice = " It is safe to try again: this will not be stored twice.";
+  return reason(problem) + (problem.uncertain ? advice : "");
+}
+
+function reason(problem) {
   switch (problem.code) {
     case "unreachable":
       return "The server is not answering. Nothing that you typed is lost.";
@@ -43,6 +56,25 @@ export function explain(problem) {
     default:
       return problem.detail;
   }
+}
+
+const banners = document.getElementById("banners");
+
+/** Says above every page that a write failed. It stays until it is dismissed, or another is tried. */
+export function showBanner(subject, problem) {
+  const outcome = problem.uncertain ? "may not have been stored" : "failed";
+  const banner = el(
+    "div.notice",
+    { role: "alert", "data-subject": subject },
+    el("span", {}, `${subject} ${outcome}. ${reason(problem)}`),
+    button("Dismiss", () => banner.remove()),
+  );
+  banners.append(banner);
+}
+
+export function dismissBanners(subject) {
+  for (const banner of [...banners.children])
+    if (banner.dataset.subject === subject) banner.remove();
 }
 
 let fading;

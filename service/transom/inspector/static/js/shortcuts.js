@@ -28,8 +28,8 @@ export function listenForShortcuts() {
       document.querySelector(`${selector}:not(.message *)`);
     if (!control) return;
     event.preventDefault();
-    if (control.matches("button")) control.click();
-    else control.focus();
+    if (!control.matches("button")) control.focus();
+    else if (!event.repeat) control.click();
   });
 }
 

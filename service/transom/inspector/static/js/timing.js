@@ -31,3 +31,6 @@ export function superseding() {
     return controller.signal;
   };
 }
+
+/** Whether a click is the second of a double click. By then, another button may be under it. */
+export const isRepeat = (click) => click.detail > 1;

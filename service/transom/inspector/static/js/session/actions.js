@@ -5,21 +5,31 @@ import { confirm, openDialog } from "../dialog.js";
 import { button, el, field } from "../dom.js";
 import { indented } from "../json.js";
 import { content } from "../message/content.js";
-import { Notice, toast } from "../notice.js";
+import { Notice, showBanner, toast } from "../notice.js";
 import { sessionLink } from "../route.js";
-import { oneAtATime } from "../timing.js";
-import { Editor } from "./editor.js";
+import { isRepeat, oneAtATime } from "../timing.js";
+import { Editor, editLeftOpen } from "./editor.js";
+import { lossesOfRemoval } from "./losses.js";
+import { Question } from "./question.js";
+import { isConflict } from "./writer.js";
 
 export class Actions {
   #editors = new Map();
+  /** The messages that this page has saved, until their rows catch up. */
+  #saved = new Map();
 
-  constructor(inspection, { notice, refresh, asOf }) {
-    Object.assign(this, { inspection, notice, refresh, asOf });
+  constructor(inspection, { refresh, asOf }) {
+    Object.assign(this, { inspection, writer: inspection.writer, refresh, asOf });
+    inspection.on("loaded", () => this.#saved.clear());
+    inspection.addEventListener("loaded", () => this.#resumeEdit(), { once: true });
   }
 
   buttons = (item) => {
     const action = (label, key, run) =>
-      button(label, () => run(item), { "data-key": key, "aria-keyshortcuts": key });
+      button(label, (click) => isRepeat(click) || run(item), {
+        "data-key": key,
+        "aria-keyshortcuts": key,
+      });
     return [
       action("Window as of here", "t", this.asOf),
       !this.inspection.access.read_only && [
@@ -32,60 +42,84 @@ export class Actions {
     ];
   };
 
-  #pin = oneAtATime(async ({ id, record }) => {
+  #pin = async ({ id, record }) => {
     const body = JSON.stringify({ pinned: !record.pinned });
-    const patch = () => this.inspection.writer.write("PATCH", `/messages/${id}`, body);
-    if (await this.notice.attempt(patch)) await this.refresh();
-  });
-
-  #edit = (item) => {
-    const finished = (saved) => {
-      this.#editors.delete(item.id);
-      if (saved) this.refresh();
-    };
-    if (!this.#editors.has(item.id))
-      this.#editors.set(item.id, new Editor(this.inspection, item, finished));
-    this.#editors.get(item.id).open();
+    const patch = () => this.writer.write("PATCH", `/messages/${id}`, body);
+    // A row has no place for a notice, so a failure goes to the banner.
+    if (await new Notice().attempt(patch)) await this.refresh();
   };
 
-  #remove = ({ id, parts }) => {
-    const { inspection } = this;
-    const { etag } = inspection;
-    const remove = async () => {
-      // After a conflict the preview may be out of date, so the question is not left standing.
-      dialog.close();
-      if (
-        !(await this.notice.attempt(() =>
-          inspection.writer.write("DELETE", `/messages/${id}`, undefined, etag),
-        ))
-      )
-        return;
-      if (inspection.until === id) inspection.until = undefined;
-      toast("Removed the message.");
-      await this.refresh();
+  #edit = (item) => {
+    const { id } = item;
+    const finished = (saved) => {
+      this.#editors.delete(id);
+      if (!saved) return;
+      this.#saved.set(id, saved);
+      toast("Saved the message.");
+      this.refresh();
     };
-    const preview = [
-      el("div.quoted", {}, content(parts)),
+    if (!this.#editors.has(id))
+      this.#editors.set(id, new Editor(this.inspection, this.#saved.get(id) ?? item, finished));
+    this.#editors.get(id).open();
+  };
+
+  #resumeEdit() {
+    const id = editLeftOpen(this.inspection);
+    if (id && !this.inspection.access.read_only) this.#edit({ id });
+  }
+
+  #remove = (item) => {
+    const { inspection, writer } = this;
+    // The page may catch up while the dialog is open, but the preview in it does not.
+    const { etag } = inspection;
+    const [notice, question] = [new Notice(writer.subject), new Question()];
+    const remove = async (query = "") => {
+      try {
+        await writer.write("DELETE", `/messages/${item.id}${query}`, undefined, etag);
+      } catch (problem) {
+        if (isConflict(problem)) dialog.close();
+        throw problem;
+      }
+      dialog.close();
+      if (inspection.until === item.id) inspection.until = undefined;
+      toast("Removed the message.");
+      this.refresh();
+    };
+    const check = async () => {
+      const losses = await lossesOfRemoval(inspection.path, item);
+      if (losses.length === 0) return remove();
+      const agree = oneAtATime((query) => notice.attempt(() => remove(query)));
+      question.ask({ losses, label: "Remove anyway", agree });
+      if (!dialog.open)
+        showBanner(writer.subject, {
+          detail: `${losses[0].text} Remove the message again to decide.`,
+        });
+    };
+    const body = [
+      el("div.quoted", {}, content((this.#saved.get(item.id) ?? item).parts)),
       el("p.hint", {}, "This cannot be undone."),
+      notice.node,
+      question.node,
     ];
-    const dialog = confirm(
-      "Remove this message?",
-      preview,
-      el("button.danger", { autofocus: true }, "Remove"),
-      remove,
-    );
+    const submit = el("button.danger", { autofocus: true }, "Remove");
+    const dialog = confirm("Remove this message?", body, submit, () => notice.attempt(check));
   };
 
   #fork = ({ id: until }) => {
-    const [notice, name] = [
-      new Notice(),
-      el("input", { placeholder: "made up if left blank", maxlength: 255 }),
-    ];
+    const notice = new Notice();
+    const name = el("input", { placeholder: "made up if left blank", maxlength: 255 });
+    let attempt;
     const fork = async () => {
-      const body = JSON.stringify({ until, id: name.value || undefined });
-      const { json } = await this.inspection.writer.write("POST", "/fork", body);
-      dialog.close();
-      location.hash = sessionLink(json.value.id);
+      attempt = this.writer.attempt(
+        JSON.stringify({ until, id: name.value || undefined }),
+        attempt,
+      );
+      const { json } = await this.writer.send("POST", "/fork", attempt).catch((problem) => {
+        if (isConflict(problem)) attempt = undefined;
+        throw problem;
+      });
+      if (dialog.open) location.hash = sessionLink(json.value.id);
+      else toast(`Made the fork “${json.value.id}”.`);
     };
     const about = el(
       "p.hint",

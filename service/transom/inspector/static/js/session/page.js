@@ -48,7 +48,7 @@ function assemble(inspection) {
     asOf,
     refresh,
   });
-  const { buttons } = new Actions(inspection, { notice, refresh, asOf: ({ id }) => asOf(id) });
+  const { buttons } = new Actions(inspection, { refresh, asOf: ({ id }) => asOf(id) });
   const views = new Views(inspection, { notice, buttons, inView: (...ids) => strip.mark(...ids) });
 
   const panel = el(

@@ -1,0 +1,46 @@
+// What else is lost when a message is edited or removed. Each loss is `{text}`, with `isSummary`
+// if it is the summary, which the write can be told to keep.
+
+import { ifMissing, read } from "../api.js";
+import { number } from "../words.js";
+import { placeOf } from "./place.js";
+
+export async function lossesOfEdit(path, item) {
+  const { tokens, tokens_given, original } = item.record;
+  return [
+    await summaryLoss(path, item),
+    tokens_given && {
+      text: `Its given count of ${number(tokens)} tokens will be replaced by Transom’s own.`,
+    },
+    original !== undefined && {
+      text: "Its “original”, the form in which a framework stored it, will be deleted.",
+    },
+  ].filter(Boolean);
+}
+
+export async function lossesOfRemoval(path, item) {
+  return (await Promise.all([summaryLoss(path, item), branchLoss(path, item)])).filter(Boolean);
+}
+
+async function summaryLoss(path, { id, role }) {
+  const summary = (await read(`${path}/summary`).catch(ifMissing))?.json.value;
+  if (!summary?.through || placeOf(summary.through) < placeOf(id)) return null;
+  // An automatic summary outlives a change to a system message, but the API does not tell which it is.
+  const unless = ["system", "developer"].includes(role) ? ", unless Transom wrote it" : "";
+  const last = summary.covers_evicted ? " It is all that is left of the evicted messages." : "";
+  return {
+    text: `The summary covers this message, so it will be deleted${unless}.${last}`,
+    isSummary: true,
+  };
+}
+
+async function branchLoss(path, { id }) {
+  let [count, after] = [0];
+  do {
+    const page = (await read(`${path}/branches`, { after })).json.value;
+    count += page.data.filter((branch) => branch.after === id).length;
+    after = page.has_more && page.next;
+  } while (after);
+  const branches = count === 1 ? "1 branch that follows" : `${count} branches that follow`;
+  return count > 0 && { text: `${branches} this message will be erased.` };
+}
