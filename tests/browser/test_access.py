@@ -39,15 +39,11 @@ def append_with_a_revoked_key(ui, server, session):
     sign_in(ui, key)
     ui.page.get_by_role("link", name=session.id).click()
     ui.field("New message").fill("private")
-    # A server takes a second to learn of a revocation, and the page cannot tell the difference.
-    ui.page.route(
-        "**/v1/**",
-        lambda route: route.continue_(
-            headers={
-                name: value.replace(key, "revoked") for name, value in route.request.headers.items()
-            }
-        ),
-    )
+    transom("keys", "revoke", key, env=server.env)
+    with server.client(headers={"Authorization": f"Bearer {key}"}) as revoked:
+        while revoked.get("/v1/access").is_success:
+            ui.page.wait_for_timeout(50)
+    # The page may have noticed by itself, and then its dialog is over the button.
     ui.page.get_by_role("button", name="Append", include_hidden=True).dispatch_event("click")
     expect(ui.dialog).to_contain_text("refused")
 

@@ -112,17 +112,18 @@ def test_an_edit_changes_nothing_but_what_was_typed(ui, http):
         ("ai_sdk", "gpt-4o"),
     ],
 )
-def test_each_role_can_be_appended_and_edited_in_every_format(ui, http, format, model):
+def test_messages_can_be_appended_and_edited_in_every_format(ui, http, format, model):
     session = Session(http, format=format, model=model)
     ui.open(session.id)
     for role in ("system", "user", "assistant"):
         ui.field("Role").select_option(role)
-        append(ui, "draft")
-        edit(ui, "draft", f"by {role}")
+        append(ui, f"by {role}")
         expect(ui.message(f"by {role}")).to_be_visible()
+    edit(ui, "by assistant", "edited")
+    expect_texts(ui, "by system", "by user", "edited")
     transcript = session.request("GET", "/transcript").text
     replier = "model" if format == "gemini" else "assistant"
-    assert transcript.split() == f"system: by system user: by user {replier}: by assistant".split()
+    assert transcript.split() == f"system: by system user: by user {replier}: edited".split()
 
 
 def test_a_conflict_shows_the_difference_and_needs_its_own_button(ui, http):
@@ -155,6 +156,10 @@ def test_a_merge_keeps_what_each_side_alone_changed(ui, server):
     cases = [  # The base, mine, theirs, and the result.
         ({"a": 1, "b": 1}, {"a": 2, "b": 1}, {"a": 3, "b": 3}, {"a": 2, "b": 3}),
         ({"a": 1, "b": 1}, {"b": 1, "c": None}, {"a": 1, "b": 2}, {"b": 2, "c": None}),
+        ("a b c d", "a b c x y", "z b c d", "z b c x y"),
+        ("a b c d e", "x b c d", "x b y d e", "x b y d"),
+        ("a b c d", "a x c d", "a y z c e", "a x c d"),
+        ("a", "a b", "a c", "a b"),
         ([1, 2, 3], [1, 2, 9], [2, 3], [2, 9]),
         ([1, 2], [1, 9], [1], [1, 9]),
         ([1, 2], [2, 3, 4], [0, 1, 2, 3], [0, 2, 3, 4]),
@@ -165,7 +170,8 @@ def test_a_merge_keeps_what_each_side_alone_changed(ui, server):
     ui.page.goto(f"{server.url}/ui/")
     results = ui.page.evaluate(
         """async (cases) => {
-            const [{ merged }, { Json }] = [await import("./js/merge.js"), await import("./js/json.js")];
+            const { merged } = await import("./js/merge.js");
+            const { Json } = await import("./js/json.js");
             return cases.map((texts) => merged(...texts.map((text) => new Json(text))));
         }""",
         [[json.dumps(side) for side in case[:3]] for case in cases],

@@ -44,3 +44,6 @@ function* longestCommonSubsequence(a, b) {
     else j++;
   }
 }
+
+/** Each word has the space before it, so joining them gives the text back. */
+export const wordsOf = (text) => text.match(/\s*\S+|\s+/g) ?? [];

@@ -1,7 +1,7 @@
 // Joins two edits of one JSON value. What only one side changed keeps that side's version, and
 // where both changed the same thing, mine wins.
 
-import { diff } from "./diff.js";
+import { diff, wordsOf } from "./diff.js";
 import { compact } from "./json.js";
 
 /** Takes three `Json`s and gives text. Undefined stands for a value that is absent. */
@@ -11,7 +11,30 @@ export function merged(base, mine, theirs) {
   if (same(base, theirs)) return mine?.text;
   if (sides.every((side) => side?.isArray)) return mergedArray(...sides);
   if (sides.every((side) => side?.isObject)) return mergedObject(...sides);
+  if (sides.every((side) => side?.isString)) return mergedString(...sides);
   return mine?.text;
+}
+
+/** Two rewordings of one passage would mix into nonsense, so then all of my text wins. */
+function mergedString(...sides) {
+  const [words, ...edited] = sides.map((side) => wordsOf(side.value));
+  const [mine, all] = edited.map((after) => [...splices(words, after)]);
+  const own = new Set(mine.map((splice) => JSON.stringify(splice)));
+  const theirs = all.filter((splice) => !own.has(JSON.stringify(splice)));
+  const meet = (one, other) => one.start <= other.end && other.start <= one.end;
+  if (mine.some((one) => theirs.some((other) => meet(one, other)))) return sides[1].text;
+  for (const { start, end, text } of [...mine, ...theirs].sort((a, b) => b.start - a.start))
+    words.splice(start, end - start, text);
+  return JSON.stringify(words.join(""));
+}
+
+function* splices(before, after) {
+  let start = 0;
+  for (const { same, removed, added } of diff(before, after)) {
+    const end = start + (same ?? removed).length;
+    if (!same) yield { start, end, text: added.join("") };
+    start = end;
+  }
 }
 
 function mergedObject(...sides) {

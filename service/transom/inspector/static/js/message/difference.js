@@ -1,6 +1,6 @@
 // Draws what changed from one version of a message to another, word by word.
 
-import { diff } from "../diff.js";
+import { diff, wordsOf } from "../diff.js";
 import { el } from "../dom.js";
 import { compact, indented } from "../json.js";
 import { readMessage, textsOf } from "./parts.js";
@@ -24,13 +24,15 @@ function takenApart(message) {
 }
 
 function marked(before, after) {
-  const mark = (tag, words) => words.length > 0 && el(tag, {}, words.join(""));
   return diff(wordsOf(before), wordsOf(after)).map(({ same, removed, added }) =>
     same ? abridged(same) : [mark("del", removed), mark("ins", added)],
   );
 }
 
-const wordsOf = (text) => text.match(/\s*\S+|\s+/g) ?? [];
+function mark(tag, words) {
+  const [, space, text] = words.join("").match(/^(\s*(?=\S)|)(.*)$/s);
+  return text !== "" && [space, el(tag, {}, text)];
+}
 
 function abridged(words) {
   const shown =
