@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeAlias, TypedDict
 
-from transom.client.answers import ConstructedContext
+from transom.client import answers
 from transom.client.answers import Format as Format
 
 
@@ -122,7 +122,7 @@ class WindowOptions(Policy, total=False):
     tools: Sequence[Message] | Json | None
     tool_choice: Any
     response_format: Any
-    context: Mapping[str, Json | ConstructedContext] | None
+    context: Mapping[str, Json | answers.ConstructedContext] | None
 
 
 class SessionWindowOptions(WindowOptions, AppendOptions, total=False):

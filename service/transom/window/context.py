@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from copy import copy
+from itertools import takewhile
 from operator import attrgetter
 from typing import Any, Protocol, Self, runtime_checkable
 
 from transom.messages import jsontext
 from transom.window.candidates import Candidates
-from transom.window.chunks import Chunk, last_step, split
+from transom.window.chunks import Chunk, last_step, opened, split
 from transom.window.costs import StepCosts
 from transom.window.history import require_bodies
 from transom.window.policy import Rules
@@ -164,7 +165,7 @@ class ContextWindow:
             return reversed(self._kept)
         return self._trace.offer(self._candidates.newest_first())
 
-    def newest_chunks(self) -> Iterator[Step]:
+    def _newest_chunks(self) -> Iterator[Step]:
         """Like `newest_first`, but with chunks unless a plug-in is to see the result."""
         if self._trace.in_chunks:
             return self._candidates.newest_first(in_chunks=True)
@@ -220,7 +221,7 @@ class ContextWindow:
         stride_of = self._costs.stride_of
         return not self._stride_length or stride_of(older) < stride_of(last_step(newer))
 
-    def cut_on_stride(self, tail: list[Step], older: Step) -> list[Step]:
+    def _cut_on_stride(self, tail: list[Step], older: Step) -> list[Step]:
         """Drop the oldest steps of `tail`, which is newest first, until the stride allows the cut.
 
         `older` is the step that did not fit. The stride is a share of one limit, but another limit
@@ -244,6 +245,25 @@ class ContextWindow:
         stride_of = self._costs.stride_of
         stride = stride_of(older, length)
         return split(tail, lambda step: stride_of(step, length) <= stride)
+
+
+def newest_that_fit(context: ContextWindow, selection: Selection, after: int | None) -> list[Step]:
+    """The newest steps that fit, newest first, ending at a place where the stride allows a cut.
+
+    It is for the built-in strategies. As a method, it would be part of the public interface.
+    """
+    steps = context._newest_chunks()
+    if after is not None:
+        steps = opened(steps, lambda chunk: chunk.seq <= after)
+        steps = takewhile(lambda step: step.seq > after, steps)
+    tail, older = selection.fill(steps, sliding=True)
+    if older is None:
+        return tail
+    # A stride can be longer than all that fits under the ceiling on bytes. It then has no effect.
+    at_ceiling = selection.refused and selection.refused.bytes > context.room.bytes
+    if at_ceiling and not (tail and context.may_cut(older, tail[0])):
+        return tail
+    return context._cut_on_stride(tail, older)
 
 
 @runtime_checkable

@@ -1,12 +1,10 @@
 """The built-in strategies."""
 
 from collections.abc import Iterator
-from itertools import takewhile
 from typing import Literal
 
 from transom.errors import InvalidRequestError
-from transom.window.chunks import opened
-from transom.window.context import ContextWindow, Selection
+from transom.window.context import ContextWindow, newest_that_fit
 from transom.window.sizes import Size
 from transom.window.steps import Step
 
@@ -30,7 +28,7 @@ class SlidingWindowStrategy:
 
     def apply(self, context: ContextWindow) -> ContextWindow:
         context = context.within(**{self.window_mode: self.window_size})
-        return context.keep(_tail(context, context.selection(), after=None))
+        return context.keep(newest_that_fit(context, context.selection(), after=None))
 
 
 class MiddleOutStrategy:
@@ -42,7 +40,8 @@ class MiddleOutStrategy:
         room, selection = context.room, context.selection()
         half = Size(room.tokens // 2, room.messages // 2, room.bytes // 2)
         head, _ = selection.fill(_oldest_within(context, half))
-        return context.keep(head + _tail(context, selection, head[-1].seq if head else None))
+        tail = newest_that_fit(context, selection, after=head[-1].seq if head else None)
+        return context.keep(head + tail)
 
 
 BUILT_IN = (SlidingWindowStrategy, MiddleOutStrategy)
@@ -55,19 +54,3 @@ def _oldest_within(context: ContextWindow, room: Size) -> Iterator[Step]:
         if not size.within(room):
             return
         yield step
-
-
-def _tail(context: ContextWindow, selection: Selection, after: int | None) -> list[Step]:
-    """The newest steps that fit, newest first, ending at a place where the stride allows a cut."""
-    steps = context.newest_chunks()
-    if after is not None:
-        steps = opened(steps, lambda chunk: chunk.seq <= after)
-        steps = takewhile(lambda step: step.seq > after, steps)
-    tail, older = selection.fill(steps, sliding=True)
-    if older is None:
-        return tail
-    # A stride can be longer than all that fits under the ceiling on bytes. It then has no effect.
-    at_ceiling = selection.refused and selection.refused.bytes > context.room.bytes
-    if at_ceiling and not (tail and context.may_cut(older, tail[0])):
-        return tail
-    return context.cut_on_stride(tail, older)

@@ -6,6 +6,7 @@ A function is described by its signature, and a class by its bases and its membe
 import ast
 import inspect
 from importlib import import_module
+from importlib.util import find_spec
 from textwrap import dedent
 from typing import Protocol, get_type_hints, is_typeddict
 
@@ -20,6 +21,7 @@ _PUBLIC_BY_ALL = (
     "transom.client",
     "transom.client.langchain",
     "transom.client.openai_agents",
+    "transom.client.pydantic_ai",
     "transom.context",
     "transom.tokens",
     "transom.window",
@@ -58,7 +60,8 @@ def _public_names():
         "transom.store.graph_client.PostgresGraphClient": PostgresGraphClient,
         "transom.ContextWindow.selection()": get_type_hints(ContextWindow.selection)["return"],
     }
-    for module in map(import_module, _PUBLIC_BY_ALL):
+    # An earlier release lacks some of these. One that a later release lacks shows as removed.
+    for module in map(import_module, filter(find_spec, _PUBLIC_BY_ALL)):
         names |= {f"{module.__name__}.{name}": getattr(module, name) for name in module.__all__}
     for module in map(import_module, _PUBLIC_CLASSES):
         for name, value in inspect.getmembers(module, inspect.isclass):
