@@ -27,7 +27,7 @@ from transom.errors import (
 )
 from transom.proxy import apis, compression
 from transom.proxy.apis.base import Api, Fields
-from transom.proxy.conversation import Conversation, Sender, check_owner
+from transom.proxy.conversation import Conversation, Sender, find_named_session
 from transom.proxy.downstream import Downstream, HungUp
 from transom.proxy.errors import UpgradeRefusedError
 from transom.proxy.exchange import Exchange
@@ -186,7 +186,7 @@ class Proxy:
         except InvalidRequestError as error:  # A body that proves too large is refused instead.
             unreadable = error
         with exchange.warning_of_failure():
-            named = await check_owner(sender)
+            named = await find_named_session(sender)
             if unreadable is not None:
                 raise unreadable
             conversation = await offload(partial(read, text), len(text))

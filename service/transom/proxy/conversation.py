@@ -44,7 +44,7 @@ from transom.turns.turn import Turn, TurnResult, take_turn
 from transom.window.policy import Policy
 
 _BYTES_PER_TOKEN = 4
-_KEPT = ("model", "tools", "tool_choice")
+_FIELDS_FOR_REFUSAL = ("model", "tools", "tool_choice")
 """The fields of a request that are still needed if its stream ends in a refusal."""
 _Precondition = Callable[[SessionState, Difference], None]
 
@@ -58,12 +58,12 @@ class Sender(Struct, frozen=True):
     directions: Directions
 
 
-class _OtherSession(Exception):
+class _WrongSession(Exception):
     """The request does not belong to the session that was tried."""
 
 
-async def check_owner(sender: Sender) -> Found | None:
-    """Returns the session that the request names, if it names one and that exists."""
+async def find_named_session(sender: Sender) -> Found | None:
+    """The session in `Transom-Session`, if it exists. Raises if it is another owner's."""
     caller, directions = sender.caller, sender.directions
     if directions.session is None:
         return None
@@ -100,7 +100,7 @@ class Conversation:
         scope = digest(*who, *sender.credentials).bytes
         self._hashes = HistoryHashes(scope, request.history, FORMATS[api.format])
         self._policy = Policy()
-        self._budget = self._budget_given(None)
+        self._budget = self._new_budget(None)
         self._is_named = False
         self._sent_tokens = self._last_seq = 0
         self._etag = ""
@@ -108,18 +108,18 @@ class Conversation:
     async def open(self, named: Found | None) -> None:
         """Choose the session, make it match the request, and fit a window if one can be made.
 
-        `named` is what `check_owner` returned.
+        `named` is what `find_named_session` returned.
         """
         if (session_id := self._sender.directions.session) is not None:
-            with suppress(_OtherSession):
+            with suppress(_WrongSession):
                 return await self._open_named(session_id, named)
         self._is_named = False
-        with suppress(_OtherSession, SessionNotFoundError, OwnerMismatchError):
+        with suppress(_WrongSession, SessionNotFoundError, OwnerMismatchError):
             return await self._open_continued()
         metadata = Raw(jsontext.encode({"upstream": self._sender.upstream}))
         ttl = self._caller.service.settings.proxy_ttl_seconds
         create = msgspec.structs.replace(self._new_session(), metadata=metadata, ttl_seconds=ttl)
-        return await self._begin(new_id(self._caller, None), None, create, None)
+        return await self._open_session(new_id(self._caller, None), None, create)
 
     async def refit(self, overflow: Overflow) -> bool:
         """Make a smaller window. False if there is none, and then nothing is remembered."""
@@ -127,21 +127,22 @@ class Conversation:
             return False
         try:
             await self._sync(self._window_request(), None, _check_nothing_follows)
-        except (ContextLimitError, _OtherSession):
+        except (ContextLimitError, _WrongSession):
             return False
         if isinstance(self.warning, BudgetRequiredError | ContextLimitError):
             self.warning = None
         await self._save_limits()
         return True
 
-    async def remember(self, overflow: Overflow) -> None:
+    async def remember_limit(self, overflow: Overflow) -> None:
         """Lower the limit for the session's next request, when this one cannot be tried again."""
         if await self._learn(overflow):
             await self._save_limits()
 
     def forget_request(self) -> None:
         """Free the request's memory, which a stream would otherwise hold for minutes."""
-        kept = {name: text.copy() for name, text in self.request.fields.items() if name in _KEPT}
+        fields = self.request.fields
+        kept = {name: fields[name].copy() for name in _FIELDS_FOR_REFUSAL if name in fields}
         self.request.fields, self.request.history, self.changes = kept, [], {}
         self._batch = Batch(self._caller.service, [])
 
@@ -161,23 +162,24 @@ class Conversation:
         if found is not None and found.format != self.api.format:
             detail = f"The Transom-Session has the format {found.format}, so another was used."
             self.warning = InvalidRequestError(detail)
-            raise _OtherSession
+            raise _WrongSession
         self._is_named = True
-        await self._begin(session_id, found, self._new_session(), self._check_begins_alike)
+        await self._open_session(session_id, found, self._new_session(), self._check_begins_alike)
 
     async def _open_continued(self) -> None:
+        """Open the session whose whole history the request extends."""
         owner = self._sender.directions.owner
         async with self._caller.service.database.connect() as connection:
             found = await proxied.by_history(connection, self._hashes.beginnings, owner)
         if found is None:
-            raise _OtherSession
+            raise _WrongSession
 
         def check_unclaimed(session: SessionState, difference: Difference) -> None:
-            if session.last_seq != found.last_seq:
-                raise _OtherSession
+            if session.last_seq != found.last_seq:  # Another request has continued it meanwhile.
+                raise _WrongSession
             _check_nothing_follows(session, difference)
 
-        await self._begin(found.id, found, None, check_unclaimed)
+        await self._open_session(found.id, found, None, check_unclaimed)
 
     def _check_begins_alike(self, session: SessionState, difference: Difference) -> None:
         """A request for a title, or a sub-agent's, must not replace the conversation."""
@@ -185,23 +187,24 @@ class Conversation:
             difference.cut is not None and difference.first_new <= self._hashes.prompt_length
         )
         if differs_at_once or session.format != self.api.format:
-            raise _OtherSession
+            raise _WrongSession
 
     def _new_session(self) -> SessionFields:
         owner = self._sender.directions.owner
         return SessionFields(model=self.request.model, format=self.api.format, owner=owner)
 
-    async def _begin(
+    async def _open_session(
         self,
         session_id: str,
         found: Found | None,
         create: SessionFields | None,
-        precondition: _Precondition | None,
+        precondition: _Precondition | None = None,
     ) -> None:
+        """Sync and fit. If no window can be made, sync alone, and keep the reason as a warning."""
         self.session_id = session_id
         stored = decode_policy(found.policy) if found else Policy()
         self._policy = stored.updated(self._sender.directions.policy)
-        self._budget = self._budget_given(found.limits if found else None)
+        self._budget = self._new_budget(found.limits if found else None)
         try:
             await self._sync(self._window_request(), create, precondition)
         except (BudgetRequiredError, ContextLimitError) as error:
@@ -209,12 +212,14 @@ class Conversation:
             self.warning = error.with_traceback(None)
 
     async def _learn(self, overflow: Overflow) -> bool:
+        """Lower the budget after a refusal. False if no window could be accepted."""
+        # A limit of zero gives the part that every window has: the pinned messages and the tools.
         pins_alone = msgspec.structs.replace(self._window_request(), max_tokens=0)
-        fixed = (await self._run(Turn(window=pins_alone))).value.window
+        fixed = (await self._take_turn(Turn(window=pins_alone))).value.window
         assert fixed is not None
         return self._budget.learn(overflow, self._sent_tokens, fixed.token_count)
 
-    def _budget_given(self, limits: bytes | None) -> Budget:
+    def _new_budget(self, limits: bytes | None) -> Budget:
         model = self._caller.service.models.get(self.request.model)
         return Budget(self.request, model, self._sender.upstream, self._policy, limits)
 
@@ -222,9 +227,10 @@ class Conversation:
         request, chosen = self.request, self._policy.chosen()
         policy = self._sender.directions.policy.given() | self._budget.fields()
         if self._hashes.opens_on_reply and "start_on" not in chosen:
-            policy["start_on"] = "any"  # The client's provider evidently takes a greeting.
+            policy["start_on"] = "any"  # The client sent a reply first, so its provider allows it.
         if chosen.get("cache_marks") == "auto" and request.chooses_cache_lifetime:
-            policy["cache_marks"] = "keep"  # A provider refuses lifetimes in the wrong order.
+            # Ours could precede a mark with a longer lifetime, which the provider would refuse.
+            policy["cache_marks"] = "keep"
         return WindowRequest(
             **policy,
             model=request.model,
@@ -248,7 +254,7 @@ class Conversation:
             fidelity=Fidelity(as_sent=True, drops_prompt=not self._is_named),
             precondition=precondition,
         )
-        outcome = await self._write(turn)
+        outcome = await self._take_writing_turn(turn)
         self._etag = outcome.etag or ""
         if (fitted := outcome.value.window) is None:
             self._sent_tokens = sum(map(len, self._batch.messages)) // _BYTES_PER_TOKEN
@@ -257,10 +263,11 @@ class Conversation:
             self.changes = self.api.changes(self.request, fitted)
 
     async def _append(self, reply: Reply) -> list[bytes]:
-        messages = [_encoded(message) for message in reply.messages]
+        messages = [_to_json(message) for message in reply.messages]
         options = AppendOptions(usage=_if_readable(reply.usage), window_id=self.window_id)
         batch = Batch(self._caller.service, messages)
-        await self._write(Turn(append=batch, options=options, precondition=self._check_unanswered))
+        turn = Turn(append=batch, options=options, precondition=self._check_unanswered)
+        await self._take_writing_turn(turn)
         return messages
 
     def _check_unanswered(self, session: SessionState, _: Difference) -> None:
@@ -271,19 +278,19 @@ class Conversation:
         if not (is_last or ids.matches(self._etag, session)):
             raise VersionConflictError("The history changed while the provider was answering.")
 
-    async def _write(self, turn: Turn) -> Outcome[TurnResult]:
-        outcome = await self._run(turn)
+    async def _take_writing_turn(self, turn: Turn) -> Outcome[TurnResult]:
+        outcome = await self._take_turn(turn)
         assert outcome.value.appended is not None
         self._last_seq = outcome.value.appended.last_seq
         self._on_turn(outcome)
         return outcome
 
-    async def _run(self, turn: Turn) -> Outcome[TurnResult]:
+    async def _take_turn(self, turn: Turn) -> Outcome[TurnResult]:
         caller = self._caller
         try:
             return await caller.in_turn(partial(take_turn, caller, self.session_id, turn))
         finally:
-            if caller.room is not None:  # It must not stay taken while the provider answers.
+            if caller.room is not None:  # Free the window's memory before the provider is asked.
                 caller.room.keep(0)
 
     async def _save_limits(self) -> None:
@@ -295,11 +302,11 @@ class Conversation:
 def _check_nothing_follows(_: SessionState, difference: Difference) -> None:
     """The request must hold the session's whole history."""
     if difference.cut is not None:
-        raise _OtherSession
+        raise _WrongSession
 
 
-def _encoded(message: object) -> bytes:
-    """Python's own encoder takes half a surrogate pair, so that it can then be mended."""
+def _to_json(message: object) -> bytes:
+    """A reply may hold half of a surrogate pair. msgspec refuses that, but `json` escapes it."""
     escaped = json.dumps(message, default=str).encode()
     return jsontext.encode(jsontext.decode(jsontext.mend_surrogates(escaped)))
 

@@ -120,7 +120,7 @@ class Exchange:
         assert self._conversation is not None
         with self.warning_of_failure():
             if not may_retry:
-                await self._conversation.remember(overflow)
+                await self._conversation.remember_limit(overflow)
             elif await self._conversation.refit(overflow):
                 self.follow(self._conversation)
                 return True
