@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, Literal, TypeAlias, get_args
 
-from transom.messages.content import Body, Message
+from transom.messages.content import SYSTEM_ROLES, Body, Message
 from transom.messages.formats.base import Format
 
 Tag: TypeAlias = Literal["context", "conversation_summary", "recalled_messages"]
@@ -16,8 +16,6 @@ _NAMES = "|".join(get_args(Tag))
 _TAG_START = re.compile(rf"<(?=[\s/]*+(?:{_NAMES}))", re.IGNORECASE)
 _WHOLE_TAG = re.compile(rf"<(?=[\s/]*+(?:{_NAMES})(?:\s*+/?>|\s++[\w-]++\s*+=))", re.IGNORECASE)
 
-_OPERATORS_ROLES = ("system", "developer")
-"""Their messages are left alone, since the operator may well explain the tags in one."""
 _SIGNATURE = re.compile("signature|^encrypted_", re.IGNORECASE)
 """A reply's block with such a key is signed, and the provider refuses it if it changes."""
 _ARGUMENTS = ("arguments", "args", "input")
@@ -37,7 +35,7 @@ def delimited(tag: Tag, text: str, name: str | None = None) -> str:
 
 def imitated_in(message: Message, body: Body) -> bool:
     """Whether a message of the history holds something that could pass for a delimiter."""
-    if message.role in _OPERATORS_ROLES:
+    if message.role in SYSTEM_ROLES:  # The operator may well explain the tags in such a message.
         return False
     whole = any(_WHOLE_TAG.search(holder[key]) for holder, key in _strings_in(body, message))
     return whole or _WHOLE_TAG.search("".join(text.text for text in message.texts)) is not None

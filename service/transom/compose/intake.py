@@ -41,6 +41,7 @@ _MIN_BYTES_TO_CLEAR = 1024
 """A shorter result is as quickly read and cleared as a stored form of it would be."""
 _MAX_CLEARED_BYTES = 8 * 2**10
 
+_MAX_TOKENS: Final = 2**31 - 1  # The column is an int4.
 _YEARS = range(1900, 3000)
 _NULL = Raw(b"null")
 
@@ -49,13 +50,14 @@ class Envelope(Struct, forbid_unknown_fields=True):
     message: Raw
     pinned: bool | None = None
     metadata: Raw = _NULL
-    tokens: Annotated[int, Meta(ge=0, le=2**31 - 1)] | None = None
+    tokens: Annotated[int, Meta(ge=0, le=_MAX_TOKENS)] | None = None
     external_id: str | None = None
     original: Raw = _NULL
     created_at: Annotated[datetime, Meta(tz=True)] | None = None
 
     @property
     def has_labels(self) -> bool:
+        """Labels are what a caller stores beside a message: external id, original and metadata."""
         return bool(self.external_id) or self.metadata != _NULL or self.original != _NULL
 
 
@@ -122,7 +124,7 @@ def read_one(
         effect=facts.effect,
         ties=facts.ties,
         facts_version=FACTS_VERSION,
-        tokens=min(count.tokens, 2**31 - 1),
+        tokens=min(count.tokens, _MAX_TOKENS),
         reasoning_tokens=count.reasoning,
         stamp=CALLERS_STAMP if given else counter.stamp,
         size=len(text) + len(metadata or b""),
@@ -135,7 +137,8 @@ def read_one(
         dated_at=dated_at,
         reported=replacing.reported if replacing else None,
         search_text=searchable_text(message),
-        cleared_body=_short_form(text, body, message, format, metadata),  # Last: it changes `body`.
+        # This must come last, because it changes `body`.
+        cleared_body=_cleared_body(text, body, message, format, metadata),
     )
 
 
@@ -149,7 +152,7 @@ def refusal(error: Exception, position: int, format: Format) -> InvalidRequestEr
 
 
 def with_outdated_facts(entries: Sequence[Entry]) -> list[Entry]:
-    """Each once, though `entries` may repeat some."""
+    """The entries that were classified under older rules, without repeats."""
     return list({e.seq: e for e in entries if e.facts_version < FACTS_VERSION}.values())
 
 
@@ -159,7 +162,7 @@ def reclassify(entry: Entry, format: Format) -> Entry:
     message = format.read(body := jsontext.decode(text))
     facts = _classify(text, body, message, format, exact=not entry.traits & ESTIMATED)
     miscounted = entry.stamp != CALLERS_STAMP and was_miscounted(message, text)
-    cleared = _short_form(text, body, message, format, entry.metadata)
+    cleared = _cleared_body(text, body, message, format, entry.metadata)
     stamp = _VOID_STAMP if miscounted else entry.stamp
     return _with_facts(entry, facts, stamp=stamp, cleared_body=cleared)
 
@@ -197,17 +200,20 @@ def with_labels(entry: F, envelope: Envelope) -> F:
     )
 
 
-def respelled(entry: Entry, text: bytes, format: Format, counter: Counter) -> Entry:
-    """`entry` with other JSON for the same message. A count that the caller gave still holds."""
+def with_json(entry: Entry, text: bytes, format: Format, counter: Counter) -> Entry:
+    """`entry` with other JSON for the same message, classified and counted again.
+
+    A count that the caller gave still holds.
+    """
     facts, count = _facts_and_count(text, format, counter)
     changes: dict[str, Any] = {"body": text, "size": len(text) + len(entry.metadata or b"")}
     if entry.stamp == CALLERS_STAMP:
         facts = msgspec.structs.replace(facts, traits=facts.traits | ESTIMATED)
     else:
-        tokens = min(count.tokens, 2**31 - 1)
+        tokens = min(count.tokens, _MAX_TOKENS)
         changes |= {"tokens": tokens, "reasoning_tokens": count.reasoning, "stamp": counter.stamp}
     new = _with_facts(entry, facts, cleared_body=None, **changes)
-    # A long message's cleared form is text, so it cannot be cached with its facts.
+    # A long message also needs its `cleared_body`, which `cached_by_hash` may not hold.
     return new if len(text) < _MIN_BYTES_TO_CLEAR else reclassify(new, format)
 
 
@@ -263,7 +269,7 @@ def facts_in(body: Body, message: Message, format: Format, traits: int = 0) -> F
     return msgspec.structs.replace(facts, effect=effect, ties=[tie.stored for tie in ties] or None)
 
 
-def _short_form(
+def _cleared_body(
     text: bytes, body: Body, message: Message, format: Format, metadata: bytes | None
 ) -> bytes | None:
     """A long message's JSON with markers for its media, or else with its results cleared.

@@ -13,7 +13,17 @@ import msgspec
 from msgspec import Raw, Struct
 
 from transom.messages.by_hash import cached_by_hash
-from transom.messages.content import Body, Call, Media, Opaque, Part, Reasoning, Result, Text
+from transom.messages.content import (
+    SYSTEM_ROLES,
+    Body,
+    Call,
+    Media,
+    Opaque,
+    Part,
+    Reasoning,
+    Result,
+    Text,
+)
 from transom.messages.dialects import Dialect
 from transom.messages.facts import facts_of
 from transom.messages.formats.base import Format, MalformedError
@@ -85,7 +95,7 @@ def _hash(body: Body, format: Format, joins_texts: bool) -> bytes:
     essence = [message.role, message.name, *_essences(message.parts)]
     if not joins_texts:
         essence.append([len(part.text) for part in message.texts])
-    if message.role in ("system", "developer"):
+    if message.role in SYSTEM_ROLES:
         essence.append(_without_blanks({k: body[k] for k in body.keys() - _SAID_BY_ITS_PARTS}))
     elif format.itemises_replies and any(isinstance(part, Reasoning) for part in message.parts):
         # Such an item often has no text, and is valid only before the reply that it led to.

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 Body: TypeAlias = dict[str, Any]
 Role: TypeAlias = Literal["system", "developer", "user", "assistant", "tool"]
+SYSTEM_ROLES = ("system", "developer")
 
 
 class Slot(Struct):

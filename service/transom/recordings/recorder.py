@@ -52,8 +52,8 @@ class Subject(Struct, frozen=True, kw_only=True):
     policy: Policy
     tools: Any
     has_originals: bool
-    respelled: Collection[int]
-    """The numbers of the messages that a sync had the window show in the caller's own spelling."""
+    substituted: Collection[int]
+    """The numbers of the messages that the window has in the caller's JSON, not as stored."""
 
 
 class Recorder:
@@ -112,7 +112,7 @@ class Recorder:
         seqs, bodies = [one.seq for one in messages], [one.body for one in messages]
         records = subject.window.records
         quotes = _encode([line.quote for line in self._lines])
-        setting = self._prompt, self._summary, quotes, (*self._summarised(),), *subject.respelled
+        setting = self._prompt, self._summary, quotes, (*self._summarised(),), *subject.substituted
         for part in _slices_alike([seq // CHUNK_LENGTH for seq in seqs]):
             if isinstance(records, list):
                 pieces = self._pieces(messages[part], subject)
@@ -128,7 +128,7 @@ class Recorder:
             yield hashes[-1]
 
     def _pieces(self, messages: list[Entry], subject: Subject) -> Chunk:
-        special = {self._prompt, *subject.respelled}
+        special = {self._prompt, *subject.substituted}
         return [
             self._piece(message, subject)
             if isinstance(message, Rendered) or message.seq in special
@@ -142,7 +142,7 @@ class Recorder:
         seqs = [source.seq for source in sources if source.seq != self._prompt]
         if not sources and message.kind == RESULT:
             seqs = [message.seq]  # A stand-in goes with the call that it answers.
-        elif len(seqs) == 1 and _is_as_stored(message) and seqs[0] not in subject.respelled:
+        elif len(seqs) == 1 and _is_as_stored(message) and seqs[0] not in subject.substituted:
             return seqs[0]
         made_from = seqs
         if self._lines and _RECALL_TAG in body:

@@ -19,11 +19,12 @@ from transom.compose import intake
 from transom.compose.intake import Envelope
 from transom.messages import jsontext
 from transom.messages.comparison import Fingerprint, fingerprint, mark_like
+from transom.messages.content import SYSTEM_ROLES
 from transom.messages.facts import REASONING
 from transom.messages.formats.base import Format, MalformedError
 from transom.store.evicted import EvictedRow
 from transom.store.messages import MessageRow
-from transom.store.timeline import Known
+from transom.store.timeline import TimelineRow
 from transom.tokens.counter import Counter
 from transom.window.rows import Entry
 
@@ -51,9 +52,14 @@ class Difference(Struct, kw_only=True):
     replaced: list[tuple[int, MessageRow]] = []
     """Stored messages that give way to the one at a position, and keep their ids."""
     removed: list[MessageRow] = []
+    """Leading system messages that the caller no longer sends."""
     prepended: Sequence[int] = ()
-    respelled: dict[int, Entry] = {}
-    """Equal messages, by number, with the caller's cache marks or JSON, for the window to show."""
+    """The positions of new system messages, which go in front of the history."""
+    substitutes: dict[int, Entry] = {}
+    """What the window shows in place of some equal messages, by number. These are not stored.
+
+    Each has the caller's cache marks, or with `Fidelity.as_sent`, the caller's whole JSON.
+    """
 
     @property
     def only_appends(self) -> bool:
@@ -78,7 +84,7 @@ class Alignment:
         self._messages, self._format, self._others_stay = messages, format, others_stay
         self._counter, self._fidelity = counter, fidelity
         self._difference = Difference()
-        self._reasoning: Known | None = None
+        self._skipped_reasoning: TimelineRow | None = None
         """The first of the items of reasoning that have just been passed over."""
         self.envelopes = [self._read(n, intake.open_envelope)[0] for n in range(len(messages))]
         self.prompt_length = self._count_leading_system_messages()
@@ -87,56 +93,59 @@ class Alignment:
     def is_done(self) -> bool:
         return self._difference.cut is not None
 
-    def compare_prompt(self, known: Sequence[Known], *, ends_history: bool) -> None:
+    def compare_prompt(self, known: Sequence[TimelineRow], *, ends_history: bool) -> None:
         """Compare the leading system messages. With `ends_history`, no others are stored."""
         self.position = self.prompt_length
         if not (self.prompt_length or self._fidelity.drops_prompt):
             return
         stored = [row for row in known if isinstance(row, MessageRow)]
         evicted = [row for row in known if isinstance(row, EvictedRow)]
-        sent = [n for n in range(self.position) if not any(self._keep(e, n) for e in evicted)]
+        positions = range(self.prompt_length)
+        sent = [n for n in positions if not any(self._match(row, n) for row in evicted)]
         extra = max(0, len(sent) - len(stored))
-        if extra and ends_history and not evicted:
+        if extra and ends_history and not evicted:  # The extra ones can simply be appended.
             self.position, sent = len(stored), sent[: len(stored)]
         else:  # No number is free between two messages, so any extra ones must go in front.
             self._difference.prepended, sent = sent[:extra], sent[extra:]
         self._difference.removed = stored[len(sent) :]
         for position, row in zip(sent, stored, strict=False):
-            if not self._keep(row, position):
+            if not self._match(row, position):
                 self._difference.replaced.append((position, row))
 
-    def compare(self, page: Sequence[Known]) -> None:
+    def compare(self, page: Sequence[TimelineRow]) -> None:
         for known in page:
             if not self.is_done:
                 self._compare_one(known)
 
     def finish(self) -> Difference:
-        """An item of reasoning that is left at the end is past the caller's last message."""
-        if not self.is_done and self._reasoning and not self._is_anothers(self._reasoning):
-            self._difference.cut = self._reasoning.seq
+        # Reasoning that was skipped at the very end has no reply to stay with, so it goes.
+        reasoning = self._skipped_reasoning
+        if reasoning and not (self.is_done or self._by_other_writer(reasoning)):
+            self._difference.cut = reasoning.seq
         self._difference.first_new = self.position
         return self._difference
 
-    def _compare_one(self, known: Known) -> None:
-        if self._may_match(known) and self._keep(known, self.position):
+    def _compare_one(self, known: TimelineRow) -> None:
+        if self._may_match(known) and self._match(known, self.position):
             self.position += 1
-            self._reasoning = None
+            self._skipped_reasoning = None
         elif known.kind == REASONING:
-            self._reasoning = self._reasoning or known
-        elif self._is_anothers(known):
-            self._reasoning = None
+            self._skipped_reasoning = self._skipped_reasoning or known
+        elif self._by_other_writer(known):
+            self._skipped_reasoning = None
         else:
-            self._difference.cut = (self._reasoning or known).seq
+            self._difference.cut = (self._skipped_reasoning or known).seq
 
-    def _is_anothers(self, known: Known) -> bool:
+    def _by_other_writer(self, known: TimelineRow) -> bool:
         return self._others_stay and known.external_id is None
 
-    def _may_match(self, known: Known) -> bool:
+    def _may_match(self, known: TimelineRow) -> bool:
         if self.position == len(self.envelopes):
             return False
-        return not self._is_anothers(known) or self.envelopes[self.position].external_id is None
+        is_unnamed = self.envelopes[self.position].external_id is None
+        return is_unnamed or not self._by_other_writer(known)
 
-    def _keep(self, known: Known, position: int) -> bool:
+    def _match(self, known: TimelineRow, position: int) -> bool:
         """Whether the two are equal. If so, this records what the stored one must take over."""
         envelope = self.envelopes[position]
         if isinstance(known, EvictedRow):
@@ -148,20 +157,22 @@ class Alignment:
         if stored.content != sent.content:
             return False
         if stored.whole != sent.whole and sent.has_reasoning:
-            if not stored.has_reasoning:  # The model may need the reasoning, so it is not ignored.
-                self._difference.replaced.append((position, known))
-            return not stored.has_reasoning
+            if stored.has_reasoning:
+                return False
+            # Only the caller's copy has the reasoning. The model may need it, so it is stored.
+            self._difference.replaced.append((position, known))
+            return True
         row = self._relabel(known, position)
         if self._fidelity.as_sent:
-            self._show(row, bytes(envelope.message))
+            self._substitute(row, bytes(envelope.message))
         elif stored.has_cache_marks or sent.has_cache_marks:
             is_whole = stored.whole == sent.whole
-            self._show(row, self._with_marks_of(row, envelope, sent, is_whole=is_whole))
+            self._substitute(row, self._with_marks_of(row, envelope, sent, is_whole=is_whole))
         return True
 
-    def _show(self, row: MessageRow, text: bytes) -> None:
-        shown = intake.respelled(row, text, self._format, self._counter)
-        self._difference.respelled[row.seq] = shown
+    def _substitute(self, row: MessageRow, text: bytes) -> None:
+        shown = intake.with_json(row, text, self._format, self._counter)
+        self._difference.substitutes[row.seq] = shown
 
     def _relabel(self, row: MessageRow, position: int) -> MessageRow:
         if not (envelope := self.envelopes[position]).has_labels:
@@ -173,7 +184,10 @@ class Alignment:
     def _with_marks_of(
         self, row: MessageRow, envelope: Envelope, sent: Fingerprint, *, is_whole: bool
     ) -> bytes:
-        """The caller's own JSON will not do if it lacks the stored message's reasoning."""
+        """The JSON of the stored message, with cache marks as the caller has them.
+
+        The caller's own JSON serves only if it `is_whole`, which means that it lacks no reasoning.
+        """
         if is_whole and sent.has_cache_marks:
             return bytes(envelope.message)
         body = jsontext.decode(row.body or b"")
@@ -187,7 +201,7 @@ class Alignment:
     def _count_leading_system_messages(self) -> int:
         for position in range(len(self._messages)):
             message = self._read(position, lambda m: self._format.read(intake.open_envelope(m)[1]))
-            if message.role not in ("system", "developer"):
+            if message.role not in SYSTEM_ROLES:
                 return position
         return len(self._messages)
 

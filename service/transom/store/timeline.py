@@ -19,12 +19,13 @@ from transom.store.messages import FULL_SIZE, MessageRow
 from transom.store.sessions import SessionState
 from transom.window.rows import Entry, Rows
 
-Known: TypeAlias = MessageRow | EvictedRow
+TimelineRow: TypeAlias = MessageRow | EvictedRow
 
 _PAGE_BYTES = 4 * 2**20
 _FIELDS = MessageRow.__struct_fields__
 _WIDTH = len(_FIELDS)
-_NO_LABELS: tuple[Any, ...] = (None,) * (_WIDTH - len(Entry.__struct_fields__) - 1)
+# A `MessageRow` has the fields of an `Entry`, then those that are not cached, and last `full_size`.
+_NOT_CACHED: tuple[Any, ...] = (None,) * (_WIDTH - len(Entry.__struct_fields__) - 1)
 _STORED = ", ".join(f"{FULL_SIZE} AS {f}" if f == "full_size" else f for f in _FIELDS)
 _EVICTED = ", ".join(name if name in EvictedRow.__struct_fields__ else "NULL" for name in _FIELDS)
 _ROWS = "session_key = :key AND seq >= s.low ORDER BY seq LIMIT :limit"
@@ -62,7 +63,7 @@ class Version(NamedTuple):
 
 
 class Page(Struct):
-    rows: list[Known]
+    rows: list[TimelineRow]
     has_more: bool
     version: Version
     """The session's, when the page was read."""
@@ -82,24 +83,27 @@ async def page(
         found = await plain_rows(connection, _FROM_NAME, where | {"ids": start})
     if not found:
         raise SessionChangedError
-    rows = [_known(row) for row in found if row[0] is not None]
+    rows = [_row_of(row) for row in found if row[0] is not None]
     _, count, _, *version = found[0][_WIDTH:]
     has_more = bool(rows) and (len(rows) < count or len(rows) == limit)
     return Page(rows, has_more, Version(*version))
 
 
-def unlabelled(session: SessionState, rows: Rows) -> Page | None:
-    """The whole timeline from a window's rows, if they hold it. It lacks what envelopes add."""
+def from_cache(session: SessionState, rows: Rows) -> Page | None:
+    """The whole timeline as one page, or None unless the session cache's `rows` hold all of it.
+
+    The cache has only what windows need, so external ids, originals and times are None here.
+    """
     entries = rows.tail.entries
     is_whole = len(entries) == session.message_count and session.first_evicted is None
     if not is_whole or any(entry.body is None for entry in entries):
         return None
-    columns: list[Any] = [(*astuple(entry), *_NO_LABELS, entry.size) for entry in entries]
-    known: list[Known] = [MessageRow(*each) for each in columns]
+    columns: list[Any] = [(*astuple(entry), *_NOT_CACHED, entry.size) for entry in entries]
+    known: list[TimelineRow] = [MessageRow(*each) for each in columns]
     return Page(known, False, Version(session.epoch, session.version, session.revision))
 
 
-def _known(row: Sequence[Any]) -> Known:
+def _row_of(row: Sequence[Any]) -> TimelineRow:
     """The column after a message's own has the fingerprint of an evicted one."""
     stored, fingerprint = MessageRow(*row[:_WIDTH]), row[_WIDTH]
     if fingerprint is None:

@@ -102,7 +102,7 @@ async def fit(
                 policy=policy_of(session, request),
                 tools=request.tools,
                 has_originals=request.includes_originals,
-                respelled=fitting.substitutes.keys(),
+                substituted=fitting.substitutes.keys(),
             )
     return fitted
 

@@ -130,15 +130,12 @@ async def _without_lock(caller: Caller, session_id: str, turn: Turn) -> Outcome[
     if turn.precondition is not None:
         turn.precondition(session, difference)
     reply = replies.attach(session, entries, turn.options)
-    result, update, fitted = (
-        TurnResult(None, reply.entries, None, reply.warnings),
-        reply.update,
-        None,
-    )
+    result = TurnResult(entries=reply.entries, warnings=reply.warnings)
+    update, fitted = reply.update, None
     if turn.window is not None:
         update = update or NotesUpdate(session.notes, session.notes)
         fitting = Fitting(
-            turn.window, reply.entries, difference.respelled, update.new, takes_note=True
+            turn.window, reply.entries, difference.substitutes, update.new, takes_note=True
         )
         fitted = await _fit(caller, snapshot, fitting)
         result.window = _completed(fitted.window, turn, result)
@@ -363,7 +360,7 @@ async def _apply(
     if reply.update and reply.update.reply:
         update = msgspec.structs.replace(update, reply=reply.update.reply)
     if turn.window is not None:
-        fitting = Fitting(turn.window, substitutes=difference.respelled, takes_note=True)
+        fitting = Fitting(turn.window, substitutes=difference.substitutes, takes_note=True)
         fitted = await fit_held(caller, connection, session, fitting)
         result.window = _completed(fitted.window, turn, result)
         update = await noting.note(caller, session.state, fitted, update, is_retry=turn.is_retry)

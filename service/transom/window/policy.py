@@ -239,7 +239,7 @@ def default_reserve(input_limit: int) -> int:
 
 
 def least(first: int | None, second: int | None) -> int | None:
-    """The lower of two limits, where None means no limit."""
+    """The lower of two numbers, ignoring None, as `LEAST` does in SQL."""
     if first is None or second is None:
         return second if first is None else first
     return min(first, second)

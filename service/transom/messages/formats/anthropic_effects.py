@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from transom.messages import effects
-from transom.messages.content import Body
+from transom.messages.content import SYSTEM_ROLES, Body
 from transom.messages.effects import Tie
 from transom.messages.formats import common
 from transom.messages.formats.common import optional
@@ -28,7 +28,7 @@ def effect(body: Body) -> int:
 
 def output_config(body: Body) -> Body:
     """The settings that a system message gives, without the nulls of an SDK's dump."""
-    config = body.get("output_config") if body["role"] in ("system", "developer") else None
+    config = body.get("output_config") if body["role"] in SYSTEM_ROLES else None
     return {k: v for k, v in config.items() if v is not None} if isinstance(config, dict) else {}
 
 
