@@ -21,6 +21,7 @@ from tests.support.ai_sdk import (
 )
 from tests.support.any_format import entries_of, judged
 from tests.support.histories import say
+from transom import trim_messages
 from transom.errors import InvalidRequestError
 from transom.messages import FORMATS
 from transom.messages.formats import guess_format
@@ -190,5 +191,5 @@ def test_a_file_of_version_7_reads_as_its_untagged_twin(tagged, plain):
 )
 def test_a_providers_own_file_is_kept_and_priced_as_one_that_cannot_be_seen(data):
     message, remote = user(FILE | {"data": data}), user(FILE | {"data": "https://example.com/a"})
-    assert judged([message], FORMAT).messages == [message]
+    assert trim_messages([message], format=FORMAT, model="gpt-5") == [message]
     assert entries_of([message], FORMAT)[0].tokens == entries_of([remote], FORMAT)[0].tokens
