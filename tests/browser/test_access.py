@@ -121,7 +121,7 @@ def test_typed_text_outlasts_a_server_that_is_down(ui, server, http):
     server.kill()
     try:
         ui.click("Append")
-        expect(ui.alert).to_contain_text("The server is not answering.")
+        expect(ui.page.locator(".composer")).to_contain_text("The server is not answering.")
         expect(ui.field("New message")).to_have_value("still here")
     finally:
         server.start()

@@ -28,6 +28,13 @@ def answer(ui, button):
     ui.dialog.get_by_role("button", name=button, exact=True).click()
 
 
+def click_again(ui, button):
+    """The second half of a double click, on a button that has come under the pointer since."""
+    button.hover()
+    ui.page.mouse.down(click_count=2)
+    ui.page.mouse.up(click_count=2)
+
+
 def expect_texts(ui, *texts):
     expect(ui.history.locator(".content")).to_have_text(texts)
 
@@ -320,7 +327,9 @@ def test_an_edit_asks_before_it_loses_anything_else(ui, http, fields, loss):
     edit(ui, "m0", "dear")
     expect(ui.alert).to_contain_text(loss)
     ui.press("Control+Enter", "Enter")
-    expect(ui.alert).to_contain_text(loss)
+    expect(ui.field("Text")).to_be_editable()
+    click_again(ui, ui.dialog.get_by_role("button", name="Save anyway"))
+    expect(ui.field("Text")).to_be_editable()
     assert session.messages()[0] == user("m0")
     answer(ui, "Save anyway")
     expect_texts(ui, "dear", "free")
@@ -395,9 +404,7 @@ def test_a_double_click_or_a_held_key_acts_once(ui, http):
     ui.open(session.id)
     ui.act("m0", "Pin")
     ui.expect_fates("Pinned Kept")
-    ui.message("m0").get_by_role("button", name="Unpin").hover()
-    ui.page.mouse.down(click_count=2)
-    ui.page.mouse.up(click_count=2)
+    click_again(ui, ui.message("m0").get_by_role("button", name="Unpin"))
     ui.message("m1").locator(".role").click()
     ui.page.keyboard.down("p")
     ui.expect_fates("Pinned Pinned")
