@@ -402,7 +402,9 @@ def test_a_fault_is_named_with_its_line(run, stored, name, rest, cause):
 
 def test_another_encoding_is_asked_for_and_not_guessed(run, stored, name, tmp_path):
     (path := tmp_path / "chat.json").write_bytes(b'\n{"role": "user", "content": "caf\xe9"}')
-    assert f"{path}, line 2: This is not UTF-8" in run("import", path, status=1).stderr
+    refusal = run("import", path, status=1).stderr
+    assert f"{path}: This is not UTF-8" in refusal
+    assert r"caf\xe9" in refusal
     run("import", path, "--encoding", "cp1252", "--id", name)
     assert stored(name) == [user("café")]
 

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from transom.cli.transfer.scanner import FileError, Scanner
+from transom.cli.transfer.faults import FileError
+from transom.cli.transfer.scanner import Scanner
 from transom.messages import jsontext
 
 VALUES = st.recursive(
@@ -15,27 +16,26 @@ VALUES = st.recursive(
 )
 
 
-def scan(data, step):
-    file = io.BytesIO(data)
-    scanner = Scanner(lambda most: file.read(step if file.tell() else most))
+def scan(text, step):
+    file = io.StringIO(text)
+    scanner = Scanner(lambda _: file.read(step))
     return [(scanner.peek() and scanner.line, scanner.value()) for _ in scanner.elements()]
 
 
 @given(
     st.lists(VALUES, max_size=4),
     st.integers(1, 30),
-    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"]),
     st.booleans(),
 )
-def test_values_and_lines_are_the_same_wherever_reads_end(values, step, encoding, escaped):
+def test_values_and_lines_are_the_same_wherever_reads_end(values, step, escaped):
     text = "[\r\n" + ",\r\n".join(json.dumps(v, ensure_ascii=escaped) for v in values) + "]"
-    found = scan(text.encode(encoding), step)
+    found = scan(text, step)
     assert json.loads(jsontext.encode(found)) == [[n, v] for n, v in enumerate(values, 2)]
 
 
 @pytest.mark.parametrize("step", [1, 7, 1000])
-@pytest.mark.parametrize("fault", [b'"caf\xe9"', b'{"a": tru}', b'"open', b"NaN", b"[" * 9999])
+@pytest.mark.parametrize("fault", ['{"a": tru}', '"open', "NaN", "[" * 9999])
 def test_a_fault_is_on_the_same_line_wherever_reads_end(step, fault):
     with pytest.raises(FileError) as raised:
-        scan(b'\xef\xbb\xbf[1,\r\n"\xc3\xa9",\r\n' + fault + b",\n4]", step)
+        scan('\ufeff[1,\r\n"é",\r\n' + fault + ",\n4]", step)
     assert raised.value.line == 3

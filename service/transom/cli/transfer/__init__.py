@@ -2,9 +2,11 @@
 
 For the import, start with `importing.py`, which takes each file through these modules:
 
-- `scanner.py` reads JSON of any size, one value at a time.
-- `layouts.py` finds the conversations in it, and collects each in a `Conversation`, whose
-  messages wait on disk in `strands.py`.
+- `files.py` opens it, or the files in a zip, as text.
+- `reading.py` hands its parts to `layouts/`, which has a module for each layout. JSON is read by
+  `scanner.py` and `entries.py`, and CSV by `csv_rows.py`.
+- A layout collects each conversation in a `Conversation`, whose messages wait on disk in
+  `strands.py`. Those of chat apps use `trees.py` and `chat_writer.py`.
 - `envelopes.py` converts each message to what the API takes, with `app_fields.py` and `times.py`.
 - `plan.py` lists the writes that make a conversation into a session. Those for its messages and
   branches come from `rebuild.py` and `batches.py`.
@@ -58,10 +60,11 @@ def import_command(
     encoding: str | None,
     as_json: bool,
 ) -> None:
-    """Make sessions from JSON or JSON Lines. A FILE of - is standard input.
+    """Make sessions from JSON, JSON Lines, CSV or a zip. A FILE of - is standard input.
 
-    It reads lists of messages, rows with `messages`, ShareGPT, LangChain dumps and Transom's own
-    export. Running it again finishes what was interrupted, and overwrites nothing.
+    It reads the exports of ChatGPT, Claude.ai, Open WebUI, LibreChat and Transom, the transcripts
+    of Claude Code and Codex CLI, lists and tables of messages, and the dumps of ShareGPT, LangChain
+    and LlamaIndex. Running it again finishes what was interrupted, and overwrites nothing.
     """
     from transom.cli.transfer.importing import Importer
 
@@ -73,6 +76,7 @@ def import_command(
         for name in files:
             importer.read(name)
     finally:
+        importer.report_left_out()
         click.echo(json_line(importer.totals) if as_json else str(importer.totals))
 
 

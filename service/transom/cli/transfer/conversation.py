@@ -1,14 +1,16 @@
 """One conversation from a file."""
 
 import hashlib
-from tempfile import SpooledTemporaryFile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import msgspec
 
 from transom.cli.transfer import app_fields, times
-from transom.cli.transfer.envelopes import EnvelopeReader, Json
-from transom.cli.transfer.scanner import FileError
+from transom.cli.transfer.envelopes import EnvelopeReader, Json, NotAMessageError
+from transom.cli.transfer.faults import FileError, UnknownLayoutError
+from transom.cli.transfer.spool import Spool
 from transom.cli.transfer.strands import Strand
 from transom.messages import jsontext
 from transom.messages.formats import FORMATS, guess_format
@@ -16,8 +18,6 @@ from transom.messages.formats import FORMATS, guess_format
 EXPORT_MARK = "transom_export"
 SESSION_KEYS = ("session_id", "conversation_id", "thread_id")
 """The keys under which files name the session that a message or a conversation belongs to."""
-SPOOL_BYTES = 4 * 2**20
-"""How much of a conversation is held in memory before it goes to a temporary file."""
 _SORTED = msgspec.json.Encoder(order="sorted")
 
 
@@ -41,25 +41,36 @@ class Conversation:
         """The fields of the conversation's JSON object, other than its messages."""
         self.format: str | None = None
         """The format that its messages show, if any of them does."""
+        self.model: str | None = None
+        """The model that wrote a transcript, for when the user names none."""
         self.notes: set[str] = set()
         """Warnings about how its messages were read."""
         self._default_format = default_format
         self._reader = EnvelopeReader()
         self._digest = hashlib.sha256()
-        self._spool = SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115
+        self._spool = Spool()
         self.history = Strand(self._spool)
         self.branches: list[Strand] = []
         """Those of an exported session, from the newest."""
 
     def add(self, line: int, value: Any, branch: Strand | None = None) -> None:
-        try:
+        """Add a message in any of the forms that `envelopes.py` knows."""
+        with _blaming(line):
             encoded = msgspec.json.encode(self._convert(value))
-        except ValueError as error:
-            raise FileError(line, str(error)) from None
-        except RecursionError:
-            raise FileError(line, "This message is nested too deeply.") from None
         strand = branch or self.history
         strand.insert(strand.length, line, encoded)
+
+    def add_message(
+        self, line: int, message: Json, *apps_fields: Json, pinned: bool | None = None
+    ) -> None:
+        """Add a provider's message that a layout has already parted from the app's fields."""
+        envelope: Json = {"message": message} | ({} if pinned is None else {"pinned": pinned})
+        with _blaming(line):
+            self._take_note_of(message)
+            for fields in apps_fields:
+                envelope = app_fields.with_metadata(envelope, fields, self.notes)
+            encoded = msgspec.json.encode(self._dated(envelope, envelope.get("metadata")))
+        self.history.insert(self.history.length, line, encoded)
 
     def add_prompt(self, content: Any) -> None:
         system = {"message": {"role": "system", "content": content}}
@@ -96,14 +107,17 @@ class Conversation:
         envelope, wrapper = self._reader.read(
             value, any_item=app_fields.has_items(named), exported=EXPORT_MARK in self.fields
         )
-        self._digest.update(_SORTED.encode(envelope["message"]))
-        self.format = self.format or guess_format(envelope["message"])
+        self._take_note_of(envelope["message"])
         if wrapper is None:
             return self._dated(envelope, {})
         envelope["message"], own = app_fields.separate(envelope["message"], named or self.format)
         envelope = app_fields.with_metadata(envelope, wrapper, self.notes)
         envelope = app_fields.with_metadata(envelope, own, self.notes)
         return self._dated(envelope, envelope.get("metadata"))
+
+    def _take_note_of(self, message: Json) -> None:
+        self._digest.update(_SORTED.encode(message))
+        self.format = self.format or guess_format(message)
 
     def _dated(self, envelope: Json, apps_fields: Any) -> Json:
         """Give an envelope its time as the API takes it: its own, or else an application's."""
@@ -121,5 +135,14 @@ class Conversation:
         digest.update((owner or "").encode(errors="surrogatepass"))
         return digest.hexdigest()[:24]
 
-    def close(self) -> None:
-        self._spool.close()
+
+@contextmanager
+def _blaming(line: int) -> Iterator[None]:
+    try:
+        yield
+    except NotAMessageError as error:
+        raise UnknownLayoutError(line, str(error)) from None
+    except ValueError as error:
+        raise FileError(line, str(error)) from None
+    except RecursionError:
+        raise FileError(line, "This message is nested too deeply.") from None

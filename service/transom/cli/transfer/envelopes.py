@@ -25,11 +25,15 @@ _ENVELOPE_FIELDS = ("pinned", "metadata", "tokens", "external_id", "original", "
 _WRAPPER_FIELDS = ("pinned", "metadata", "tokens")
 """Those that mean the same in a line of another program's. Its other fields become metadata."""
 _RECORD_KEYS = {"id", "message", "pinned", "tokens", "created_at"}
-_RESPONSES_TYPE = re.compile(
+RESPONSES_TYPE = re.compile(
     r"(?!tool_call$)\w+_call(_output)?|mcp_\w+|program(_output)?|compaction(_trigger)?|message"
     r"|reasoning(_deadline)?|item_reference|tool_search_output|additional_tools"
     r"|configuration_update|current_time_reminder"
 )
+
+
+class NotAMessageError(ValueError):
+    """A value is in none of the known forms, as opposed to a known form with a mistake."""
 
 
 class Converted(NamedTuple):
@@ -59,7 +63,7 @@ class EnvelopeReader:
         """
         if not isinstance(value, dict):
             found = jsontext.encode(value)[:40].decode(errors="ignore")
-            raise ValueError(f"A message must be a JSON object, not {found}.")
+            raise NotAMessageError(f"A message must be a JSON object, not {found}.")
         key = "payload" if value.get("type") == "response_item" else "message"
         if not isinstance(inner := value.get(key), dict) or "content" in value:
             if self._is_log and "role" not in value:
@@ -86,22 +90,22 @@ class EnvelopeReader:
 
     def _bare(self, value: Json, *, any_item: bool) -> Json:
         if (fields := langchain.fields_of(value)) is not None:
-            return langchain.envelope(fields, _role(langchain.role_of(fields)))
+            return langchain.envelope(fields, role_of(langchain.role_of(fields)))
         if "content" not in value and not value.keys().isdisjoint(("message", "payload")):
             raise _not_understood(value)
         if "parts" in value and "content" not in value and value.get("role") in ("model", None):
             return {"message": value}  # These are Gemini's own roles.
         if "role" in value:
-            return {"message": value | {"role": _role(value["role"])}}
+            return {"message": value | {"role": role_of(value["role"])}}
         if "from" in value and "value" in value:
             rest = {name: value[name] for name in value if name not in ("from", "value")}
             return {"message": self._sharegpt(value["from"], value["value"]), "metadata": rest}
-        if "type" in value and not (any_item or _RESPONSES_TYPE.fullmatch(str(value["type"]))):
+        if "type" in value and not (any_item or RESPONSES_TYPE.fullmatch(str(value["type"]))):
             advice = "If it is an item of OpenAI's Responses, pass --format openai_responses."
-            raise ValueError(f"{_not_understood(value)} {advice}")
+            raise NotAMessageError(f"{_not_understood(value)} {advice}")
         if "type" in value or value.keys() == {"id"}:
             return {"message": value}
-        raise ValueError(f"A message needs `role` and `content`. This has {keys_of(value)}.")
+        raise NotAMessageError(f"A message needs `role` and `content`. This has {keys_of(value)}.")
 
     def _sharegpt(self, speaker: Any, text: Any) -> Json:
         """Convert a ShareGPT turn.
@@ -116,7 +120,7 @@ class EnvelopeReader:
         if name == "function_call":
             return {"role": "assistant", "content": None, "tool_calls": self._tool_calls(text)}
         # A result with no call becomes a user message, since a window would leave it out.
-        return {"role": "user" if name in _SHAREGPT_RESULTS else _role(speaker), "content": text}
+        return {"role": "user" if name in _SHAREGPT_RESULTS else role_of(speaker), "content": text}
 
     def _tool_calls(self, text: Any) -> list[Json]:
         calls = []
@@ -136,7 +140,7 @@ def keys_of(value: Json) -> str:
 
 def _not_understood(value: Json) -> ValueError:
     kind = f" of type {jsontext.as_text(value['type'])!r:.60}" if "type" in value else ""
-    return ValueError(
+    return NotAMessageError(
         f"This object{kind} is not a message, and holds none that can be read. "
         f"It has {keys_of(value)}."
     )
@@ -173,7 +177,7 @@ def _envelope_fields(value: Json, names: tuple[str, ...]) -> Json:
     return {name: value[name] for name in names if value.get(name) is not None}
 
 
-def _role(name: Any) -> str:
+def role_of(name: Any) -> str:
     if (role := _ROLES.get(str(name).strip().lower())) is None:
         raise ValueError(
             f"The role {jsontext.as_text(name)!r:.60} is unknown. Use one of: {', '.join(_ROLES)}."

@@ -14,7 +14,8 @@ from msgspec import Raw, Struct, json
 
 from transom.cli.remote import path_of, raw_items
 from transom.cli.terminal import json_line, one_line, progress_bar, warn
-from transom.cli.transfer.conversation import EXPORT_MARK, SPOOL_BYTES
+from transom.cli.transfer.conversation import EXPORT_MARK
+from transom.cli.transfer.spool import SPOOL_BYTES
 from transom.client import Client
 from transom.client.wire import owner_path
 from transom.errors import BranchNotFoundError, SessionNotFoundError, SummaryNotFoundError

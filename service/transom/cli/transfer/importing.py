@@ -1,19 +1,21 @@
 """Imports files: names each conversation, uploads it, and keeps the totals."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 
 import click
 from msgspec import Struct
 
-from transom.cli.terminal import count, one_line, progress_bar, warn
+from transom.cli.terminal import count, one_line, warn
+from transom.cli.transfer import files, layouts
 from transom.cli.transfer.conversation import Conversation
 from transom.cli.transfer.envelopes import Json
-from transom.cli.transfer.layouts import conversations
+from transom.cli.transfer.faults import FileError, UnknownLayoutError
+from transom.cli.transfer.layouts.base import Context
 from transom.cli.transfer.plan import ImportPlan
-from transom.cli.transfer.scanner import FileError, Scanner
+from transom.cli.transfer.reading import conversations
 from transom.cli.transfer.upload import Upload
 from transom.client import Client
 from transom.errors import InvalidRequestError
@@ -65,25 +67,29 @@ class Importer:
         self._defaults = defaults
         self._encoding = encoding
         self._notes: set[str] = set()
+        self._context = Context(defaults["format"], session_id is not None, Counter())
 
     def read(self, path: str) -> None:
-        name = "standard input" if path == "-" else path
-        try:
-            with _opened(path) as read, closing(NameCounts()) as seen:
-                self._read(Scanner(read, self._encoding), name, seen)
-        except FileError as fault:
-            raise click.ClickException(one_line(f"{name}, line {fault.line}: {fault}")) from None
-        except OSError as error:
-            raise click.ClickException(one_line(f"{name}: {error.strerror or error}.")) from None
+        with (
+            _reporting(files.name_of(path)),
+            closing(NameCounts()) as seen,
+            closing(files.files_at(path, self._context.left_out)) as found,
+        ):
+            for file in found:
+                with _reporting(file.name), files.as_text(file, self._encoding) as text:
+                    self._read(conversations(text, file.name, self._context), file.name, seen)
 
-    def _read(self, scanner: Scanner, name: str, seen: NameCounts) -> None:
+    def report_left_out(self) -> None:
+        for what, times in (+self._context.left_out).most_common():
+            warn(f"Left out {what}: {times:,}.")
+
+    def _read(self, found: Iterator[Conversation], name: str, seen: NameCounts) -> None:
         conversation = None
-        with closing(conversations(scanner, self._defaults["format"])) as found:
-            for conversation in found:
-                try:
-                    self._import(conversation, f"{name}, line {conversation.line}", seen)
-                except InvalidRequestError as error:
-                    raise FileError(conversation.line, error.detail) from None
+        for conversation in found:
+            try:
+                self._import(conversation, f"{name}, line {conversation.line}", seen)
+            except InvalidRequestError as error:
+                raise FileError(conversation.line, error.detail) from None
         if conversation is None:
             warn(f"{name} holds no conversation.")
 
@@ -117,15 +123,16 @@ class Importer:
 
 
 @contextmanager
-def _opened(path: str) -> Iterator[Callable[[int], bytes]]:
-    """Yield a function that reads the file and advances a progress bar."""
-    size = 0 if path == "-" else Path(path).stat().st_size
-    with click.open_file(path, "rb") as file, progress_bar(in_bytes=True) as bar:
-        task = bar.add_task(one_line(Path(path).name), total=size or None)
-
-        def read(most: int) -> bytes:
-            data: bytes = file.read(most)
-            bar.advance(task, len(data))
-            return data
-
-        yield read
+def _reporting(name: str) -> Iterator[None]:
+    """Turn what goes wrong with a file into one line for the user."""
+    try:
+        yield
+    except FileError as fault:
+        place = name if fault.line is None else f"{name}, line {fault.line}"
+        known = f" The known layouts are: {'; '.join(layouts.NAMES)}."
+        advice = known if isinstance(fault, UnknownLayoutError) else ""
+        raise click.ClickException(one_line(f"{place}: {fault}{advice}")) from None
+    except OSError as error:
+        raise click.ClickException(one_line(f"{name}: {error.strerror or error}.")) from None
+    except sqlite3.OperationalError as error:
+        raise click.ClickException(one_line(f"{name}: A temporary file failed: {error}.")) from None

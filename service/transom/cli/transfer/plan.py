@@ -12,8 +12,8 @@ from msgspec import json
 
 from transom.cli.transfer.conversation import EXPORT_MARK, SESSION_KEYS, Conversation
 from transom.cli.transfer.envelopes import Json
+from transom.cli.transfer.faults import FileError
 from transom.cli.transfer.rebuild import Progress, Rebuild, Write
-from transom.cli.transfer.scanner import FileError
 from transom.client.wire import path_segment
 from transom.messages import DEFAULT_FORMAT, FORMATS, jsontext
 
@@ -111,7 +111,7 @@ class ImportPlan:
         rest = self._unused_fields
         named = rest.pop("format") if str(rest.get("format")) in FORMATS else None
         settings = {
-            "model": _take(rest, ("model",), str) or defaults["model"],
+            "model": _take(rest, ("model",), str) or defaults["model"] or self._conversation.model,
             "format": named or defaults["format"] or self._conversation.format,
             **{name: _take(rest, (name,), dict) for name in ("policy", "metadata")},
             **{name: rest.pop(name, None) for name in ("max_stored_messages", "ttl_seconds")},

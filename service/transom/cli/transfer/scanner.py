@@ -4,8 +4,6 @@ The standard library parses each value. Streaming parsers such as ijson would no
 a value starts, and respell numbers such as 1e5.
 """
 
-import codecs
-import io
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -13,30 +11,23 @@ from typing import Any, NoReturn
 
 from msgspec import Raw
 
+from transom.cli.transfer.faults import FileError
 from transom.messages import jsontext
 
 _CHUNK = 2**18
-_LONGEST_VALUE = 256 * 2**20
+LONGEST_VALUE = 256 * 2**20
 """Far above a server's usual limit, since an export's escapes can make a text six times as long."""
 _LONGEST_TOKEN = 16
 """A syntax error this near the end of what has been read may be only a token cut in two."""
 
 # A byte-order mark counts as space, since files that were joined have one in the middle.
-_SPACE = re.compile(r"[ \t\n\ufeff]*")
+_SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 _HINTS = {
     r"[\]}]|,\s*[\]}]": "Is there a comma after the last item?",
     r"//|/\*|#": "JSON has no comments.",
     r"```": "Remove the Markdown fence.",
     r"'|None|True|False": "It looks like Python's repr. Write the file with json.dump.",
 }
-
-
-class FileError(Exception):
-    """What is wrong with a file, and where."""
-
-    def __init__(self, line: int, problem: str) -> None:
-        super().__init__(problem)
-        self.line = line
 
 
 def _number(text: str) -> Raw:
@@ -57,19 +48,18 @@ _DECODER = json.JSONDecoder(
 )
 
 
+def parse(source: str) -> Any:
+    """Parse again what `Scanner.value_and_source` gave."""
+    return _DECODER.decode(source)
+
+
 class Scanner:
     """A cursor in a stream of JSON text. `line` is the line that it has reached."""
 
-    def __init__(
-        self, read: Callable[[int], bytes], encoding: str | None = None, line: int = 1
-    ) -> None:
+    def __init__(self, read: Callable[[int], str], head: str = "", line: int = 1) -> None:
+        """`head` is what has been read already."""
         self._read = read
-        self._unread = read(4)
-        self._encoding = encoding or json.detect_encoding(self._unread)
-        # Decode without -sig, which would miscount where a bad byte is. `_SPACE` skips the mark.
-        self._decoder = codecs.getincrementaldecoder(self._encoding.removesuffix("-sig"))()
-        self._newlines = io.IncrementalNewlineDecoder(None, translate=True)
-        self._text, self._at, self._ended = "", 0, False
+        self._text, self._at, self._ended = head, 0, False
         self._line, self._counted = line, 0
 
     @property
@@ -89,14 +79,23 @@ class Scanner:
 
     def value(self) -> Any:
         """The next value, whole."""
+        return self.value_and_source()[0]
+
+    def value_and_source(self) -> tuple[Any, str]:
         self.peek()
         while (parsed := self._parse()) is None:
             self._read_more()
         value, end = parsed
         source, self._at = self._text[self._at : end], end
         if "\\ud" in source or "\\uD" in source:
-            return _DECODER.decode(jsontext.mend_surrogates(source.encode()).decode())
-        return value
+            source = jsontext.mend_surrogates(source.encode()).decode()
+            return parse(source), source
+        return value, source
+
+    def top_level(self) -> Iterator[None]:
+        """Stop before each value of the file, for the caller to read it."""
+        while self.peek():
+            yield
 
     def elements(self) -> Iterator[None]:
         """Stop before each element of the array that comes next, for the caller to read it."""
@@ -155,22 +154,8 @@ class Scanner:
     def _read_more(self) -> None:
         """Each read doubles what is held, so that a long value is parsed only a few times."""
         line, held = self.line, self._text[self._at :]
-        if len(held) > _LONGEST_VALUE:
+        if len(held) > LONGEST_VALUE:
             raise FileError(line, "This value is over 256 MiB, or a string in it is never closed.")
-        data = self._read(min(max(_CHUNK, len(held)), _LONGEST_VALUE // 4))
-        self._ended = not data
-        try:
-            text = self._decoder.decode(self._unread + data, final=self._ended)
-        except UnicodeError as error:
-            raise self._undecodable(error, line + held.count("\n")) from None
-        self._text = held + self._newlines.decode(text, final=self._ended)
-        self._unread, self._at, self._counted = b"", 0, 0
-
-    def _undecodable(self, error: UnicodeError, line: int) -> FileError:
-        if isinstance(error, UnicodeDecodeError):
-            before = error.object[: error.start].decode(self._encoding, errors="replace")
-            line += self._newlines.decode(before, final=True).count("\n")
-        name = self._encoding.removesuffix("-sig").upper()
-        return FileError(
-            line, f"This is not {name} text. Name its encoding, as in --encoding cp1252."
-        )
+        text = self._read(min(max(_CHUNK, len(held)), LONGEST_VALUE // 4))
+        self._text, self._ended = held + text, not text
+        self._at, self._counted = 0, 0

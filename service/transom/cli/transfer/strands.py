@@ -2,8 +2,9 @@
 
 from array import array
 from collections.abc import Iterator
-from os import SEEK_END
-from typing import IO, NamedTuple
+from typing import NamedTuple
+
+from transom.cli.transfer.spool import Spool
 
 
 class FileMessage(NamedTuple):
@@ -18,7 +19,7 @@ class FileMessage(NamedTuple):
 class Strand:
     """The messages of the history or of one branch. A conversation's strands share a `spool`."""
 
-    def __init__(self, spool: IO[bytes], branch: int | None = None) -> None:
+    def __init__(self, spool: Spool, branch: int | None = None) -> None:
         self.parent: Strand | None = None
         self.fork = 0
         """How many of the parent's messages come before this strand."""
@@ -31,13 +32,14 @@ class Strand:
         return len(self._offsets)
 
     def insert(self, index: int, line: int, envelope: bytes) -> None:
-        self._offsets.insert(index, self._spool.seek(0, SEEK_END))
-        self._spool.write(b"%d %b\n" % (line, envelope))
+        self._offsets.insert(index, self._spool.write(line, envelope))
+
+    def truncate(self, length: int) -> None:
+        del self._offsets[length:]
 
     def read(self, index: int) -> FileMessage:
-        self._spool.seek(self._offsets[index])
-        line, _, envelope = self._spool.readline().partition(b" ")
-        return FileMessage(int(line), envelope[:-1], f"Message {index + 1}{self._whose}")
+        line, envelope = self._spool.read(self._offsets[index])
+        return FileMessage(line, envelope, f"Message {index + 1}{self._whose}")
 
     def messages(self, stop: int | None = None) -> Iterator[FileMessage]:
         return map(self.read, range(self.length if stop is None else stop))

@@ -12,9 +12,9 @@ from msgspec import Raw, Struct, json
 
 from transom.cli.remote import path_of, raw_items
 from transom.cli.terminal import warn
+from transom.cli.transfer.faults import FileError
 from transom.cli.transfer.plan import ImportPlan
 from transom.cli.transfer.rebuild import Progress, Write
-from transom.cli.transfer.scanner import FileError
 from transom.client import Client
 from transom.client.answers import Tagged
 from transom.client.wire import owner_path

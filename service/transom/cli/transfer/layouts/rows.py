@@ -1,0 +1,36 @@
+"""Rows: objects that each hold a list of messages, as data sets and requests to providers do."""
+
+from collections.abc import Iterator
+
+from transom.cli.transfer.conversation import Conversation
+from transom.cli.transfer.entries import Spooled, in_memory, is_array, second_list
+from transom.cli.transfer.envelopes import Json
+from transom.cli.transfer.layouts.base import Layout
+
+_KEYS = ("messages", "conversations", "conversation", "contents")
+
+
+class Rows(Layout):
+    name = "rows with `messages` or `conversations`"
+    long_fields = tuple((key, "[") for key in _KEYS)
+
+    def recognises(self, fields: Json) -> bool:
+        return bool(_lists_in(fields))
+
+    def read(self, line: int, fields: Json) -> Iterator[Conversation]:
+        yield self.read_row(line, fields)
+
+    def read_row(self, line: int, fields: Json) -> Conversation:
+        key, *others = _lists_in(fields)
+        if others:
+            raise second_list(line, others[0])
+        messages: Spooled = fields.pop(key)
+        conversation = Conversation(line, self.format)
+        conversation.fields = in_memory(line, fields)
+        for message in messages:
+            conversation.add(*message)
+        return conversation
+
+
+def _lists_in(fields: Json) -> list[str]:
+    return [key for key, value in fields.items() if is_array(value) and key.lower() in _KEYS]
