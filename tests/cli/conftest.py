@@ -4,6 +4,7 @@ import signal
 import pytest
 from click.testing import CliRunner
 
+from tests.support.provider_rules import check
 from transom.cli import main
 from transom.cli.transfer import upload
 
@@ -64,3 +65,23 @@ def interrupted(run, monkeypatch):
 @pytest.fixture
 def stored(client):
     return lambda id: [record.message for record in client.list_messages(id, page_size=1000)]
+
+
+@pytest.fixture
+def imported(run, client, stored, name):
+    """Imports JSON values as lines, and returns the session `name`'s messages and the warnings.
+
+    It also checks that a provider would take the window, and that a second run changes nothing.
+    """
+
+    def imported(*values, options=()):
+        file = "\n".join(map(json.dumps, values))
+        warnings = run("import", "-", *options, input=file).stderr
+        session, window = client.get_session(name), client.window(name)
+        check(session.format, window.messages, system=window.system, model=session.model)
+        again = json.loads(run("import", "-", "--json", *options, input=file).stdout)
+        assert (again["imported"], again["differing"]) == (0, 0)
+        assert client.get_session(name).version == session.version
+        return stored(name), warnings
+
+    return imported
