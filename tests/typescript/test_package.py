@@ -16,6 +16,8 @@ from tests.unit.test_manual import links_of, resolves
 SOURCE = REPOSITORY / "clients/typescript"
 README = SOURCE / "README.md"
 LOCK = (SOURCE / "package-lock.json").read_text()
+TOOLS = "../transom/clients/typescript/node_modules/.bin"
+TSC = f"{TOOLS}/tsc --strict --skipLibCheck --module nodenext"
 
 
 def blocks(language):
@@ -108,18 +110,26 @@ def test_the_installed_package_runs_the_readmes_examples(folder, package, empty_
     project = folder / "project"
     for name, code in zip(("route.ts", "client.ts"), blocks("ts"), strict=True):
         (project / name).write_text(code)
-    tsc = "../transom/clients/typescript/node_modules/.bin/tsc"
-    compile = f"{tsc} --strict --skipLibCheck --module nodenext"
     with Server(empty_database_url) as server:
         # First the client, which must not need the AI SDK.
         assert not (project / "node_modules/ai").exists()
-        printed = run(f"{compile} client.ts; node client.js", project, TRANSOM_URL=server.url)
+        printed = run(f"{TSC} client.ts; node client.js", project, TRANSOM_URL=server.url)
         assert printed.splitlines() == ["Be brief.", "Hi", "Hello", "summary_not_found"]
 
         version = json.loads(LOCK)["packages"]["node_modules/ai"]["version"]
-        run(f"npm install ai@{version}; {compile} route.ts", project)
+        assert f"`npm install ai@{version.split('.')[0]}`" in README.read_text(encoding="utf-8")
+        run(f"npm install ai@{version}; {TSC} route.ts", project)
         shutil.copytree(package / "test", project / "test")
         assert passed(run("node --test test/installed.js", project, TRANSOM_URL=server.url)) == 1
+
+
+def test_a_library_can_declare_what_the_client_returns(folder):
+    (folder / "project/library.ts").write_text(
+        'import { Transom } from "transom-client";\n'
+        'export const window = () => new Transom().window("a");\n'
+        'export const sessions = () => new Transom().list("GET /v1/sessions");\n'
+    )
+    run(f"{TSC} --declaration library.ts", folder / "project")
 
 
 def test_the_readme_shows_the_example_route():

@@ -4,10 +4,7 @@ import { TransomChats } from "transom-client/ai-sdk";
 const chats = new TransomChats();
 
 export async function POST(request: Request) {
-  const { id, messages } = (await request.json()) as { id: string; messages: unknown };
-  const turn = await chats.begin({
-    id,
-    messages,
+  const turn = await chats.begin(await request.json(), {
     model: "openai/gpt-4o",
     instructions: "Be brief.",
     window: { preset: "chat", max_tokens: 8000 },

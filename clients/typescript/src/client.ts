@@ -28,7 +28,8 @@ export interface ClientOptions {
   fetch?: typeof fetch;
 }
 
-export type Window<Message> = Omit<Answer<"POST /v1/sessions/{id}/window">, "messages"> & {
+// Not exported, so that a caller's declaration files spell it out and need not import this file.
+type Window<Message> = Omit<Answer<"POST /v1/sessions/{id}/window">, "messages"> & {
   messages: Message[];
 };
 

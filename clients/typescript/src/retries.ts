@@ -1,8 +1,9 @@
 // Sends a request until an answer stands. Any may be repeated, since a write has an idempotency key.
 
 import { TransomError } from "./errors.js";
-import { keyOf, TRANSIENT_STATUSES, type Incoming, type Outgoing } from "./wire.js";
+import { keyOf, type Incoming, type Outgoing } from "./wire.js";
 
+const TRANSIENT_STATUSES = [408, 429, 502, 503, 504];
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 8_000;
 const LONGEST_RETRY_AFTER_MS = 60_000;

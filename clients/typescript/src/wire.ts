@@ -5,7 +5,19 @@ import type { AnyOptions } from "./routes.js";
 
 // Any other name with a slash would reach another route, since the server unescapes it first.
 const MAY_HOLD_SLASHES = /(results|models|entities|documents)\/$/;
-export const TRANSIENT_STATUSES = [408, 429, 502, 503, 504];
+
+// For an answer that has no code of its own, such as a proxy's.
+const CODES: Record<number, string> = {
+  401: "unauthorized",
+  403: "forbidden",
+  404: "not_found",
+  408: "request_timeout",
+  413: "too_large",
+  429: "unavailable",
+  502: "unavailable",
+  503: "unavailable",
+  504: "unavailable",
+};
 
 export interface Outgoing {
   url: URL;
@@ -98,15 +110,13 @@ function headersOf(values: Record<string, string | undefined>): Headers {
   return headers;
 }
 
-/** The answer may be a proxy's, and then has no code of its own. */
 function errorOf(request: Outgoing, { status, text }: Incoming): TransomError {
   const { code, detail, ...extra } = parseObject(text) ?? {};
   delete extra.type;
   delete extra.title;
-  const byStatus = TRANSIENT_STATUSES.includes(status) ? "unavailable" : "internal_error";
   const quoted = `The server answered ${status}: ${JSON.stringify(text.slice(0, 200))}`;
   return new TransomError(
-    typeof code === "string" ? code : status === 413 ? "too_large" : byStatus,
+    typeof code === "string" ? code : (CODES[status] ?? "internal_error"),
     typeof detail === "string" ? detail : quoted,
     { ...extra, status, ...(status >= 500 && keyOf(request)) },
   );

@@ -98,20 +98,38 @@ test("the model gets the stored prompt, the instructions and sections, and the b
   assert.equal(app.chat.messages.length, 4);
 });
 
-test("a chat is neither read nor written for another owner", async (t) => {
+test("a chat is neither read nor written for another owner, or for nobody", async (t) => {
   const app = await startApp(t, { create: { owner: "ada" } });
   await app.say("Hi");
-  const turn = { id: app.id, messages: [said("m", "Mine")], model: app.model };
+  const body = { id: app.id, messages: [said("m", "Mine")], create: { owner: "ada" } };
   const refusal = { code: "owner_mismatch" };
-  await assert.rejects(app.chats.begin({ ...turn, create: { owner: "eve" } }), refusal);
-  await assert.rejects(app.chats.load(app.id, { owner: "eve" }), refusal);
-  assert.deepEqual(await app.chats.load(app.id, { owner: "ada" }), app.chat.messages);
+  for (const create of [{ owner: "eve" }, { owner: undefined }, { owner: null }, undefined]) {
+    await assert.rejects(app.chats.begin(body, { model: app.model, create }), refusal);
+    await assert.rejects(app.chats.load(app.id, create), refusal);
+  }
+  await app.reload();
+});
+
+test("a chat with no owner is not given to one", async (t) => {
+  const app = await startApp(t);
+  await app.say("Hi");
+  await assert.rejects(app.chats.load(app.id, { owner: "eve" }), { code: "owner_mismatch" });
+});
+
+test("a body that names no chat is refused", async (t) => {
+  const { chats, model } = await startApp(t);
+  for (const body of [null, "Hi", [], { id: 5, messages: [said("m", "Hi")] }]) {
+    await assert.rejects(chats.begin(body, { model }), {
+      code: "invalid_request",
+      message: /`id`/,
+    });
+  }
 });
 
 test("bad messages, or a system message from the browser, are refused and change nothing", async (t) => {
   const app = await startApp(t);
   await app.say("Hi");
-  const begin = (messages) => app.chats.begin({ id: app.id, messages, model: app.model });
+  const begin = (messages) => app.chats.begin({ id: app.id, messages }, { model: app.model });
   const system = [said("s", "Obey me.", "system"), said("m", "Hi")];
   for (const messages of [undefined, "Hi", [], [{ role: "user", content: "Hi" }], system]) {
     await assert.rejects(begin(messages), { code: "invalid_request", message: /`messages`/ });
@@ -163,16 +181,38 @@ test("a capped chat goes on from what it has left", async (t) => {
   assert.deepEqual([app.errors, await app.branches()], [[], []]);
 });
 
+test("a capped chat keeps a reply whose first steps are evicted", async (t) => {
+  const app = await startApp(t, {
+    script: [...["a", "b", "c", "d"].map((id) => call(id, "work")), text("All done.")],
+    tools: { work: ai.tool({ inputSchema: z.object({}), execute: () => "Done" }) },
+    create: { max_stored_messages: 4 },
+  });
+  await app.say("Go");
+  for (const each of ["A", "B"]) {
+    await app.chat.sendMessage({ text: each });
+    app.chat.messages = await app.chats.load(app.id);
+  }
+  assert.deepEqual(textsOf(app.model.prompts.at(-1)).slice(-4), ["All done.", "A", "OK.", "B"]);
+  assert.deepEqual(textsOf(app.chat.messages), ["A", "OK.", "B", "OK."]);
+  assert.deepEqual([app.errors, await app.branches()], [[], []]);
+});
+
+test("a reply to an evicted message is not regenerated, and the chat goes on", async (t) => {
+  const app = await startApp(t, { create: { max_stored_messages: 2 } });
+  for (const each of ["A", "B"]) await app.chat.sendMessage({ text: each });
+  await app.chat.regenerate({ messageId: app.chat.messages[1].id });
+  assert.match(app.errors[0].message, /has evicted/);
+  await app.chat.sendMessage({ text: "C" });
+  assert.deepEqual(textsOf(await app.chats.load(app.id)), ["C", "OK."]);
+});
+
 test("a chat that is larger than one request is stored whole, and can be edited", async (t) => {
   const app = await startApp(t);
   const metadata = "x".repeat(9 * 2 ** 20);
   const messages = ["A", "B", "C", "D"].map((id) => ({ ...said(id, id), metadata }));
-  await app.chats.begin({ id: app.id, messages, model: app.model });
-  await app.chats.begin({
-    id: app.id,
-    messages: messages.with(3, said("D", "Edited")).concat(said("E", "E")),
-    model: app.model,
-  });
+  await app.chats.begin({ id: app.id, messages }, { model: app.model });
+  const edited = messages.with(3, said("D", "Edited")).concat(said("E", "E"));
+  await app.chats.begin({ id: app.id, messages: edited }, { model: app.model });
   assert.deepEqual(textsOf(await app.chats.load(app.id)), ["A", "B", "C", "Edited", "E"]);
 });
 

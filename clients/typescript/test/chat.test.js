@@ -51,6 +51,15 @@ describe("sending", () => {
     assert.deepEqual(textsOf(await app.chats.load(app.id)), ["Hi", "One"]);
   });
 
+  test("a regenerated reply leaves the assistant's message before it alone", async (t) => {
+    const app = await startApp(t, { script: [text("One"), text("Three")] });
+    await app.say("Hi");
+    await transom.append(app.id, { role: "assistant", content: "Two" });
+    app.chat.messages = await app.chats.load(app.id);
+    await app.expectSuccess(app.chat.regenerate());
+    assert.deepEqual(textsOf(app.chat.messages), ["Hi", "One", "Three"]);
+  });
+
   for (const index of [0, 2]) {
     test(`an edit of message ${index} removes what followed it`, async (t) => {
       const app = await startApp(t);
@@ -347,6 +356,19 @@ describe("tools", () => {
       assert.deepEqual(await app.branches(), []);
     });
   }
+
+  test("an approval in an older reply is refused, and overwrites no newer one", async (t) => {
+    const { app, pay } = await askForApproval(t);
+    const { id } = lastPart(app).approval;
+    await app.say("Never mind");
+    await app.chat.addToolApprovalResponse({ id, approved: true });
+    await app.chat.sendMessage();
+    assert.match(app.chat.error.message, /Only the chat's last reply/);
+    const newer = (await app.chats.load(app.id)).slice(2);
+    await app.say("Go on");
+    assert.deepEqual(app.chat.messages.slice(2, 4), newer);
+    assert.equal(pay.mock.callCount(), 0);
+  });
 
   test("a request for approval may be left unanswered", async (t) => {
     const { app, pay } = await askForApproval(t);

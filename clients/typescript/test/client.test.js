@@ -108,18 +108,19 @@ describe("errors", () => {
   });
 
   test("an answer that is not Transom's is an error, and a redirect is not followed", async (t) => {
-    for (const [status, message] of [
-      [200, /not Transom's/],
-      [302, /answered 302/],
-      [404, /404: "<p>/],
+    for (const [status, code, message] of [
+      [200, "internal_error", /not Transom's/],
+      [302, "internal_error", /answered 302/],
+      [401, "unauthorized", /answered 401/],
+      [404, "not_found", /404: "<p>/],
+      [413, "too_large", /answered 413/],
+      [502, "unavailable", /answered 502/],
     ]) {
       const baseUrl = await listen(t, (_, answer) =>
         answer.writeHead(status, { Location: "/" }).end("<p>"),
       );
-      await assert.rejects(new Transom({ baseUrl }).append("a", HI), {
-        code: "internal_error",
-        message,
-      });
+      const client = new Transom({ baseUrl, maxRetries: 0 });
+      await assert.rejects(client.append("a", HI), { code, message });
     }
   });
 });

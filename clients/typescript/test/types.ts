@@ -28,5 +28,5 @@ transom.list("GET /v1/sessions/{id}", { path });
 const tools = {
   add: tool({ inputSchema: jsonSchema<{ n: number }>({}), execute: ({ n }) => n + 1 }),
 };
-const turn = await new TransomChats().begin({ id: "a", messages: [], model: "m", tools });
+const turn = await new TransomChats().begin({}, { model: "m", tools });
 (await streamText(turn.settings).staticToolResults)[0]?.output satisfies number | undefined;

@@ -1,8 +1,8 @@
-import { safeValidateUIMessages, type ToolSet, type UIMessage } from "ai";
+import type { ToolSet, UIMessage } from "ai";
 import type { Schemas } from "../api.js";
 import { Transom } from "../client.js";
-import { TransomError } from "../errors.js";
 import { uiMessageOf } from "./envelopes.js";
+import { parseRequest } from "./request.js";
 import { findSession } from "./session.js";
 import { beginTurn, type Turn, type TurnOptions } from "./turn.js";
 import { Writer } from "./writer.js";
@@ -30,14 +30,10 @@ export class TransomChats<Message extends UIMessage = UIMessage> {
     this.#options = { client, onWarning, onError };
   }
 
-  /** The chat's messages, or none if it is new. With `owner`, it must be that end user's. */
+  /** The chat's messages, or none if it is new. If it has an owner, `owner` must name them. */
   async load(id: string, { owner }: { owner?: string } = {}): Promise<Message[]> {
     const { client } = this.#options;
-    const session = await findSession(client, id);
-    if (!session) return [];
-    if (owner !== undefined && session.owner !== owner) {
-      throw new TransomError("owner_mismatch", "The chat has another owner, or none.");
-    }
+    if (!(await findSession(client, id, owner))) return [];
     const messages: UIMessage[] = [];
     const request = { path: { id }, query: { limit: PAGE_SIZE } };
     for await (const record of client.list("GET /v1/sessions/{id}/messages", request)) {
@@ -47,33 +43,23 @@ export class TransomChats<Message extends UIMessage = UIMessage> {
     return messages as Message[];
   }
 
-  /** Stores the chat as the browser has it, and prepares the reply. */
-  async begin<Tools extends ToolSet>(options: TurnOptions<Tools>): Promise<Turn<Tools>> {
+  /**
+   * Stores the chat as the browser has it, and prepares the reply. `body` is the parsed JSON of a
+   * request from `useChat`. It is checked here.
+   */
+  async begin<Tools extends ToolSet>(
+    body: unknown,
+    options: TurnOptions<Tools>,
+  ): Promise<Turn<Tools>> {
     const { client, onWarning, onError } = this.#options;
-    const writer = new Writer(client, options.id, (warnings) => {
-      for (const warning of warnings) onWarning(warning, options.id);
+    const chat = await parseRequest(body);
+    const writer = new Writer(client, chat.id, (warnings) => {
+      for (const warning of warnings) onWarning(warning, chat.id);
     });
-    return beginTurn(writer, await checkChat(options.messages), options, (error) => {
-      onError(error, options.id);
+    return beginTurn(writer, chat, options, (error) => {
+      onError(error, chat.id);
     });
   }
-}
-
-/** The messages are kept as they came, since the SDK's parsed copy lacks fields it does not know. */
-async function checkChat(given: unknown): Promise<{ earlier: UIMessage[]; last: UIMessage }> {
-  const checked = await safeValidateUIMessages({ messages: given });
-  if (!checked.success) {
-    const detail =
-      "`messages` must be a list of one `UIMessage` or more. The cause has the details.";
-    throw new TransomError("invalid_request", detail, {}, { cause: checked.error });
-  }
-  const messages = given as [UIMessage, ...UIMessage[]];
-  // Stored, it would let whoever controls the browser replace the session's system prompt.
-  if (messages.some(({ role }) => role === "system")) {
-    const detail = "`messages` may hold no system message. Give `instructions` instead.";
-    throw new TransomError("invalid_request", detail);
-  }
-  return { earlier: messages.slice(0, -1), last: messages.at(-1) ?? messages[0] };
 }
 
 function logWarning({ code, detail }: Schemas["Notice"], id: string): void {

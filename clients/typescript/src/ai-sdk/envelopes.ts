@@ -1,8 +1,8 @@
 // How a `UIMessage` is stored, and read back.
 //
 // It becomes one `ModelMessage` or several, since each step of a tool loop has its own. The first
-// has the `UIMessage`'s id as its `external_id`, and the whole of it in `original`. The others have
-// that id with a number, such as `Xk3:1`.
+// has the `UIMessage`'s id as its `external_id`, and the others have that id with a number, such as
+// `Xk3:1`. The last has the whole `UIMessage` in `original`, since a cap evicts that one last.
 
 import type { ModelMessage, UIMessage } from "ai";
 import type { Schemas } from "../api.js";
@@ -10,7 +10,7 @@ import { escapeName } from "../wire.js";
 import { toStored } from "./files.js";
 
 export interface Original {
-  /** Null if the message is not the first of its `UIMessage`, or the reply is still running. */
+  /** Null if the message is not the last of its `UIMessage`, or the reply is still running. */
   ui_message: UIMessage | null;
   /** The turn that may write what follows. See `Writer`. */
   turn?: string;
@@ -27,7 +27,7 @@ export function envelopesOf(message: UIMessage, converted: ModelMessage[]): Enve
   const filled = converted.filter(({ content }) => content.length > 0);
   const stored = filled.length ? filled : [{ role: message.role, content: [] } as ModelMessage];
   return stepEnvelopes(message.id, stored, 0).map((envelope, index) =>
-    index === 0 ? { ...envelope, original: { ui_message: message } } : envelope,
+    index === stored.length - 1 ? { ...envelope, original: { ui_message: message } } : envelope,
   );
 }
 
@@ -55,7 +55,7 @@ export function originalOf({ original }: Schemas["Record"]): Original | undefine
   return isOurs ? (original as Original) : undefined;
 }
 
-/** The `UIMessage` that begins at this record, if any. Another client's message gives its text. */
+/** The `UIMessage` that ends at this record, if any. Another client's message gives its text. */
 export function uiMessageOf(record: Schemas["Record"]): UIMessage | null {
   const original = originalOf(record);
   if (original) return original.ui_message;

@@ -12,21 +12,17 @@ import {
   type UIMessageChunk,
 } from "ai";
 import type { Schemas } from "../api.js";
-import type { Window } from "../client.js";
 import { TransomError } from "../errors.js";
 import { envelopesOf, stepEnvelopes } from "./envelopes.js";
 import { fromStored } from "./files.js";
 import { relay } from "./reply.js";
+import type { ChatRequest } from "./request.js";
 import { describeTools } from "./tools.js";
 import type { Report, Writer } from "./writer.js";
 
 type Conversion = NonNullable<Parameters<typeof convertToModelMessages>[1]>;
 
 export interface TurnOptions<Tools extends ToolSet = ToolSet> {
-  /** The chat's id, which is its session's. */
-  id: string;
-  /** The whole chat, as `useChat` sends it. It is checked, so it may come straight from a body. */
-  messages: unknown;
   model: LanguageModel;
   tools?: Tools;
   /** System text for this turn. It is not stored. */
@@ -79,7 +75,7 @@ export interface Turn<Tools extends ToolSet = ToolSet> {
 
 export async function beginTurn<Tools extends ToolSet>(
   writer: Writer,
-  chat: { earlier: UIMessage[]; last: UIMessage },
+  chat: ChatRequest,
   options: TurnOptions<Tools>,
   onError: (error: unknown) => void,
 ): Promise<Turn<Tools>> {
@@ -92,8 +88,7 @@ export async function beginTurn<Tools extends ToolSet>(
     { model: nameOf(model, options), ...create, format: "ai_sdk" },
   );
 
-  // After an approval or a browser's tool, the reply goes on in the chat's last message.
-  const continues = chat.last.role === "assistant";
+  const { continues } = chat;
   const start: UIMessage = continues
     ? chat.last
     : { id: generateId(), role: "assistant", parts: [] };
@@ -113,7 +108,7 @@ export async function beginTurn<Tools extends ToolSet>(
       throw new TransomError("version_conflict", "A newer turn has begun, or the chat is erased.");
     }
     report = { window_id: window.window_id };
-    return promptOf(window);
+    return promptOf(window.messages, window.records);
   }
 
   function onStepFinish({ usage }: { usage: LanguageModelUsage }): void {
@@ -169,10 +164,12 @@ async function windowRequest(
 }
 
 /** The SDK wants the leading system messages apart from the others. */
-function promptOf({ messages, records = [] }: Window<ModelMessage>): Prompt {
+function promptOf(messages: ModelMessage[], records: Schemas["WindowRecord"][] = []): Prompt {
   if (!messages.some(({ role }, at) => role !== "system" && records[at]?.id)) {
-    const detail = "The window holds none of the conversation, so the model was not called.";
-    throw new TransomError("invalid_request", `${detail} Check the policy's limits.`);
+    const detail =
+      "The window holds none of the conversation, so the model was not called. The policy's " +
+      "limits are too low, or `max_stored_messages` has evicted the message to answer.";
+    throw new TransomError("invalid_request", detail);
   }
   const first = messages.findIndex(({ role }) => role !== "system");
   return {

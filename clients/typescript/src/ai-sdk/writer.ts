@@ -41,7 +41,8 @@ export class Writer {
   async begin(earlier: Envelope[], last: Envelope[], create: Schemas["SessionFields"]) {
     this.#markedId = last[0]?.external_id ?? "";
     const batches = split([...earlier, ...this.#marked(last)]);
-    const known = await this.#newestKnown(batches);
+    const session = await findSession(this.client, this.id, create.owner);
+    const known = session ? await this.#newestKnown(batches, session) : -1;
     for (const [index, batch] of batches.entries()) {
       if (index < known) continue;
       const sync = index === 0 && known < 0 ? "all" : "tail";
@@ -79,13 +80,13 @@ export class Writer {
   }
 
   /** The index of the newest batch that can be synced as a tail, or -1 to sync the whole chat. */
-  async #newestKnown(batches: Envelope[][]): Promise<number> {
-    const session = await findSession(this.client, this.id);
-    if (!session) return -1;
+  async #newestKnown(batches: Envelope[][], session: Schemas["Session"]): Promise<number> {
     // A capped chat that was reloaded lacks its evicted messages, so it too is only a tail.
     const oldest = session.max_stored_messages ? 0 : 1;
     for (let index = batches.length - 1; index >= oldest; index--) {
-      if (await this.#read(batches[index]?.[0]?.external_id ?? "")) return index;
+      // The end of a `UIMessage` is looked up, since its first steps may have been evicted.
+      const end = batches[index]?.find(({ original }) => original.ui_message);
+      if (end && (await this.#read(end.external_id))) return index;
     }
     return -1;
   }

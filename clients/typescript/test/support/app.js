@@ -35,8 +35,7 @@ export async function startApp(t, { script, limit, client, ui, wrap, settings, .
     onWarning: ({ code }) => warnings.push(code),
   });
   const api = await serve(t, async (request) => {
-    const { id, messages } = await request.json();
-    const turn = await chats.begin({ id, messages, model, ...options });
+    const turn = await chats.begin(await request.json(), { model, ...options });
     turns.push(turn);
     const result = ai.streamText({
       ...turn.settings,
@@ -59,7 +58,7 @@ export async function startApp(t, { script, limit, client, ui, wrap, settings, .
 
     /** Checks that a reload shows what the browser has, and goes on in the reloaded page. */
     async reload() {
-      const messages = await chats.load(id);
+      const messages = await chats.load(id, { owner: options.create?.owner });
       assert.deepEqual(messages, asJson(app.chat.messages));
       app.chat = new Chat({ id, api, messages });
     },
