@@ -19,31 +19,31 @@ _LOOK_BACK = 20
 """How many blocks before a mark the provider looks for a prefix that it has cached."""
 
 
-class Outlook(NamedTuple):
-    """What is known of a window as a whole."""
+class Hints(NamedTuple):
+    """What the layout knows of the whole window, and placing marks depends on."""
 
     prefix_holds: bool
-    """The next window will extend it."""
+    """The next window will begin with this one, so caching this one pays."""
     has_marks: bool
     may_have_late_inserts: bool
     """False if no insert can follow any history, which spares the search for one."""
 
 
 def settle(
-    messages: list[Entry], mode: str, target: Target, tools: Any, outlook: Outlook
+    messages: list[Entry], mode: str, target: Target, tools: Any, hints: Hints
 ) -> list[Entry]:
     """Follow the policy's `cache_marks`."""
     limit = target.dialect.max_cache_marks
     if mode != "strip" and limit is None:
         return messages
-    marks = _Marks(messages, target, has_marks=outlook.has_marks)
+    marks = _Marks(messages, target, has_marks=hints.has_marks)
     # The caller sends the tools, so their marks stay whatever happens here.
     free = 0 if mode == "strip" else max(0, (limit or 0) - len(target.output.cache_marks(tools)))
     in_system = marks.keep_newest(free, in_system=True)
     free -= in_system
     if mode == "auto" and target.dialect.caches_at != "nothing":
         marks.keep_newest(0, in_system=False)
-        places = _best_places(messages, outlook)
+        places = _best_places(messages, hints)
         skipped = {SYSTEM} if in_system else set()  # The caller's mark may have a longer life.
         skipped |= {CALL, RESULT} if target.dialect.caches_at == "no_tools" else set()
         marks.add((n for n in places if messages[n].kind not in skipped), free)
@@ -52,21 +52,21 @@ def settle(
     return marks.messages
 
 
-def _best_places(messages: list[Entry], outlook: Outlook) -> Iterator[int]:
+def _best_places(messages: list[Entry], hints: Hints) -> Iterator[int]:
     """The indexes of the messages that are worth marking, best first.
 
     Writing to the cache costs more than not using it, so a history that slides is not marked.
     """
     history_from = next((n for n, m in enumerate(messages) if m.kind != SYSTEM), len(messages))
-    if outlook.prefix_holds and history_from < len(messages):
+    if hints.prefix_holds and history_from < len(messages):
         yield _markable(messages, len(messages) - 1)
     if history_from:
         yield _markable(messages, history_from - 1)
-    if not outlook.prefix_holds:
+    if not hints.prefix_holds:
         return
     backwards = range(len(messages) - 1, history_from - 1, -1)
     # The next turn moves recalled messages and a request's sections, but not what is before them.
-    moving = _first_moving_insert(messages) if outlook.may_have_late_inserts else None
+    moving = _first_moving_insert(messages) if hints.may_have_late_inserts else None
     if moving is not None:
         yield _markable(messages, moving - 1)
     # Clearing the next results will change what follows those that are cleared already.

@@ -48,7 +48,7 @@ class Estimate(Struct, frozen=True, array_like=True):
             beside += request.tokens
         return cls(exact, max(0, layout.token_count - exact), beside)
 
-    def allows(self, reported: int) -> bool:
+    def is_plausible(self, reported: int) -> bool:
         """Whether the provider can have counted `reported` tokens for this very window."""
         own, slack = reported - self.exact, _FRAMING // 10
         plausible = self.estimated / 3 - slack <= own <= 2.5 * self.estimated + _FRAMING
@@ -80,19 +80,25 @@ class Measurement(Struct, frozen=True, array_like=True):
             if message.seq > self.through and message.traits & ESTIMATED and message.kind != SYSTEM
         )
         shared = min(then.estimated, max(0, now.estimated - new))
-        return now.estimated - ceil(self._shared(shared) + self._new(now.estimated - shared))
+        corrected = self._count_of_shared(shared) + self._count_of_new(now.estimated - shared)
+        return now.estimated - ceil(corrected)
 
-    def _shared(self, estimated: int) -> float:
-        """Nothing says which messages a shortfall came from, so it is charged twice over."""
+    def _count_of_shared(self, estimated: int) -> float:
+        """The corrected count of the text that was also in the measured window.
+
+        If that window was counted too low, nothing says which of its messages were the cause. So a
+        part of it is charged twice its share of the shortfall, up to the whole.
+        """
         measured = self.estimate.estimated
         if self.excess >= 0:
             return min(estimated, measured - self.excess)
         return estimated - self.excess * min(1, 2 * estimated / measured)
 
-    def _new(self, estimated: int) -> float:
-        """In a small window, one short turn at its full estimate would undo the correction.
+    def _count_of_new(self, estimated: int) -> float:
+        """The corrected count of the text that was not in the measured window.
 
-        So such a turn is counted nearer to its likely size, once the gap is over `_TOLERANCE`.
+        In a small window, one short turn at its full estimate would undo the correction. So such a
+        turn is counted nearer to its likely size, once the gap is over `_TOLERANCE`.
         """
         measured = self.estimate.estimated
         ratio = (measured - self.excess + _FRAMING) / (measured + _FRAMING)

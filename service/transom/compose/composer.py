@@ -206,7 +206,7 @@ class Composer:
 
     @cached_property
     def _setup(self) -> int:
-        """Whether a window is recorded, as a preview is not, has no bearing on its cut."""
+        """A hash of all that decides the cut. `record` is left out, so a preview shares it."""
         rules = msgspec.structs.replace(self.rules, record=False, dropped_through=0)
         target = self.target
         return crc32(_ROUGH_JSON.encode([rules, target.counter.model.name, target.output.name]))
@@ -224,7 +224,7 @@ class Composer:
         )
 
     def _on_compaction(self, history: History) -> OnCompaction:
-        """What to try first. What a compaction stands for is kept only if nothing gives way."""
+        """What to try first. The messages that a compaction replaces stay only if all else fits."""
         if history.compaction is None:
             return "ignore"
         if self.target.converts:

@@ -291,7 +291,7 @@ def _cleared_body(
 
 
 def _is_small(cleared_body: bytes, metadata: bytes | None) -> bool:
-    """Every read of a row brings its cleared form and its metadata, so they must be small."""
+    """Every read of a row brings its cleared body and its metadata, so they must be small."""
     return len(cleared_body) + len(metadata or b"") <= _MAX_CLEARED_BYTES
 
 

@@ -152,13 +152,13 @@ class Layout:
     def settle_cache_marks(self, tools: Any) -> None:
         slides = self.plan.limit is not None and not self._rules.stride_length
         is_reordered = self.sent is not self.messages  # A compaction moves before all inserts.
-        outlook = cache_marks.Outlook(
+        hints = cache_marks.Hints(
             prefix_holds=not slides,
             has_marks=bool(self._rendering.source_traits & CACHE_MARK),
             may_have_late_inserts=is_reordered or bool(self._inserts_at(Place.BEFORE_NEWEST_TURN)),
         )
         mode = self._rules.cache_marks
-        self.sent = cache_marks.settle(self.sent, mode, self._target, tools, outlook)
+        self.sent = cache_marks.settle(self.sent, mode, self._target, tools, hints)
 
     def as_read(self) -> list[Entry]:
         """The messages in the order in which the model reads them: its `system` field first."""
@@ -241,7 +241,7 @@ class Layout:
         return next((n for n in range(start, end) if messages[n].kind != SYSTEM), end)
 
     def _place_of(self, message: Entry) -> int:
-        """A number that orders the messages. Those of a step with a late result all have its."""
+        """A sort key: the message's number, or its step's if a late result was moved up."""
         if isinstance(message, Rendered):
             return message.seq
         return self._steps_of_moved.get(message.seq, message.seq)

@@ -25,8 +25,9 @@ _SIGNATURES = {
     "image/svg+xml": re.compile("PHN2Z"),
 }
 
-Place: TypeAlias = tuple[bool, int]
-"""Whether clearing results removes a medium, and its index among those for which that is so."""
+MediumKey: TypeAlias = tuple[bool, int]
+"""Names a medium within its message: whether it is in a tool's result, and its index among those
+that are, or among those that are not. So clearing the results leaves the others' keys unchanged."""
 
 
 class Measure(Struct, frozen=True, gc=False):
@@ -79,7 +80,7 @@ def takes_type(limits: MediaLimits, media: Media) -> bool:
     return bool(media.data) and (true_type is None or true_type in limits.image_types)
 
 
-def replaceable(body: Body, message: Message, format: Format) -> dict[Place, Media]:
+def replaceable(body: Body, message: Message, format: Format) -> dict[MediumKey, Media]:
     """The media of a message that a marker can replace. A named document of text is one too."""
     found = [media for media in message.media if media.block is not None]
     blocks = {id(media.block) for media in found}

@@ -16,7 +16,7 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from transom.compose import media
-from transom.compose.media import KINDS, Measure, Place
+from transom.compose.media import KINDS, Measure, MediumKey
 from transom.compose.shorten import CLEARED
 from transom.compose.target import Target
 from transom.messages import jsontext
@@ -50,7 +50,7 @@ class _Medium(Struct, frozen=True):
     step: Step
     seq: int
     """Its message's number."""
-    place: Place
+    place: MediumKey
     kind: str
     load: _Load
 
@@ -69,7 +69,7 @@ class MediaCut:
         self._before: dict[str, int] = {}
         """For each kind of medium, the number of the oldest step that keeps it."""
         self._pinned: Set[int] = frozenset()
-        self._singly: dict[int, set[Place]] = {}
+        self._singly: dict[int, set[MediumKey]] = {}
         """By message, the media that the pins and the newest step have to give up."""
 
     def edits(self, step: Step) -> bool:
@@ -208,21 +208,21 @@ class MediaCut:
         return sum(medium.load.bytes for medium in self._staying(step, edits))
 
     def _takes(self, measure: Measure) -> bool:
-        """Any other is left out by `adapt`, wherever it stands."""
+        """Whether the model takes this medium at all. If not, `adapt` leaves it out."""
         return self._target.reads(measure.is_document) and not measure.exceeds(self._limits)
 
     def _load(self, measure: Measure) -> _Load:
         is_large = max(measure.width, measure.height) > self._limits.side_among_many
         return _Load(measure.kind == "image", is_large, measure.is_document, measure.length)
 
-    def _measures(self, entry: Entry) -> list[tuple[Place, Measure]]:
+    def _measures(self, entry: Entry) -> list[tuple[MediumKey, Measure]]:
         require_bodies([entry])
         return self._target.remembered(
             ("media", self._target.source.name, hash(entry.body), len(entry.body or b"")),
             lambda: [(place, Measure.of(one)) for place, one in self._parsed(entry)[1].items()],
         )
 
-    def _parsed(self, entry: Entry) -> tuple[Body, dict[Place, Media]]:
+    def _parsed(self, entry: Entry) -> tuple[Body, dict[MediumKey, Media]]:
         body, source = jsontext.decode(entry.body or b""), self._target.source
         return body, media.replaceable(body, source.read(body), source)
 

@@ -136,7 +136,7 @@ def _runs(messages: list[Entry], target: Target) -> list[list[Entry]]:
 
 
 def _kind(message: Entry, target: Target) -> int:
-    """An item of reasoning that was rewritten has the kind of any other reply."""
+    """The message's kind. Rewriting an item of reasoning loses its kind, so this restores it."""
     is_item = target.output.itemises_replies and message.traits & THINKING
     return REASONING if is_item else message.kind
 

@@ -29,7 +29,7 @@ def placed(
     current: Collection[int],
     compacted: bool,
 ) -> list[Entry]:
-    """`compacted` says that what a compaction stands for has been dropped, but for the pins."""
+    """With `compacted`, all that a compaction replaces has been dropped, except the pins."""
     if target.output.compaction_leads:
         messages = _compaction_first(messages, target, compacted=compacted)
     if not target.output.has_system_field:

@@ -93,7 +93,7 @@ class Renderer:
         self.rewrites: dict[int, Rewrite] = {}
         """The latest rewrite of each step that needed one."""
         self.has_effects = self.has_segments = False
-        """Whether any step so far had such, which spares other windows the search for them."""
+        """Whether any step so far had them. If none did, the layout need not look for them."""
         self.current = current
         self.chunks = ChunkMemo(memoiser, self._variant_of)
         self._memoiser = memoiser

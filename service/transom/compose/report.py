@@ -84,7 +84,11 @@ def breakdown(messages: list[Entry], request: int, counted: int, corrected: int)
 
 
 def _reason(message: Entry, step: Step | None, plan: Plan) -> Reason:
-    """Adapters leave out `instructions`, so that is not the reason once a merge has added more."""
+    """Why a message is in the window.
+
+    Adapters remove a message whose reason is `instructions`. So one that has been merged with a
+    stored message takes that one's reason instead.
+    """
     if isinstance(message, Insert) and not (step and message.reason == "instructions"):
         return message.reason
     if step is None:

@@ -38,7 +38,11 @@ _SORTED = msgspec.json.Encoder(order="sorted", enc_hook=repr)
 
 
 def united(*ranges: tuple[int, int]) -> Ranges:
-    """If that makes too many, the oldest are joined: thinking may always go from the start."""
+    """The union of some ranges.
+
+    If that has too many, the oldest become one range that runs from the history's start. Providers
+    allow all thinking before some point to be removed.
+    """
     joined: list[tuple[int, int]] = []
     for low, high in sorted(ranges):
         if joined and low <= joined[-1][1] + 1:

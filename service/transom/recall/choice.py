@@ -101,7 +101,10 @@ def choose(
 
 
 class _Admitted(dict[int, tuple[Span, int] | None]):
-    """Where each message is, if it may be recalled. Of copies, the first to be asked about may."""
+    """By number, where each message is in the index, or None if it must not be recalled.
+
+    Of several copies of a message, only the first to be looked up is admitted.
+    """
 
     def __init__(self, corpus: Corpus, in_window: InWindow) -> None:
         self._corpus, self._in_window = corpus, in_window

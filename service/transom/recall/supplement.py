@@ -116,7 +116,9 @@ class Recall:
 
     async def _load(self, question: _Question, kept: list[Entry]) -> None:
         if question.through is not None and question.through > self._session.last_seq:
-            raise SessionChangedError  # The turn drops messages of its own, so it must store first.
+            # The window drops messages that this turn has yet to store, so they are not indexed.
+            # This sends the turn to its transaction, which stores them first.
+            raise SessionChangedError
         query = await self._query_for(question, kept)
         terms = query_terms(query)
         self._answers[question] = (
@@ -163,7 +165,10 @@ class Recall:
         )
 
     def _scope(self, turn: int, question: _Question, kept: Sequence[Entry]) -> Scope:
-        """If no note tells when the turn's first window was, the model's first reply does."""
+        """The sessions to search, as they were at the turn's first window.
+
+        A note gives that time. With no note, the time of the model's first reply stands in for it.
+        """
         tenant, keys = self._caller.tenant, [self._session.key]
         if self._owner is None:
             return Scope(tenant=tenant, keys=keys)

@@ -23,7 +23,7 @@ from transom.window.policy import Policy
 CHUNK_LENGTH = 64
 
 
-class Account(Struct, frozen=True, array_like=True):
+class RecordFields(Struct, frozen=True, array_like=True):
     """What a message's record said, apart from what is stored with the message."""
 
     tokens: int
@@ -50,7 +50,7 @@ class Piece(Struct, frozen=True, array_like=True):
     """The messages whose erasure takes it out of the recording."""
     text: int | None
     """None if it was sent as its one source is stored."""
-    account: Account | None = None
+    fields: RecordFields | None = None
 
 
 Chunk: TypeAlias = list[int | Piece]

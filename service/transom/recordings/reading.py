@@ -14,7 +14,7 @@ from transom.compose.result import Notice, SectionReport, WindowRecord
 from transom.errors import InvalidRequestError, WindowNotFoundError
 from transom.messages import FORMATS, jsontext
 from transom.recordings import quoting
-from transom.recordings.contents import Account, Chunk, Contents, Figures, Labels, Piece
+from transom.recordings.contents import Chunk, Contents, Figures, Labels, Piece, RecordFields
 from transom.recordings.retention import lifetime
 from transom.recordings.shapes import Recording, RecordingQuery, RecordingSummary
 from transom.runtime.caller import Caller, Outcome
@@ -130,8 +130,8 @@ class _Loaded(Struct, kw_only=True):
             bodies = [jsontext.decode(body) for body in map(self._body, self.system) if body]
             recording.system = format.system_field(bodies, lambda _: None)
         if contents.has_records:
-            accounts = (piece.account for piece, _ in kept if piece.account)
-            recording.records = [self._record(account, id_of) for account in accounts]
+            recorded = (piece.fields for piece, _ in kept if piece.fields)
+            recording.records = [self._record(fields, id_of) for fields in recorded]
         return recording
 
     def _body(self, piece: Piece) -> bytes | None:
@@ -146,26 +146,30 @@ class _Loaded(Struct, kw_only=True):
         causes = {part.erased_by for part in self.parts.values() if part.erased_by is not None}
         return sorted(causes | (set(named) - self.sources.keys()))
 
-    def _record(self, account: Account, id_of: Callable[[int], str]) -> WindowRecord:
-        message_ids = list(map(id_of, account.sources))
-        labels = self._labels(account)
+    def _record(self, fields: RecordFields, id_of: Callable[[int], str]) -> WindowRecord:
+        message_ids = list(map(id_of, fields.sources))
+        labels = self._labels(fields)
         return WindowRecord(
             id=message_ids[0] if message_ids else None,
-            tokens=account.tokens,
+            tokens=fields.tokens,
             metadata=Raw(labels.metadata or b"{}"),
-            reason=account.reason,
-            changes=account.changes,
+            reason=fields.reason,
+            changes=fields.changes,
             message_ids=message_ids,
-            section=account.section or UNSET,
+            section=fields.section or UNSET,
             external_id=labels.external_id or UNSET,
             original=Raw(labels.original) if labels.original else UNSET,
         )
 
-    def _labels(self, account: Account) -> Labels | Source:
-        """Only the prompt's are recorded, so that changing another's leaves no copy of the old."""
-        if account.labels is not None:
-            return _LABELS.decode(self.parts[account.labels].body or b"")
-        return self.sources[account.sources[0]] if account.sources else Labels()
+    def _labels(self, fields: RecordFields) -> Labels | Source:
+        """A message's metadata, external id and original.
+
+        Only the system prompt's are recorded. Any other message's are read as they are now, so that
+        changing them leaves no copy of the old ones.
+        """
+        if fields.labels is not None:
+            return _LABELS.decode(self.parts[fields.labels].body or b"")
+        return self.sources[fields.sources[0]] if fields.sources else Labels()
 
 
 async def _load(
@@ -179,7 +183,7 @@ async def _load(
     texts = {piece.text for piece in (*system, *messages) if piece.text is not None}
     seqs = [seq for first, last in contents.sources for seq in range(first, last + 1)]
     texts |= {contents.tools, contents.reports, contents.quotes or contents.tools}
-    texts |= {each.account.labels for each in messages if each.account and each.account.labels}
+    texts |= {each.fields.labels for each in messages if each.fields and each.fields.labels}
     parts = await read_parts(texts)
     quotes = [] if contents.quotes is None else _QUOTES.decode(parts[contents.quotes].body or b"")
     return _Loaded(

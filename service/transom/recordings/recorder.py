@@ -22,12 +22,12 @@ from transom.messages.facts import RESULT, SYSTEM
 from transom.recordings import quoting
 from transom.recordings.contents import (
     CHUNK_LENGTH,
-    Account,
     Chunk,
     Contents,
     Figures,
     Labels,
     Piece,
+    RecordFields,
 )
 from transom.recordings.retention import refresh_seconds
 from transom.runtime.service import Service, StoredParts
@@ -116,7 +116,7 @@ class Recorder:
         for part in _slices_alike([seq // CHUNK_LENGTH for seq in seqs]):
             if isinstance(records, list):
                 pieces = self._pieces(messages[part], subject)
-                pieces = list(map(self._with_account, pieces, messages[part], records[part]))
+                pieces = list(map(self._with_record, pieces, messages[part], records[part]))
                 yield self._add(_encode(pieces))
                 continue
             key = hash((setting, *seqs[part], *bodies[part], *map(type, messages[part])))
@@ -151,17 +151,17 @@ class Recorder:
             made_from = [*self._summarised(), *seqs]
         return Piece(seqs, self._add(body, made_from))
 
-    def _with_account(self, piece: int | Piece, message: Entry, record: WindowRecord) -> Piece:
+    def _with_record(self, piece: int | Piece, message: Entry, record: WindowRecord) -> Piece:
         seqs, labels = [source.seq for source in sources_of(message)], None
         if seqs[:1] == [self._prompt]:
             original = None if record.original is UNSET else jsontext.encode(record.original)
             given = Labels(bytes(record.metadata), record.external_id or None, original)
             labels = self._add(_encode(given))
         section = record.section or None
-        account = Account(record.tokens, record.reason, record.changes, section, seqs, labels)
+        fields = RecordFields(record.tokens, record.reason, record.changes, section, seqs, labels)
         if isinstance(piece, int):
-            return Piece([piece], None, account)
-        return Piece(piece.sources, piece.text, account)
+            return Piece([piece], None, fields)
+        return Piece(piece.sources, piece.text, fields)
 
     def _summarised(self) -> list[int]:
         """Numbers whose range holds all that the summary covers, apart from the system prompt."""

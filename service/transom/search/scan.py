@@ -85,7 +85,7 @@ class _Scan:
         return hits
 
     def _make_room(self, size: int) -> None:
-        """Only hits are kept, so the room of the other messages serves again for the next step."""
+        """Reserve memory for a step. Only hits are kept, so the rest serves the next step too."""
         if size > self._spare:
             self._reserve(size - self._spare)
             self._spare = size

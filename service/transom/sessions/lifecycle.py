@@ -254,7 +254,8 @@ def _patch_settings(write: Write, patch: SessionPatch) -> None:
         _set_lifetime(write, patch.ttl_seconds)
     if (position := patch.stride_position) is not UNSET and position != _stride_position(session):
         session.written_messages, session.written_tokens = position.messages, position.tokens
-        changes.mark_prefix_changed(write)  # As the eviction that it stands for did.
+        # A position is imported only for a session that has evicted, which changed its prefix.
+        changes.mark_prefix_changed(write)
 
 
 def _stride_position(session: SessionRow) -> StridePosition:

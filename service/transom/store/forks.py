@@ -46,7 +46,7 @@ async def check_not_erased(connection: AsyncConnection, source: UUID) -> None:
     """Fail if the source's owner has been erased since the moment that this transaction reads.
 
     Call this with the owner's lock, which keeps any later erasure waiting for the fork. An earlier
-    one has updated the row under FOR UPDATE, and that is a conflict here. An append is none.
+    one has updated the row under FOR UPDATE, which makes this lock fail. An append does not.
     """
     row = select(sessions.c.key).where(sessions.c.key == source)
     await connection.execute(row.with_for_update(read=True, key_share=True))

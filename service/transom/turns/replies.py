@@ -151,7 +151,7 @@ def _measures(note: Note, usage: Usage, reply: Sequence[NewEntry], session: Sess
     a part that is of no kind that Transom knows.
     """
     if note.is_outdated or not (
-        usage.measures_request and note.estimate.allows(usage.input_tokens)
+        usage.measures_request and note.estimate.is_plausible(usage.input_tokens)
     ):
         return False
     format = FORMATS[session.format]

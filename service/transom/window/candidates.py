@@ -146,7 +146,10 @@ class Candidates:
         return not (self.start_on_user and step.opener is None and self._is_greeting(step))
 
     def _until_many_greetings(self, steps: Iterator[Step]) -> Iterator[Step]:
-        """An unpinned system message is all that could lie beyond, and is not worth a long read."""
+        """Stop a walk after `_MAX_GREETINGS` greetings.
+
+        Before them, only an unpinned system message could be sent, which is not worth a long read.
+        """
         greetings = 0
         for step in steps:
             yield step

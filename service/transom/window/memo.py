@@ -30,7 +30,10 @@ class _Value(Struct, frozen=True):
 
 
 class Memo(Struct, frozen=True):
-    """It is never changed, because the session cache shares it between requests and threads."""
+    """What one window worked out, for the next to use.
+
+    It is never changed, because the session cache shares it between requests and threads.
+    """
 
     grouping: Grouping | None = None
     setting: Hashable = None

@@ -76,7 +76,7 @@ def with_usage(note):
     """The notes once the provider has reported fewer tokens for that window."""
     reported = note.estimate.exact + note.estimate.estimated * 2 // 3
     measured = Measurement(note.model, note.stamp, note.last_seq, note.estimate, reported)
-    return Notes((note,), measurements=(measured,) if note.estimate.allows(reported) else ())
+    return Notes((note,), measurements=(measured,) if note.estimate.is_plausible(reported) else ())
 
 
 def invented_run(format, random, odd):
