@@ -1,4 +1,4 @@
-"""A format, a policy field and a source of context each have one home."""
+"""A format, a policy field, a source of context and a proxied API each have one home."""
 
 import ast
 import json
@@ -16,10 +16,12 @@ import transom
 from tests.support.api import chat
 from tests.support.data import REPOSITORY
 from tests.support.windows import stored, target_for
-from transom.client import options
+from transom.client import options, read_history_tool
 from transom.compose.composer import Composer, Extras
 from transom.compose.inserts import Block, Insert, NeedData, Place, Reservation
+from transom.compose.result_refs import offers_tool
 from transom.messages import FORMATS
+from transom.proxy.apis import APIS
 from transom.window.history import History
 from transom.window.policy import Policy, declared_fields
 
@@ -42,6 +44,21 @@ def test_no_module_outside_messages_names_a_format():
 def test_the_client_and_the_inspector_list_every_format():
     assert list(get_args(options.Format)) == list(FORMATS)
     assert json.dumps(list(FORMATS)) in INSPECTOR_FIELDS.read_text()
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_the_client_defines_its_tool_in_every_format(name):
+    assert offers_tool([read_history_tool(name)])
+
+
+def test_only_its_registration_imports_a_proxied_api():
+    modules, importers = {type(api).__module__ for api in APIS}, set()
+    for path in SOURCE.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom):
+                names = {node.module, *(f"{node.module}.{each.name}" for each in node.names)}
+                importers |= {path} if names & modules else set()
+    assert importers == {SOURCE / "proxy/apis/__init__.py"}
 
 
 def values_of(kind):
