@@ -1,10 +1,8 @@
-// Transom takes a file's data as one string, of base64 or a URL. The AI SDK also gives it as bytes,
-// as a `URL` and, from version 7, as a tagged object. This converts between the two.
+// The AI SDK gives a file's data as bytes or as a `URL` too, and JSON can hold neither. So it is
+// stored as one string, of base64 or a URL. Only a file that the provider keeps stays an object.
 
 import type { ModelMessage } from "ai";
 
-// A file that was uploaded to the provider has only its ids, which travel as a URL of this scheme.
-const REFERENCE = "provider-reference:";
 const BYTES_AT_A_TIME = 8192;
 
 type FileData =
@@ -22,15 +20,12 @@ interface Part {
 }
 
 export function toStored(message: ModelMessage): ModelMessage {
-  return mapFiles(message, asString);
+  return mapFiles(message, storable);
 }
 
 export function fromStored(message: ModelMessage): ModelMessage {
   return mapFiles(message, (data, isInOutput) => {
     if (typeof data !== "string") return data;
-    if (data.startsWith(REFERENCE)) {
-      return { type: "reference", reference: JSON.parse(data.slice(REFERENCE.length)) as unknown };
-    }
     // Only version 7 has `file` parts in a tool's output, and there it takes no plain string.
     if (!isInOutput) return data;
     return URL.canParse(data) ? { type: "url", url: new URL(data) } : { type: "data", data };
@@ -51,22 +46,19 @@ function mapFiles(message: ModelMessage, change: (data: Data, isInOutput: boolea
   return { ...message, content: visit(message.content, false) } as ModelMessage;
 }
 
-function asString(data: Data): string {
+function storable(data: Data): Data {
   if (typeof data === "string") return data;
   if (data instanceof URL) return data.href;
   if ("byteLength" in data) return base64(new Uint8Array(data));
   switch (data.type) {
     case "data":
-      return asString(data.data);
+      return storable(data.data);
     case "url":
       return data.originalUrl ?? String(data.url);
     case "text":
       return base64(new TextEncoder().encode(data.text));
-    case "reference":
-      return REFERENCE + JSON.stringify(data.reference);
     default:
-      // The ids by provider, with no tag.
-      return REFERENCE + JSON.stringify(data);
+      return data;
   }
 }
 
