@@ -100,7 +100,9 @@ def _refuse_strangers(headers: Mapping[str, str]) -> None:
         raise ForbiddenError(f"With no key, `Host` must be localhost or 127.0.0.1. {_USE_A_KEY}")
     for name in headers:
         if name.startswith(_FORWARDING):
-            raise ForbiddenError(f"With no key, a proxy ({name:.40}) is refused. {_USE_A_KEY}")
+            raise ForbiddenError(
+                f"With no key, a reverse proxy ({name:.40}) is refused. {_USE_A_KEY}"
+            )
     _refuse_other_sites(headers)
 
 
