@@ -13,6 +13,7 @@ from transom.cli.transfer import times
 from transom.cli.transfer.conversation import Conversation
 from transom.cli.transfer.envelopes import Json
 from transom.messages import jsontext
+from transom.messages.formats.openai_chat import OpenAIChat
 
 REASONING = "blocks of reasoning"
 
@@ -32,7 +33,7 @@ class ChatWriter:
     def __init__(self, line: int, left_out: Counter[str], **fields: Any) -> None:
         """`fields` are a row's, such as `id` and `system`. The others become metadata."""
         self._conversation = Conversation(line, None)
-        self._conversation.fields = _present(fields) | {"format": "openai_chat"}
+        self._conversation.fields = _present(fields) | {"format": OpenAIChat.name}
         self._left_out = left_out
         self._line, self._role = line, ""
         self._fields: Json = {}

@@ -19,6 +19,7 @@ from transom.cli.transfer.envelopes import Json
 from transom.cli.transfer.layouts.base import Layout
 from transom.cli.transfer.spool import Spool
 from transom.messages import jsontext
+from transom.messages.formats.anthropic import Anthropic
 
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle"}
 """The lines that give one, from the most wanted."""
@@ -129,7 +130,7 @@ class _Transcript:
         conversation.model = self._model
         conversation.fields = {
             "id": self._session_id(),
-            "format": "anthropic" if self._model else None,
+            "format": Anthropic.name if self._model else None,
             **({"title": title} if (title := self._title()) else {}),
         }
         path = set(trees.path_to(self._turns[-1], self._parents, self._line))

@@ -12,6 +12,7 @@ from transom.cli.transfer.entries import in_memory
 from transom.cli.transfer.envelopes import RESPONSES_TYPE, Json
 from transom.cli.transfer.layouts.base import Layout
 from transom.messages import jsontext
+from transom.messages.formats.openai_responses import OpenAIResponses
 
 _OWN_FIELDS = re.compile(r"internal_.*|metadata|end_turn|timestamp")
 _CONTEXT = re.compile(r"\s*(<[a-z]+_[a-z_]+[ >]|<skill>|# AGENTS\.md)")
@@ -51,7 +52,7 @@ class Codex(Layout):
         self._time = header.get("timestamp")
         self._conversation.fields = {
             "id": header.get("id"),
-            "format": "openai_responses",
+            "format": OpenAIResponses.name,
             "system": convert(header.get("base_instructions") or {}, Json).get("text"),
             **{key: header[key] for key in ("timestamp", "cwd", "git") if header.get(key)},
         }
