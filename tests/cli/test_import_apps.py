@@ -98,7 +98,7 @@ def test_chatgpts_tools_become_calls_and_what_is_lost_is_counted(imported, name)
     ],
 )
 def test_a_broken_or_huge_tree_is_refused(run, monkeypatch, name, nodes, cause):
-    monkeypatch.setattr("transom.cli.transfer.trees._MOST_NODES", 3)
+    monkeypatch.setattr("transom.cli.transfer.trees._MAX_NODES", 3)
     file = json.dumps([chatgpt(name, "a", **nodes)])
     assert cause in run("import", "-", input=file, status=1).stderr
 
@@ -261,6 +261,6 @@ def test_an_unknown_layout_is_refused_with_the_names_of_the_known(run, file):
 
 
 def test_an_object_that_must_be_held_whole_has_a_limit(run, monkeypatch):
-    monkeypatch.setattr("transom.cli.transfer.entries.LONGEST_VALUE", 100)
+    monkeypatch.setattr("transom.cli.transfer.entries.MAX_VALUE", 100)
     file = json.dumps({"chat": "x" * 60, "meta": "x" * 60})
     assert "This object is over" in run("import", "-", input=file, status=1).stderr

@@ -109,7 +109,7 @@ def test_two_columns_of_one_name_are_refused(run):
     ],
 )
 def test_a_bad_row_is_named_and_nothing_is_stored(run, http, monkeypatch, name, row, cause):
-    monkeypatch.setattr("transom.cli.transfer.csv_rows._LONGEST_CELL", 120)
+    monkeypatch.setattr("transom.cli.transfer.csv_rows._MAX_CELL", 120)
     file = "Chats\n" + table().replace("NAME", name) + row
     refusal = run("import", "-", input=file, status=1).stderr
     assert refusal.startswith("Error: standard input, line 7: ")

@@ -12,7 +12,7 @@ from transom.messages import FORMATS, jsontext
 
 Json: TypeAlias = dict[str, Any]
 
-_MOST_METADATA_BYTES = 256 * 2**10
+_MAX_METADATA_BYTES = 256 * 2**10
 # In lower case, and without `_` or `-`.
 _NAMES = frozenset(
     (
@@ -50,7 +50,7 @@ def with_metadata(envelope: Json, fields: Json, notes: set[str]) -> Json:
     metadata = envelope.get("metadata") or {}
     if not fields or not isinstance(metadata, dict):
         return envelope
-    metadata, room = dict(metadata), _MOST_METADATA_BYTES - len(jsontext.encode(metadata))
+    metadata, room = dict(metadata), _MAX_METADATA_BYTES - len(jsontext.encode(metadata))
     for key, value in fields.items():
         name = f"message.{key}" if key in metadata else key
         size = len(jsontext.encode({name: value}))

@@ -11,9 +11,9 @@ from transom.cli.transfer.faults import FileError, UnknownLayoutError
 
 IsHeader: TypeAlias = Callable[[list[str]], bool]
 
-_LONGEST_CELL = 32 * 2**20
+_MAX_CELL = 32 * 2**20
 """In characters. A server would not take a longer message. A line has the same limit."""
-_LONGEST_HEADER = 2**12
+_MAX_HEADER = 2**12
 _LAST_HEADER_LINE = 100
 _BETWEEN_WORDS = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
 
@@ -27,7 +27,7 @@ class Header(NamedTuple):
 def header_in(line: str, is_header: IsHeader) -> Header | None:
     """Only a header is sniffed for the delimiter, since the prose in other rows would mislead."""
     try:
-        delimiter = csv.Sniffer().sniff(line := line[:_LONGEST_HEADER], ",;\t|").delimiter
+        delimiter = csv.Sniffer().sniff(line := line[:_MAX_HEADER], ",;\t|").delimiter
         cells = next(csv.reader([line], delimiter=delimiter))
     except csv.Error:
         return None
@@ -72,7 +72,7 @@ class Table:
             yield line, dict(zip(names, cells, strict=False))
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
-        csv.field_size_limit(_LONGEST_CELL)
+        csv.field_size_limit(_MAX_CELL)
         lines = chain([self._header], self._lines)
         reader = csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True, strict=True)
         line = self.header_line
@@ -85,10 +85,10 @@ class Table:
 
 
 def _lines(head: str, text: IO[str]) -> Iterator[str]:
-    start = StringIO(head + text.readline(_LONGEST_CELL + 1))
-    rest = iter(lambda: text.readline(_LONGEST_CELL + 1), "")
+    start = StringIO(head + text.readline(_MAX_CELL + 1))
+    rest = iter(lambda: text.readline(_MAX_CELL + 1), "")
     for number, line in enumerate(chain(start, rest), 1):
-        if len(line) > _LONGEST_CELL:
+        if len(line) > _MAX_CELL:
             raise FileError(number, "This line is over 32 MiB.")
         yield line
 

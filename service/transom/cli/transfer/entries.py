@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from transom.cli.transfer.conversation import EXPORT_MARK
 from transom.cli.transfer.envelopes import Json
 from transom.cli.transfer.faults import FileError
-from transom.cli.transfer.scanner import LONGEST_VALUE, Scanner, parse
+from transom.cli.transfer.scanner import MAX_VALUE, Scanner, parse
 from transom.cli.transfer.spool import Spool
 from transom.messages import jsontext
 
@@ -67,7 +67,7 @@ def read_object(scanner: Scanner, long: Collection[tuple[str, str]], spool: Spoo
             fields[key] = [_read_branch(scanner, spool) for _ in scanner.elements()]
         else:
             fields[key], source = scanner.value_and_source()
-            if (held := held + len(key) + len(source)) > LONGEST_VALUE:
+            if (held := held + len(key) + len(source)) > MAX_VALUE:
                 raise FileError(line, _TOO_LARGE)
     return Entry(line, fields)
 
@@ -75,7 +75,7 @@ def read_object(scanner: Scanner, long: Collection[tuple[str, str]], spool: Spoo
 def in_memory(line: int, fields: Json) -> Json:
     """The fields as ordinary values, for those that were spooled but hold no conversation."""
     spooled = {key: value for key, value in fields.items() if isinstance(value, Spooled)}
-    if sum(value.size for value in spooled.values()) > LONGEST_VALUE:
+    if sum(value.size for value in spooled.values()) > MAX_VALUE:
         raise FileError(line, _TOO_LARGE)
     for key, members in spooled.items():
         values = [member.value for member in members]

@@ -20,7 +20,7 @@ _ZIP_MARK = b"PK\x03\x04"
 _CONVERSATIONS = re.compile(r"(^|/)conversations([-_ ]?\d+)?\.json$", re.IGNORECASE)
 _TEXT = re.compile(r"\.(json|jsonl|ndjson|csv|tsv)$", re.IGNORECASE)
 _HIDDEN = re.compile(r"(^|/)(\._|__MACOSX/)")
-_MOST_EXPANSION = 100
+_MAX_EXPANSION = 100
 """Exports shrink to between a third and a twentieth of their size."""
 _FREE_EXPANSION_BYTES = 64 * 2**20
 _IS_ENCRYPTED = 1
@@ -122,8 +122,8 @@ def _check_limits(members: list[ZipInfo], size: int) -> None:
 
     It unpacks only Deflate a piece at a time.
     """
-    if sum(one.file_size for one in members) > max(size * _MOST_EXPANSION, _FREE_EXPANSION_BYTES):
-        problem = f"expands to over {_MOST_EXPANSION} times its size"
+    if sum(one.file_size for one in members) > max(size * _MAX_EXPANSION, _FREE_EXPANSION_BYTES):
+        problem = f"expands to over {_MAX_EXPANSION} times its size"
     elif any(one.flag_bits & _IS_ENCRYPTED for one in members):
         problem = "has a password"
     elif any(one.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for one in members):

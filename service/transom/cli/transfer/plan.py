@@ -24,7 +24,7 @@ _SETTINGS = ("model", "format", "policy", "metadata", "context", "summary")
 _OPTIONAL = (*_IDS, *_PROMPTS, *_INSTRUCTIONS, *_SETTINGS)
 """Fields for which null is the same as absence. Any other null is the user's data."""
 _EXPORTED_STATE = ("context", "summary", "stride_position")
-_MOST_METADATA_BYTES = 16 * 2**10
+_MAX_METADATA_BYTES = 16 * 2**10
 
 
 class ImportPlan:
@@ -148,7 +148,7 @@ class ImportPlan:
         for name, value in self._unused_fields.items():
             more = metadata | {name: value}
             encoded = json.encode(more)
-            if name in metadata or len(encoded) > _MOST_METADATA_BYTES or b"\\u0000" in encoded:
+            if name in metadata or len(encoded) > _MAX_METADATA_BYTES or b"\\u0000" in encoded:
                 notes.add(f"`{name:.80}` does not fit in a session's metadata, and is left out.")
             else:
                 metadata = more

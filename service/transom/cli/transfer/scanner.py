@@ -15,9 +15,9 @@ from transom.cli.transfer.faults import FileError
 from transom.messages import jsontext
 
 _CHUNK = 2**18
-LONGEST_VALUE = 256 * 2**20
+MAX_VALUE = 256 * 2**20
 """Far above a server's usual limit, since an export's escapes can make a text six times as long."""
-_LONGEST_TOKEN = 16
+_MAX_TOKEN = 16
 """A syntax error this near the end of what has been read may be only a token cut in two."""
 
 # A byte-order mark counts as space, since files that were joined have one in the middle.
@@ -137,7 +137,7 @@ class Scanner:
 
     def _parse(self) -> tuple[Any, int] | None:
         """The next value and where it ends, or None if more of the file must be read first."""
-        edge = len(self._text) - _LONGEST_TOKEN
+        edge = len(self._text) - _MAX_TOKEN
         try:
             value, end = _DECODER.raw_decode(self._text, self._at)
         except json.JSONDecodeError as error:
@@ -154,8 +154,8 @@ class Scanner:
     def _read_more(self) -> None:
         """Each read doubles what is held, so that a long value is parsed only a few times."""
         line, held = self.line, self._text[self._at :]
-        if len(held) > LONGEST_VALUE:
+        if len(held) > MAX_VALUE:
             raise FileError(line, "This value is over 256 MiB, or a string in it is never closed.")
-        text = self._read(min(max(_CHUNK, len(held)), LONGEST_VALUE // 4))
+        text = self._read(min(max(_CHUNK, len(held)), MAX_VALUE // 4))
         self._text, self._ended = held + text, not text
         self._at, self._counted = 0, 0

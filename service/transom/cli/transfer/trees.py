@@ -8,13 +8,13 @@ from transom.cli.transfer.faults import FileError
 K = TypeVar("K")
 
 OFF_PATH = "messages that were replaced by an edit, a retry or a rewind"
-_MOST_NODES = 250_000
+_MAX_NODES = 250_000
 """Each has its id in memory."""
 
 
 def check_size(line: int, nodes: Sized) -> None:
-    if len(nodes) > _MOST_NODES:
-        raise FileError(line, f"This conversation has over {_MOST_NODES:,} messages.")
+    if len(nodes) > _MAX_NODES:
+        raise FileError(line, f"This conversation has over {_MAX_NODES:,} messages.")
 
 
 def path_to(leaf: K | None, parents: Mapping[K, K | None], line: int) -> list[K]:
