@@ -235,6 +235,8 @@ def test_each_key_of_llamaindexs_store_is_a_session(imported, stored, name, wrap
         {"History": [["a", "b"], ["c", "d"]]},
         {"history": [{"user": "a", "bot": "b"}, {"user": "c", "assistant": "d"}]},
         {"history": [["a", "b"]], "instruction": "c", "input": "", "output": "d"},
+        {"history": [["a", "b"]], "prompt": "c", "response": "d"},
+        {"history": [["a", "b"]], "query": "c", "response": "d"},
     ],
 )
 def test_a_row_may_keep_its_messages_under_history(imported, client, name, row):
@@ -248,6 +250,24 @@ def test_another_layouts_keys_are_only_data_in_a_row_or_a_message(load, client, 
     load([{"id": name, "messages": [user()], **other}, user() | other | {"thread_id": f"{name}-2"}])
     assert (client.get_session(name).metadata, stored(name)) == (other, [user()])
     assert stored(f"{name}-2") == [user() | other]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"contents": ["a document"]},
+        {"type": "support-chat", "sessionId": "s"},
+        {"parentUuid": None, "isSidechain": False},
+        {"history": {"currentId": 1}},
+    ],
+)
+@pytest.mark.parametrize(
+    "plain",
+    [{"messages": [user("a")]}, user("a"), {"message": user("a")}, {"from": "human", "value": "a"}],
+)
+def test_a_field_like_an_apps_does_not_hide_a_row_or_a_message(load, stored, name, plain, other):
+    load([plain | other], "--id", name)
+    assert [(one["role"], one["content"]) for one in stored(name)] == [("user", "a")]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import json
 from datetime import UTC, datetime
@@ -37,6 +38,13 @@ SAVED = {
     "padded": table([f" {one} " for one in HEADER], [[f" {one} " for one in row] for row in ROWS]),
     "trailing separators": table([*HEADER, ""], [[*row, ""] for row in ROWS]),
     "joined": table(rows=ROWS[:1]) + table(rows=ROWS[1:]),
+    "joined with marks": "\ufeff" + table(rows=ROWS[:1]) + "\ufeff" + table(rows=ROWS[1:]),
+    **{
+        f"a comma in a name, and {mark!r}": table(
+            [*HEADER, "Cost, EUR"], [[*row, "1,5"] for row in ROWS], delimiter=mark
+        )
+        for mark in ",;\t"
+    },
 }
 
 
@@ -76,6 +84,27 @@ def test_a_dump_keeps_its_calls_title_and_other_columns(run, client, stored, nam
     assert done.stderr == "Warning: Left out empty messages: 1.\n"
 
 
+@pytest.mark.parametrize("null", ["NULL", r"\N"])
+def test_content_that_may_be_a_null_is_kept_with_a_warning(run, stored, name, null):
+    done = run("import", "-", input=f"session,role,content\n{name},user,{null}")
+    assert f"A message reads {null}, and is kept" in done.stderr
+    assert stored(name) == [user(null)]
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "cause"),
+    [
+        ("a.sql", b"COPY chats (id, session_id, role, content) FROM stdin;\n", "This is SQL"),
+        ("a.csv.gz", gzip.compress(table().encode(), mtime=0), "compressed with gzip"),
+        ("a.xls", bytes.fromhex("d0cf11e0a1b11ae1"), "Save it as CSV"),
+    ],
+    ids=["SQL", "gzip", "Excel"],
+)
+def test_a_table_in_another_kind_of_file_is_refused_as_such(run, tmp_path, file, content, cause):
+    (tmp_path / file).write_bytes(content)
+    assert cause in run("import", tmp_path / file, status=1).stderr
+
+
 def test_rows_out_of_time_order_keep_the_files_order_with_a_warning(run, stored, name):
     done = run("import", "-", input=table(rows=ROWS[::-1]).replace("NAME", name))
     assert "not in order of time" in done.stderr
@@ -100,6 +129,8 @@ def test_two_columns_of_one_name_are_refused(run):
         ("s,narrator,a,", "'narrator' is unknown"),
         (",user,a,", "`session_id` is empty"),
         ("1.23457E+15,user,a,", "rounded the id"),
+        ("1E+15,user,a,", "rounded the id"),
+        ("(3 rows)", "'(3 rows)'. If it is a rule or a footer"),
         ("s,user,Well, yes,2024", "this row has 5"),
         ("s,user", "this row has 2"),
         ('s,user,"Never closed,\ns,user,b,', "must end with its quote"),

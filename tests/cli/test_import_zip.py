@@ -29,6 +29,11 @@ def test_every_file_of_conversations_is_read_and_the_rest_are_counted(run, zippe
     assert done.stderr == "Warning: Left out other files in the zip: 3.\n"
 
 
+def test_folders_may_be_separated_by_backslashes(run, zipped, stored, name):
+    run("import", zipped({r"data\conversations.json": export(name), r"data\users.json": "?"}))
+    assert stored(name) == [user("Hello")]
+
+
 def test_a_zip_of_other_names_gives_all_its_json_and_csv(run, zipped, stored, name):
     table = f"session,role,content\n{name}-2,user,Hello".encode("utf-16")
     run("import", zipped({"chat-export.json": export(name), "table.CSV": table, "a.png": "?"}))

@@ -15,6 +15,8 @@ _MAX_CELL = 32 * 2**20
 """In characters. A server would not take a longer message. A line has the same limit."""
 _MAX_HEADER = 2**12
 _LAST_HEADER_LINE = 100
+_DELIMITERS = "\t;|,"
+"""From the surest. A column's name may well hold a comma, as in `Cost, EUR`."""
 _BETWEEN_WORDS = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
 
 
@@ -26,13 +28,19 @@ class Header(NamedTuple):
 
 def header_in(line: str, is_header: IsHeader) -> Header | None:
     """Only a header is sniffed for the delimiter, since the prose in other rows would mislead."""
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_DELIMITERS)
     try:
-        delimiter = csv.Sniffer().sniff(line := line[:_MAX_HEADER], ",;\t|").delimiter
+        delimiter = sniffer.sniff(line := line[:_MAX_HEADER], _DELIMITERS).delimiter
         cells = next(csv.reader([line], delimiter=delimiter))
     except csv.Error:
         return None
-    columns = [_BETWEEN_WORDS.sub("_", cell).strip("_").lower() for cell in cells]
+    columns = [_column_name(cell) for cell in cells]
     return Header(columns, delimiter) if is_header(columns) else None
+
+
+def _column_name(cell: str) -> str:
+    return _BETWEEN_WORDS.sub("_", cell).strip("_").lower()
 
 
 class Table:
@@ -61,15 +69,24 @@ class Table:
         records = self._records()
         _, header = next(records)
         for line, cells in records:
-            if cells == header or not any(map(str.strip, cells)):
+            if not any(map(str.strip, cells)):
+                continue
+            # Where files were joined, a header may begin with a byte-order mark.
+            if cells[1:] == header[1:] and _column_name(cells[0]) == self.columns[0]:
                 continue
             if len(cells) < needed or any(map(str.strip, cells[len(names) :])):
-                raise FileError(
-                    line,
-                    f"The header has {needed} cells, and this row has {len(cells)}. A cell "
-                    f"that holds {self._delimiter!r} or a line break must be in double quotes.",
-                )
+                raise FileError(line, self._explain_width(cells, needed))
             yield line, dict(zip(names, cells, strict=False))
+
+    def _explain_width(self, cells: list[str], needed: int) -> str:
+        problem = f"The header has {needed} cells, and this row has {len(cells)}"
+        advice = f"A cell that holds {self._delimiter!r} or a line break must be in double quotes."
+        if len(cells) > 1:
+            return f"{problem}. {advice}"
+        return (
+            f"{problem}: {cells[0][:40]!r}. If it is a rule or a footer, remove it, or save the "
+            f"table as CSV, as `psql --csv` does. {advice}"
+        )
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         csv.field_size_limit(_MAX_CELL)
@@ -98,5 +115,5 @@ def _explain(error: csv.Error) -> str:
         return "A cell in this row is over 32 MiB, or its quote is never closed."
     return (
         f"This row is not CSV ({error}). A quoted cell must end with its quote, and a quote "
-        "inside it must be doubled."
+        "inside it must be doubled, not escaped with a backslash."
     )

@@ -17,9 +17,16 @@ from transom.cli.terminal import one_line, progress_bar
 from transom.cli.transfer.faults import FileError
 
 _ZIP_MARK = b"PK\x03\x04"
-_CONVERSATIONS = re.compile(r"(^|/)conversations([-_ ]?\d+)?\.json$", re.IGNORECASE)
+_NOT_TEXT = {
+    _ZIP_MARK: "A zip cannot be read from a pipe or another zip. Give its path.",
+    b"\x1f\x8b\x08": "This is compressed with gzip. Unpack it, or pipe it in from `gunzip -c`.",
+    b"\xd0\xcf\x11\xe0": "This is an Excel workbook or another Office file. Save it as CSV.",
+}
+"""By a file's first bytes. Otherwise the advice would be to name its encoding."""
+# Some of Windows's tools separate a zip's folders with a backslash.
+_CONVERSATIONS = re.compile(r"(^|[/\\])conversations([-_ ]?\d+)?\.json$", re.IGNORECASE)
 _TEXT = re.compile(r"\.(json|jsonl|ndjson|csv|tsv)$", re.IGNORECASE)
-_HIDDEN = re.compile(r"(^|/)(\._|__MACOSX/)")
+_HIDDEN = re.compile(r"(^|[/\\])(\._|__MACOSX[/\\])")
 _MAX_EXPANSION = 100
 """Exports shrink to between a third and a twentieth of their size."""
 _FREE_EXPANSION_BYTES = 64 * 2**20
@@ -54,8 +61,10 @@ def as_text(file: File, encoding: str | None) -> Iterator[IO[str]]:
     with progress_bar(in_bytes=True) as bar:
         task = bar.add_task(one_line(Path(file.name).name), total=file.size or None)
         data = io.BufferedReader(_Metered(file.data, lambda size: bar.advance(task, size)))
-        if (start := data.peek()[:4]) == _ZIP_MARK:
-            raise FileError(None, "A zip cannot be read from a pipe or another zip. Give its path.")
+        start = data.peek()[:4]
+        for mark, problem in _NOT_TEXT.items():
+            if start.startswith(mark):
+                raise FileError(None, problem)
         with io.TextIOWrapper(data, encoding or json.detect_encoding(start)) as text:
             try:
                 yield text

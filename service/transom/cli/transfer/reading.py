@@ -28,6 +28,8 @@ def conversations(text: IO[str], name: str, context: Context) -> Iterator[Conver
     is_named_csv = name.lower().endswith((".csv", ".tsv"))
     if _JSON_START.match(head) and not (is_named_csv and csv_table.has_header(head)):
         return _in_json(Scanner(text.read, head), context)
+    if name.lower().endswith(".sql"):  # Its lists of columns would pass for a header.
+        raise UnknownLayoutError(None, "This is SQL. Export the table as CSV, with its header.")
     return csv_table.conversations(head, text, context)
 
 

@@ -23,6 +23,8 @@ from transom.messages.formats.anthropic import Anthropic
 
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle"}
 """The lines that give one, from the most wanted."""
+_GENERAL_KEYS = ("role", "from", "messages", "conversations", "conversation")
+"""These mark a bare message or a row, whose other fields may look like Claude Code's."""
 
 
 class _Message(Struct):
@@ -46,8 +48,11 @@ class ClaudeCode(Layout):
     _transcript: "_Transcript | None" = None
 
     def recognises(self, fields: Json) -> bool:
+        is_general = "message" not in fields and not fields.keys().isdisjoint(_GENERAL_KEYS)
+        if is_general and self._transcript is None:
+            return False
         match fields:
-            case {"parentUuid": _, "isSidechain": _}:
+            case {"parentUuid": _, "isSidechain": _, "type": _}:
                 return True
             case {"type": "summary", "leafUuid": _} | {"snapshot": _, "messageId": _, "type": _}:
                 return True

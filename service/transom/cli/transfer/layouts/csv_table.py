@@ -26,7 +26,7 @@ _SESSION = tuple(name + end for end in ("_id", "id", "_uuid", "") for name in _S
 _ROLE = ("role", "message_role", "speaker", "sender", "author")
 _CONTENT = ("content", "message_content", "message_text", "text", "message", "body", "utterance")
 _NULLS = ("", "NULL", "\\N")
-_ROUNDED = re.compile(r"\d[.,]\d+E\+\d+")
+_ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+")
 
 
 def has_header(head: str) -> bool:
@@ -108,6 +108,8 @@ def _conversation(rows: Iterator[tuple[str, int, bytes]], format: str | None) ->
         message, cells = jsontext.decode(row)
         if title := cells.get("title"):
             conversation.fields.setdefault("title", title)
+        if (text := message["content"]) and text in _NULLS:
+            conversation.notes.add(f"A message reads {text}, and is kept. It may be a dump's null.")
         conversation.add_message(line, message, cells)
         if time := times.parse(times.created_at(cells, conversation.notes)):
             if latest and time < latest:

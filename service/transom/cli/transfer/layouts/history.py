@@ -10,6 +10,8 @@ from transom.cli.transfer.layouts.base import Layout
 
 _WRAPPED = ("message", "payload", "data")
 _SPOKEN = ("role", "from", "content", "parts", "call_id")
+_LAST_TURNS = (("instruction", "output"), ("prompt", "response"), ("query", "response"))
+"""The keys of a question and its reply in the data sets of Alpaca, ChatGLM and ms-swift."""
 
 
 class History(Layout):
@@ -51,13 +53,14 @@ def _messages(turn: Any) -> list[Any]:
 
 
 def _take_last_turn(fields: Json) -> list[Json]:
-    """In Alpaca's layout, `history` has only the turns before `instruction` and `output`."""
-    if not all(isinstance(fields.get(key), str) for key in ("instruction", "output")):
-        return []
-    question = [fields.pop("instruction")]
-    if isinstance(fields.get("input"), str):
-        question.append(fields.pop("input"))
-    return _pair("\n".join(filter(None, question)), fields.pop("output"), {})
+    """In data sets for fine-tuning, `history` has only the turns before the last."""
+    for asked, answered in _LAST_TURNS:
+        if isinstance(fields.get(asked), str) and isinstance(fields.get(answered), str):
+            question = [fields.pop(asked)]
+            if isinstance(fields.get("input"), str):
+                question.append(fields.pop("input"))
+            return _pair("\n".join(filter(None, question)), fields.pop(answered), {})
+    return []
 
 
 def _pair(question: str | None, reply: str | None, rest: dict[Any, Any]) -> list[Json]:

@@ -48,7 +48,9 @@ class OpenWebUI(Layout):
 
     def recognises(self, fields: Json) -> bool:
         match fields:
-            case {"chat": {"history": {"messages": dict()}}} | {"history": {"currentId": _}}:
+            case {"chat": {"history": {"messages": dict()}}} | {
+                "history": {"currentId": _, "messages": dict()}
+            }:
                 return "role" not in fields
         return False
 
