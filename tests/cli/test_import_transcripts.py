@@ -69,6 +69,17 @@ def test_claude_codes_parallel_calls_are_one_reply_with_every_result(imported, c
     ]
 
 
+def test_a_command_that_names_an_old_caveat_as_parent_rewinds_nothing(imported, line):
+    said = [user("Caveat: local commands"), user("Fix it."), assistant([text("Done.")])]
+    messages, warnings = imported(
+        line("1", None, said[0], isMeta=True),
+        line("2", "1", said[1]),
+        line("3", "2", reply("m1", text("Done."))),
+        line("4", "1", command := user("<bash-input>ls</bash-input>")),
+    )
+    assert (messages, warnings) == ([*said, command], "")
+
+
 def test_claude_code_loses_a_rewound_turn_and_keeps_what_was_compacted(imported, line, name):
     queued = {"type": "queued_command", "commandMode": "prompt", "prompt": "Also this."}
     messages, warnings = imported(

@@ -23,6 +23,7 @@ from transom.messages.formats.anthropic import Anthropic
 
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle"}
 """The lines that give one, from the most wanted."""
+_CAVEATS = ("Caveat:", "<local-command-caveat>")
 _GENERAL_KEYS = ("role", "from", "messages", "conversations", "conversation")
 """These mark a bare message or a row, whose other fields may look like Claude Code's."""
 
@@ -86,6 +87,7 @@ class _Transcript:
         self._turn_of: dict[str | None, int] = {}
         self._parents: dict[int, int | None] = {0: None}
         """The turn that each turn follows."""
+        self._caveats: set[str | None] = set()
 
     def is_ended_by(self, head: _Line) -> bool:
         """Whether a line is of another session. One that was resumed goes on under a new id."""
@@ -98,7 +100,7 @@ class _Transcript:
         return head.session_id != last.session_id or is_other_agent
 
     def add(self, line: int, head: _Line, fields: Json) -> None:
-        turn = self._turn_of.get(head.parent_uuid, self._turns[-1] if self._turns else 0)
+        turn = self._turn_after(head.parent_uuid)
         fields = _with_queued_prompt(fields)
         if head.type in _TITLES:
             self._titles[head.type] = fields.get(_TITLES[head.type])
@@ -115,9 +117,16 @@ class _Transcript:
             self.messages.append(line, jsontext.encode(fields))
             self._turns.append(turn)
             self._last = head
+            if fields.get("isMeta") and _is_caveat(message):
+                self._caveats.add(head.uuid)
         if head.uuid:
             self._turn_of.setdefault(head.uuid, turn)
         trees.check_size(line, max(self._turn_of, self._turns, self._summaries, key=len))
+
+    def _turn_after(self, parent: str | None) -> int:
+        """A caveat is written once, and all later commands name it as parent. That is no rewind."""
+        latest = self._turns[-1] if self._turns else 0
+        return latest if parent in self._caveats else self._turn_of.get(parent, latest)
 
     def _why_left_out(self, head: _Line, fields: Json) -> str | None:
         if fields.get("type") not in ("user", "assistant") or "message" not in fields:
@@ -169,6 +178,11 @@ def _with_queued_prompt(fields: Json) -> Json:
 def _is_prompt(message: _Message) -> bool:
     blocks = message.content if isinstance(message.content, list) else []
     return message.role == "user" and all(block.get("type") != "tool_result" for block in blocks)
+
+
+def _is_caveat(message: _Message) -> bool:
+    """Whether it is the notice that comes before a command of the user's, such as `!ls`."""
+    return isinstance(message.content, str) and message.content.startswith(_CAVEATS)
 
 
 def _reply_id(entry: Entry) -> Any:
