@@ -7,7 +7,7 @@ import uuid
 
 from playwright.sync_api import expect
 
-from tests.support import ai_sdk, converse
+from tests.support import ai_sdk, converse, gemini
 from tests.support.api import Session, assistant, call, chat, ok, result, system, user
 
 PIXEL = "R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw=="
@@ -38,10 +38,40 @@ def test_each_message_shows_its_fate(ui, http):
         "Pinned Dropped Dropped Opener Dropped Dropped Kept Cleared Kept Shortened Repaired Kept"
     )
     expect(ui.overview).to_contain_text("8 of 12 messages")
-    expect(ui.history.locator('[data-cut*="8 unpinned messages"]')).to_have_count(1)
+    ui.expect_boundaries(*["2 messages dropped: over the limit on messages"] * 2)
     ui.click("As sent")
     expect(ui.sent).to_contain_text("[result cleared]")
     expect(ui.sent).to_contain_text("Stand-in")
+
+
+def test_each_dropped_run_gives_the_reason_that_the_api_gives(ui, http):
+    greeted = Session(http, messages=[assistant("Welcome"), *chat(2)], policy={"start_on": "user"})
+    ui.open(greeted.id)
+    ui.expect_boundaries("1 message dropped: before the first user message")
+    expect(ui.page.get_by_role("button", name="Go to the cut")).to_be_hidden()
+
+    session = Session(http, messages=[*chat(40), result("x"), *chat(2, start=40)])
+    ui.open(session.id, max_tokens=100, stride=0.5)
+    ranges = session.window(max_tokens=100, stride=0.5, include="records")["dropped"]["ranges"]
+    assert [run["reason"] for run in ranges] == ["budget", "stride", "orphan"]
+    ui.expect_boundaries(
+        f"{ranges[0]['messages']} messages dropped: over the token limit",
+        f"{ranges[1]['messages']} messages dropped: would fit, but the stride holds the cut here",
+        "1 message dropped: a result with no call, or reasoning that nothing follows",
+    )
+    ui.click("Go to the cut")
+    expect(ui.history.locator(f'[data-id="{ranges[1]["through"]}"]')).to_be_focused()
+
+
+def test_geminis_parts_and_system_text_are_shown_as_what_they_are(ui, http):
+    calls = gemini.model(gemini.call(name="first"), gemini.call(name="second"))
+    answers = [gemini.user(gemini.response(name=name)) for name in ("first", "second")]
+    messages = [system(), gemini.user("See", gemini.IMAGE), calls, *answers]
+    ui.open(Session(http, format=gemini.FORMAT, model=gemini.MODEL, messages=messages).id)
+    expect(ui.message("See").locator("img")).to_be_visible()
+    expect(ui.history.locator(".joined .tool")).to_have_text(["first", "second"])
+    ui.click("As sent")
+    expect(ui.sent.locator(".content").first).to_have_text("Be brief.")
 
 
 def test_converses_blocks_are_shown_as_what_they_are(ui, http):
@@ -85,20 +115,20 @@ def test_controls_redraw_without_saving_and_what_is_copied_is_that_window(ui, ht
     ui.field("Stride").fill("0.1")
     ui.field("Budget").fill("900")
     ui.field("Output format").select_option("anthropic")
-    expect(ui.alert).to_contain_text("`model` must be given")
     ui.field("Model").fill("claude-sonnet-4-5")
     ui.expect_fates("Pinned Kept Kept Kept Kept Kept Kept Kept")
     assert session.read()["version"] == 1
 
     policy = {"max_tokens": 900, "strategy": "middle_out", "stride": 0.1}
+    expect(ui.page.locator(".changed")).to_have_count(5)
     window = session.window(**policy, model="claude-sonnet-4-5", output_format="anthropic")
     assert json.loads(ui.copied("Copy window as JSON", "the window")) == window
     command = ui.copied("Copy as curl", "the request")
     answer = subprocess.check_output(f"{command} -s --noproxy '*'", shell=True, timeout=60)
     assert json.loads(answer) == window
 
-    ui.click("Save as policy")
-    expect(ui.page.get_by_text("Saved the policy.")).to_be_visible()
+    ui.click("Save policy and model")
+    expect(ui.page.get_by_text("Saved the policy and the model.")).to_be_visible()
     assert (session.read()["policy"], session.read()["model"]) == (policy, "claude-sonnet-4-5")
 
 
@@ -112,14 +142,60 @@ def test_the_window_as_of_a_message_outlasts_a_reload(ui, http):
     ui.expect_fates("Dropped Dropped Dropped Kept Kept")
 
 
-def test_a_budget_that_is_too_small_is_explained(ui, http):
-    ui.open(Session(http, messages=[system("Be very brief. " * 20)]).id)
-    ui.field("New message").fill("half a thought")
-    ui.field("Budget").fill("10")
-    expect(ui.alert).to_contain_text(re.compile(r"needs \d+ tokens, and the budget is 10"))
-    ui.alert.get_by_role("button").click()
-    ui.expect_fates("Pinned")
-    expect(ui.field("New message")).to_have_value("half a thought")
+def test_the_window_as_of_a_reply_is_the_input_to_that_reply(ui, http):
+    summary = [{"type": "summary_text", "text": "Hm"}]
+    thought = {"type": "reasoning", "id": "rs_1", "summary": summary}
+    calls = [{"type": "function_call", "call_id": c, "name": c, "arguments": "{}"} for c in "ab"]
+    results = [{"type": "function_call_output", "call_id": c, "output": f"{c}!"} for c in "ab"]
+    messages = [assistant("Welcome"), user(), thought, *calls, *results, assistant("Done")]
+    ui.open(Session(http, format="openai_responses", model="gpt-5", messages=messages).id)
+    for text, kept in [("Done", 7), ("Hm", 2), ("a!", 7)]:
+        ui.act(text, "Window as of here")
+        ui.expect_fates("Kept " * kept + "Later " * (8 - kept))
+    ui.history.locator(".message").nth(4).press("t")
+    ui.expect_fates("Kept " * 2 + "Later " * 6)
+    ui.act("Welcome", "Window as of here")
+    expect(ui.page.get_by_text("No message came before this reply.")).to_be_visible()
+
+
+def test_a_search_keeps_the_trial_and_the_moment_and_shows_the_word(ui, http):
+    long = "A decafe line\n" * 200 + "the Café" + "\nAnother line" * 200
+    session = Session(http, messages=[user(long), *chat(5, start=1)])
+    ui.open(session.id, max_tokens=50, until=session.records()[2]["id"])
+    for way_back in ("Back to the session", "the Café"):
+        ui.field("Search this session").fill("cafe")
+        ui.press("Enter")
+        ui.page.get_by_role("link", name=way_back).click()
+        ui.expect_fates("Dropped Kept Kept Later Later Later")
+        expect(ui.field("Budget")).to_have_value("50")
+    expect(ui.history.locator("mark")).to_have_text(["Café"])
+    expect(ui.history.locator("mark")).to_be_in_viewport()
+
+
+def test_a_rows_buttons_cover_nothing_and_move_nothing(ui, http):
+    messages = [*chat(2), user("wide " * 90), call(), result(text="wide " * 30), assistant()]
+    ui.open(Session(http, messages=messages, policy={"max_messages": 4}).id)
+    cells = ui.history.locator(".role, .body, .fates, .tokens, .boundary:visible").all()
+    boxes = [cell.bounding_box() for cell in cells]
+    for row in ui.history.locator(".message").all():
+        row.hover()
+        bar = row.locator(".actions").bounding_box()
+        above = [box for box in boxes if box["y"] + box["height"] <= bar["y"]]
+        below = [box for box in boxes if box["y"] >= bar["y"] + bar["height"]]
+        assert len(above) + len(below) == len(boxes)
+    assert [cell.bounding_box() for cell in cells] == boxes
+
+
+def test_sessions_and_hits_can_be_narrowed_to_an_owner(ui, http, name):
+    ours, theirs = (Session(http, owner=name + end, messages=[user(name)]) for end in ("", "2"))
+    ui.page.goto(ui.url)
+    ui.page.get_by_role("link", name=name, exact=True).click()
+    expect(ui.page.get_by_role("rowheader")).to_have_text([ours.id])
+    ui.field("Owner filter").fill(f"{name}2")
+    ui.press("Enter")
+    expect(ui.page.get_by_role("rowheader")).to_have_text([theirs.id])
+    ui.field("Search").fill(name)
+    expect(ui.page.locator(".hits strong")).to_have_text([theirs.id])
 
 
 def test_results_sit_with_their_calls_in_every_format(ui, http):
@@ -197,7 +273,11 @@ def test_a_long_session_costs_what_a_short_one_does_and_any_part_can_be_reached(
     ui.history.evaluate("node => node.scrollTop = node.scrollHeight")
     expect(ui.message("m40099")).to_be_attached()
     ui.click("Go to the cut")
-    expect(ui.message(session.window()["messages"][0]["content"])).to_be_focused()
+    expect(ui.message(f"m{session.window()['dropped']['messages'] - 1}")).to_be_focused()
     ui.press("Home")
     expect(ui.message("m0")).to_be_focused()
+    ui.page.set_viewport_size({"width": 360, "height": 640})
+    for end, text in [("End", "m99999"), ("Start", "m0")]:
+        ui.click(end)
+        expect(ui.message(text)).to_be_in_viewport()
     ok(session.request("DELETE"), 204)

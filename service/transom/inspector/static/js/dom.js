@@ -1,6 +1,6 @@
 // Elements are built, never parsed: a string given here can only become text.
 
-const isGiven = (value) => value !== null && value !== undefined && value !== false;
+export const isGiven = (value) => value !== null && value !== undefined && value !== false;
 let fields = 0;
 
 /** `el("p.note", {title: "…", onclick}, "text", child)`. Null and false are left out. */
@@ -18,6 +18,18 @@ export function el(selector, attributes = {}, ...children) {
 export function fill(node, ...children) {
   node.replaceChildren(...children.flat(Infinity).filter(isGiven));
   return node;
+}
+
+/** Like `fill`, for what is drawn again unasked. The focus stays on the control of the same name. */
+export function redraw(node, ...children) {
+  const focused = document.activeElement;
+  const alike = () =>
+    [...node.querySelectorAll(focused.tagName)].filter(
+      (one) => one.textContent === focused.textContent,
+    );
+  const place = node.contains(focused) ? alike().indexOf(focused) : -1;
+  fill(node, children);
+  if (place >= 0) alike()[place]?.focus({ preventScroll: true });
 }
 
 export function button(label, onclick, attributes = {}) {

@@ -2,7 +2,6 @@
 
 import { Problem } from "./api.js";
 import { button, el, fill } from "./dom.js";
-import { number } from "./words.js";
 
 export class Notice {
   node = el("div.notice", { role: "alert" });
@@ -50,9 +49,6 @@ function reason(problem) {
       return "The server is not answering. Nothing that you typed is lost.";
     case "version_conflict":
       return "Someone else changed this session, so nothing was written. Check the latest version, then try again.";
-    case "context_limit":
-      if ((problem.limit ?? "max_tokens") !== "max_tokens") return problem.detail;
-      return `No window fits. What cannot be left out needs ${number(problem.required_tokens)} tokens, and the budget is ${number(problem.max_tokens)}.`;
     default:
       return problem.detail;
   }

@@ -11,7 +11,12 @@ const relative = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
 
 export const number = (value) => value.toLocaleString("en");
 
-export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count, noun, plural = `${noun}s`) =>
+  `${number(count)} ${count === 1 ? noun : plural}`;
+
+/** One reply often costs less than a cent. */
+export const dollars = (amount) =>
+  `$${amount >= 0.1 ? amount.toFixed(2) : amount.toLocaleString("en", { maximumSignificantDigits: 2 })}`;
 
 export const moment = (time) => new Date(time).toLocaleString();
 

@@ -2,35 +2,38 @@
 
 import { read } from "../api.js";
 import { el, fill } from "../dom.js";
+import { markWords } from "../marks.js";
 import { readMessage } from "../message/parts.js";
 import { sessionLink } from "../route.js";
+import { viewIn } from "../session/settings.js";
 import { fromNow } from "../words.js";
 import { paged } from "./paged.js";
 import { filtersOf } from "./sessions.js";
 
 export function hits(query, signal) {
-  const { q, session_id } = query;
+  const { q, session_id, owner } = query;
   if (!q) return el("p.hint", {}, "Type words to find in this session.");
   const [list, empty] = [el("ol.hits"), el("p.hint")];
 
   async function load(after) {
-    const { json } = await read("v1/search", { q, session_id, after, limit: 30 }, signal);
+    const { json } = await read("v1/search", { q, session_id, owner, after, limit: 30 }, signal);
     list.append(
       ...json
         .get("data")
         .items()
-        .map((record) => hit(record, q)),
+        .map((record) => hit(record, query)),
     );
     const next = json.get("next")?.value;
     fill(empty, !list.children.length && `No ${next ? "recent " : ""}message has those words.`);
     return next;
   }
 
-  const title = Object.keys(filtersOf(query)).length ? "Messages, in all sessions" : "Messages";
+  const ignoresFilters = Object.keys(filtersOf(query)).some((name) => name !== "owner");
+  const title = ignoresFilters ? "Messages, whatever their session’s metadata" : "Messages";
   return el("section", {}, el("h2", {}, title), list, empty, paged("More messages", load));
 }
 
-function hit(record, words) {
+function hit(record, query) {
   const { id, session_id, snippet, created_at } = record.value;
   const { role } = readMessage(record.get("message"));
   const about = [
@@ -38,17 +41,12 @@ function hit(record, words) {
     el("span", {}, role),
     el("span", {}, fromNow(created_at)),
   ];
-  const href = sessionLink(session_id, { at: id });
-  return el(
-    "li",
-    {},
-    el("a", { href }, el("div.about", {}, about), el("p", {}, marked(snippet, words))),
-  );
-}
-
-function marked(text, words) {
-  const terms = words.match(/[\p{L}\p{N}_]+/gu);
-  if (!terms) return text;
-  const pieces = text.split(new RegExp(`(${terms.join("|")})`, "iu"));
-  return pieces.map((piece, place) => (place % 2 ? el("mark", {}, piece) : piece));
+  const href = sessionLink(session_id, {
+    at: id,
+    q: query.q,
+    ...(query.session_id && viewIn(query)),
+  });
+  const text = el("p", {}, snippet);
+  markWords(text, query.q);
+  return el("li", {}, el("a", { href }, el("div.about", {}, about), text));
 }

@@ -2,6 +2,7 @@
 
 import { button, el, fill, form } from "../dom.js";
 import { listLink, remember, sessionLink } from "../route.js";
+import { viewIn } from "../session/settings.js";
 import { debounced, superseding } from "../timing.js";
 import { hits } from "./hits.js";
 import { sessions } from "./sessions.js";
@@ -17,6 +18,8 @@ export function listPage(page, { query, access, signal: visit }) {
     oninput: debounced(show, 200),
   });
 
+  const owner = ownerForm(query);
+
   function show() {
     if (visit.aborted) return;
     query.q = search.value.trim() || undefined;
@@ -24,19 +27,26 @@ export function listPage(page, { query, access, signal: visit }) {
     const signal = nextSearch();
     fill(
       results,
-      !query.session_id && sessions(query, access, signal),
+      !query.session_id && sessions(query, access, signal, () => (owner.hidden = false)),
       (query.q || query.session_id) && hits(query, signal),
     );
   }
 
-  const bar = el("div.searchbar", {}, form("form", show, search), filterForm(query));
+  const bar = el("div.searchbar", {}, form("form", show, search), owner, filterForm(query));
   fill(page, el("div.list-page", {}, bar, activeFilters(query), results));
   show();
 }
 
+/** It stays hidden until a session turns out to have an owner. */
+function ownerForm(query) {
+  const input = el("input", { placeholder: "Owner", "aria-label": "Owner filter", required: true });
+  const filter = () => (location.hash = listLink({ ...query, owner: input.value.trim() || null }));
+  return Object.assign(form("form.owner", filter, input), { hidden: !query.owner });
+}
+
 function filterForm(query) {
   if (query.session_id)
-    return el("a", { href: sessionLink(query.session_id) }, "Back to the session");
+    return el("a", { href: sessionLink(query.session_id, viewIn(query)) }, "Back to the session");
   const input = el("input", {
     placeholder: "Metadata: key=value",
     "aria-label": "Metadata filter",
@@ -52,10 +62,12 @@ function filterForm(query) {
 }
 
 function activeFilters(query) {
-  const names = Object.keys(query).filter((name) => /^(metadata\.|session_id$)/.test(name));
+  const names = Object.keys(query).filter((name) => /^(metadata\.|session_id$|owner$)/.test(name));
   const chip = (name) => {
     const label = `${name.replace(/^metadata\./, "")}=${query[name]}`;
-    const remove = () => (location.hash = listLink({ ...query, [name]: null }));
+    // A trial belongs to the session, and goes with it.
+    const rest = () => (name === "session_id" ? { q: query.q } : { ...query, [name]: null });
+    const remove = () => (location.hash = listLink(rest()));
     return button(`${label} ×`, remove, {
       class: "chip on",
       "aria-label": `Remove filter ${label}`,

@@ -9,6 +9,7 @@ import { paged } from "./paged.js";
 
 const COLUMNS = {
   Session: "",
+  Owner: ".owner.wide",
   Metadata: "",
   Model: ".wide",
   Messages: ".figure",
@@ -22,9 +23,9 @@ const FIRST = {
 };
 
 export const filtersOf = (query) =>
-  Object.fromEntries(Object.entries(query).filter(([name]) => name.startsWith("metadata.")));
+  Object.fromEntries(Object.entries(query).filter(([name]) => /^(metadata\.|owner$)/.test(name)));
 
-export function sessions(query, access, signal) {
+export function sessions(query, access, signal, foundOwner) {
   const [body, empty, seen] = [el("tbody"), el("div"), new Set()];
   const heads = Object.entries(COLUMNS).map(([name, kind]) => el(`th${kind}`, {}, name));
   const table = el("table", { hidden: true }, el("thead", {}, el("tr", {}, heads)), body);
@@ -34,6 +35,10 @@ export function sessions(query, access, signal) {
     for (const session of found) {
       if (!seen.has(session.value.id)) body.append(row(session, query));
       seen.add(session.value.id);
+    }
+    if (found.some(({ value }) => value.owner)) {
+      table.classList.add("owned");
+      foundOwner();
     }
     table.hidden = !seen.size;
     fill(empty, table.hidden && nothing(query, access, next));
@@ -70,10 +75,13 @@ function row(json, query) {
     const href = listLink({ ...filtersOf(query), [`metadata.${key}`]: plain });
     return el("a.chip", { href, title: `Filter by ${key}` }, `${key}=${plain}`);
   };
+  const { owner } = session;
+  const byOwner = { href: listLink({ ...filtersOf(query), owner }), title: "Filter by owner" };
   return el(
     "tr",
     {},
     el("th", { scope: "row" }, el("a", { href: sessionLink(session.id) }, session.id)),
+    el("td.owner.wide", {}, owner && el("a", byOwner, owner)),
     el("td", {}, el("div.chips", {}, json.get("metadata")?.entries().slice(0, 6).map(chip))),
     el("td.wide", {}, session.model),
     el("td.figure", {}, number(session.message_count)),
@@ -85,7 +93,7 @@ function row(json, query) {
 function nothing(query, access, more) {
   if (query.q) return el("p.hint", {}, `No ${more ? "recent " : ""}session has that in its id.`);
   if (Object.keys(filtersOf(query)).length)
-    return el("p.hint", {}, "No session has that metadata.");
+    return el("p.hint", {}, "No session matches the filters.");
   const command = curl("v1/sessions", FIRST, access);
   return el(
     "div.welcome.stack",

@@ -2,6 +2,9 @@
 
 const only = (kind, item) => item.parts.filter((part) => part.kind === kind);
 
+/** Gemini's calls may have no ids, and are then answered by name. */
+const idOf = ({ id, name }) => id ?? name;
+
 /**
  * The items in the order to show them: `{item, joined, late, names}`. `joined` continues the step
  * above, `late` was moved up past other messages, and `names` gives each answered call's tool.
@@ -10,8 +13,12 @@ export function paired(items) {
   const [steps, waiting] = [[], new Map()];
   for (const item of items) {
     // Logs reuse ids, so a result takes the nearest call that is still waiting.
-    const own = new Map(only("call", item).map(({ id, name }) => [id, { id, name }]));
-    const calls = only("result", item).map(({ id }) => own.get(id) ?? waiting.get(id)?.pop());
+    const own = new Map(
+      only("call", item).map((call) => [idOf(call), { ...call, id: idOf(call) }]),
+    );
+    const calls = only("result", item)
+      .map(idOf)
+      .map((id) => own.get(id) ?? waiting.get(id)?.pop());
     const answered = calls.find((call) => call?.step)?.step;
     const step = answered ?? stepFor(item, steps);
     const names = new Map(calls.filter(Boolean).map(({ id, name }) => [id, name]));

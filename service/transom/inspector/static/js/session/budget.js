@@ -32,7 +32,8 @@ export function budgetBar(inspection) {
     fill(legend, fit && Object.keys(USES).map((use) => key(use, spent[use])));
   });
 
-  return el("div.gauge", {}, el("div.caption", {}, headline, share), bar, legend);
+  const loading = el("span.hint.loading", {}, "Loading…");
+  return el("div.gauge", {}, el("div.caption", {}, headline, loading, share), bar, legend);
 }
 
 function usage({ token_count, max_tokens }) {

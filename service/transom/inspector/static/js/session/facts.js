@@ -1,6 +1,7 @@
 // The session's own settings and metadata.
 
-import { el, fill } from "../dom.js";
+import { el, isGiven, redraw } from "../dom.js";
+import { listLink } from "../route.js";
 import { counted, fromNow, moment } from "../words.js";
 
 export function facts(inspection) {
@@ -12,30 +13,31 @@ export function facts(inspection) {
         .get("metadata")
         ?.entries()
         .map(([key, { plain }]) => [key, plain]) ?? [];
-    fill(
+    const { owner } = session;
+    redraw(
       node,
       el("h2", {}, "Session"),
-      table(
-        [
-          ["Stored", counted(session.token_count, "token")],
-          ["Cap", session.max_stored_messages && counted(session.max_stored_messages, "message")],
-          ["Format", session.format],
-          ["Version", String(session.version)],
-          ["Written", time(session.updated_at)],
-          ["Expires", session.expires_at && time(session.expires_at)],
-        ].filter(([, value]) => value),
-      ),
+      table([
+        ["Owner", owner && el("a", { href: listLink({ owner }) }, owner)],
+        ["Stored", counted(session.token_count, "token")],
+        ["Cap", session.max_stored_messages && counted(session.max_stored_messages, "message")],
+        ["Format", session.format],
+        ["Version", String(session.version)],
+        ["Written", time(session.updated_at)],
+        ["Expires", session.expires_at && time(session.expires_at)],
+      ]),
       metadata.length > 0 && [el("h2", {}, "Metadata"), table(metadata)],
     );
   });
   return node;
 }
 
-const table = (rows) =>
+/** Names and their values. A row whose value is null or false is left out. */
+export const table = (rows) =>
   el(
     "dl.facts",
     {},
-    rows.map(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]),
+    rows.map(([name, value]) => isGiven(value) && [el("dt", {}, name), el("dd", {}, value)]),
   );
 
 const time = (when) => el("time", { datetime: when, title: moment(when) }, fromNow(when));

@@ -1,24 +1,34 @@
 // Reads a window with its records: what became of each message, and where the tokens went.
 
-import { Json } from "../json.js";
-import { readMessage } from "../message/parts.js";
 import { meaningOf } from "../message/row.js";
 import { placeOf } from "./place.js";
+import { describeRange, isCut } from "./reasons.js";
 
 export class Fit {
   #records = new Map();
   #warnings;
+  #recalled;
 
   /** `last` is the id of the newest message that the window could have held. */
-  constructor(json, last) {
+  constructor(json, sessionId, last) {
     this.json = json;
     this.window = json.value;
     this.end = last ? placeOf(last) : Infinity;
     this.#warnings = Map.groupBy(this.window.warnings, (warning) => warning.message_id);
+    this.#recalled = new Set(
+      this.window.recalled
+        ?.filter((one) => one.session_id === sessionId)
+        .map((one) => one.message_id),
+    );
     for (const id of this.window.message_ids) this.#records.set(id, []);
     for (const record of this.window.records) {
       for (const id of record.message_ids) this.#records.get(id)?.push(record);
     }
+  }
+
+  /** The id of the last message that a limit dropped. */
+  get cut() {
+    return this.window.dropped.ranges.findLast(isCut)?.through;
   }
 
   /** What became of a stored message. */
@@ -26,12 +36,7 @@ export class Fit {
     const [records, warnings] = [this.#records.get(id), this.#warnings.get(id) ?? []];
     const notes = warnings.filter(({ code }) => code !== "truncated").map(({ detail }) => detail);
     if (!records && placeOf(id) > this.end) return { side: "later", fates: ["later"] };
-    if (!records)
-      return {
-        side: "out",
-        fates: this.#summarises(id) ? ["dropped", "summarised"] : ["dropped"],
-        notes,
-      };
+    if (!records) return { side: "out", notes, ...this.#absence(id) };
     const mended = warnings.some((warning) => warning.code === "unanswered_tool_call");
     const changes = [
       ...records.flatMap((record) => record.changes),
@@ -74,23 +79,18 @@ export class Fit {
     };
   }
 
-  /** The window's own messages, each as a function that makes its item. */
-  lines() {
-    const lines = this.json
-      .get("messages")
-      .items()
-      .map((message, place) => () => {
-        const { id, reason, changes, tokens } = this.window.records[place];
-        return line(id, message, { side: "in", fates: fatesOf(reason, changes), tokens });
-      });
-    const system = this.json.get("system");
-    if (!system) return lines;
-    const message = new Json(`{"role":"system","content":${system.text}}`);
-    const inList = this.window.records.filter(
-      (_, place) => this.window.messages[place].role === "system",
+  /** The last message of each dropped run carries the reason for the run. */
+  #absence(id) {
+    const range = this.window.dropped.ranges.find(
+      ({ from, through }) => placeOf(from) <= placeOf(id) && placeOf(id) <= placeOf(through),
     );
-    const tokens = this.window.usage.system - total(inList);
-    return [() => line(null, message, { side: "in", fates: ["system"], tokens }), ...lines];
+    const why = range && describeRange(range);
+    const fates = [
+      "dropped",
+      this.#summarises(id) && "summarised",
+      this.#recalled.has(id) && "recalled",
+    ];
+    return { fates: fates.filter(Boolean), why, boundary: range?.through === id && why };
   }
 
   #summarises(id) {
@@ -99,12 +99,11 @@ export class Fit {
   }
 }
 
-const line = (id, message, verdict) => ({ id, message, verdict, ...readMessage(message) });
-
 const total = (records) => records.reduce((sum, record) => sum + record.tokens, 0);
 
-/** A change says more than "kept". Conversion applies to all alike, so it is not marked. */
-function fatesOf(reason, changes) {
+/** A change says more than "kept", unless it is a cache mark. Conversion applies to all alike. */
+export function fatesOf(reason, changes) {
   const marked = [...new Set(changes)].filter((change) => change !== "converted");
-  return reason === "kept" && marked.length ? marked : [reason, ...marked];
+  const isChanged = marked.some((change) => change !== "cache_marks");
+  return reason === "kept" && isChanged ? marked : [reason, ...marked];
 }

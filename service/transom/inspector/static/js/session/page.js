@@ -1,17 +1,23 @@
 // A session's page: joins the state to its views.
 
 import { button, el, fill, form } from "../dom.js";
-import { Notice } from "../notice.js";
+import { Notice, toast } from "../notice.js";
 import { listLink, remember, sessionLink } from "../route.js";
 import { Actions } from "./actions.js";
+import { Branches } from "./branches.js";
 import { budgetBar } from "./budget.js";
 import { composer } from "./composer.js";
 import { Controls } from "./controls.js";
 import { facts } from "./facts.js";
+import { follow } from "./following.js";
 import { Inspection } from "./inspection.js";
+import { momentOf } from "./moment.js";
+import { recalled } from "./recalled.js";
+import { aboutReply } from "./reply.js";
 import { queryOf, trialIn } from "./settings.js";
 import { status, warnings } from "./status.js";
 import { Strip } from "./strip.js";
+import { usageChart } from "./usage.js";
 import { Views } from "./views.js";
 
 export async function sessionPage(page, { id, query, access, signal }) {
@@ -21,13 +27,10 @@ export async function sessionPage(page, { id, query, access, signal }) {
   const { node, views } = assemble(inspection);
   const at = query.at ?? until;
   await inspection.load(at);
-  const address = () =>
-    remember(
-      sessionLink(id, { at: query.at, ...queryOf(inspection.trial), until: inspection.until }),
-    );
+  const address = () => remember(sessionLink(id, { at: query.at, ...queryOf(inspection) }));
   inspection.on("fitted", address);
   fill(page, node);
-  await views.goTo(at ?? null, { focus: Boolean(at) });
+  await views.goTo(at ?? null, { focus: Boolean(at), words: query.q });
 }
 
 function assemble(inspection) {
@@ -38,24 +41,39 @@ function assemble(inspection) {
     inspection.until = id;
     refit();
   };
+  const asOfMessage = (item) =>
+    notice.attempt(async () => {
+      const id = await momentOf(inspection, item);
+      if (id) asOf(id);
+      else toast("No message came before this reply.");
+    });
   const goTo = (ref, options) => views.goTo(ref, options);
   const appended = async () => (await refresh()) && goTo(null);
 
   const strip = new Strip(inspection, goTo);
   const controls = new Controls(inspection, { refit, refresh });
   const alerts = status(inspection, {
-    setBudget: (tokens) => controls.setBudget(tokens),
+    tryOut: (changes) => controls.tryOut(changes),
     asOf,
     refresh,
   });
-  const { buttons } = new Actions(inspection, { refresh, asOf: ({ id }) => asOf(id) });
-  const views = new Views(inspection, { notice, buttons, inView: (...ids) => strip.mark(...ids) });
+  const { buttons } = new Actions(inspection, { refresh, asOf: asOfMessage });
+  const branches = new Branches(inspection, { refresh, goTo });
+  const views = new Views(inspection, {
+    notice,
+    buttons,
+    footer: (item) => [aboutReply(inspection, item), branches.after(item)],
+    inView: (...view) => strip.mark(...view),
+  });
 
   const panel = el(
     "aside.panel",
     { "aria-label": "Policy and details" },
     controls.node,
     warnings(inspection, goTo),
+    usageChart(inspection, goTo),
+    recalled(inspection, goTo),
+    branches.node,
     facts(inspection),
   );
   const node = el(
@@ -71,21 +89,24 @@ function assemble(inspection) {
       opener(panel),
     ),
     panel,
-    el("div.alerts", {}, alerts, notice.node),
+    el("div.alerts", {}, alerts, notice.node, follow(inspection)),
     el("div.views", {}, views.history.node, views.sent.node),
     !inspection.access.read_only && composer(inspection, appended),
   );
+  inspection.on("busy", () => node.classList.toggle("busy", inspection.isBusy));
   return { node, views };
 }
 
-function search({ id }) {
+function search(inspection) {
   const input = el("input", {
     type: "search",
     placeholder: "Search",
     "aria-label": "Search this session",
     "data-key": "/",
   });
-  return form("form", () => (location.hash = listLink({ q: input.value, session_id: id })), input);
+  const link = () =>
+    listLink({ q: input.value, session_id: inspection.id, ...queryOf(inspection) });
+  return form("form", () => (location.hash = link()), input);
 }
 
 /** On a narrow screen, the panel shows only when asked for. */

@@ -1,20 +1,15 @@
-// The whole history as runs of one fate, worked out without reading it.
+// The whole history as runs of one fate, taken from the window without reading the history.
 
 import { placeOf } from "./place.js";
 
 /** `{kind, from, to, start, count}`: the places that a run spans, its first index and its length. */
-export function runsOf({ fit, first, last, session, slice }) {
+export function runsOf({ fit, first, last, session }) {
   if (!first || !last) return [];
   const whole = { from: placeOf(first), to: placeOf(last) };
   if (!fit) return [{ kind: "dropped", ...whole, start: 0, count: session.message_count }];
   const { message_ids, dropped } = fit.window;
-  const runs = withGaps(keptRuns(fit), whole.from, fit.end);
-  shareOut(
-    dropped.messages,
-    runs.filter((run) => run.kind === "dropped"),
-    slice,
-  );
   const later = session.message_count - message_ids.length - dropped.messages;
+  const runs = [...keptRuns(fit), ...droppedRuns(dropped)].sort((a, b) => a.from - b.from);
   runs.push({ kind: "later", from: fit.end + 1, to: whole.to, count: later });
   return numbered(runs.filter((run) => run.count > 0));
 }
@@ -22,10 +17,10 @@ export function runsOf({ fit, first, last, session, slice }) {
 export function indexOf(id, runs) {
   const place = placeOf(id);
   const run = runs.findLast(({ from }) => from <= place);
-  return run
-    ? run.start + run.count * Math.min(1, (place - run.from) / (run.to - run.from + 1))
-    : 0;
+  return run ? run.start + run.count * Math.min(1, (place - run.from) / width(run)) : 0;
 }
+
+const width = ({ from, to }) => to - from + 1;
 
 function keptRuns(fit) {
   const runs = [];
@@ -33,32 +28,24 @@ function keptRuns(fit) {
   for (const [place, id] of messages) {
     const [kind, run] = [fit.reason(id) === "kept" ? "kept" : "held", runs.at(-1)];
     if (run?.kind === kind && run.to === place - 1) [run.to, run.count] = [place, run.count + 1];
-    else runs.push({ kind, id, from: place, to: place, count: 1 });
+    else runs.push({ kind, from: place, to: place, count: 1 });
   }
   return runs;
 }
 
-function withGaps(kept, from, end) {
-  const runs = [];
-  for (const run of [...kept, { from: end + 1, count: 0 }]) {
-    if (run.from > from) runs.push({ kind: "dropped", from, to: run.from - 1 });
-    runs.push(run);
-    from = run.to + 1;
-  }
+/** The runs that the API has not counted share what is left of the total, by their widths. */
+function droppedRuns({ messages: total, ranges }) {
+  const runs = ranges.map(({ from, through, messages }) => ({
+    kind: "dropped",
+    from: placeOf(from),
+    to: placeOf(through),
+    count: messages,
+  }));
+  const uncounted = runs.filter((run) => run.count === null);
+  const left = total - runs.reduce((sum, run) => sum + run.count, 0);
+  const room = uncounted.reduce((sum, run) => sum + width(run), 0);
+  for (const run of uncounted) run.count = Math.round((left * width(run)) / room);
   return runs;
-}
-
-/** A gap may be deleted messages. Loaded gaps are counted, and the others share what is left. */
-function shareOut(dropped, gaps, slice) {
-  const loaded = slice.items.map((item) => placeOf(item.id));
-  const isLoaded = ({ from, to }) => loaded[0] <= from && to <= loaded.at(-1);
-  const { true: known = [], false: unknown = [] } = Object.groupBy(gaps, isLoaded);
-  for (const gap of known) {
-    gap.count = loaded.filter((place) => gap.from <= place && place <= gap.to).length;
-    dropped -= gap.count;
-  }
-  const width = unknown.reduce((sum, { from, to }) => sum + to - from + 1, 0);
-  for (const gap of unknown) gap.count = Math.round((dropped * (gap.to - gap.from + 1)) / width);
 }
 
 function numbered(runs) {

@@ -1,23 +1,26 @@
 // What must be known to read the window rightly: why there is none, its moment and its warnings.
 
-import { button, el, fill } from "../dom.js";
-import { explain } from "../notice.js";
+import { button, el, redraw } from "../dom.js";
 import { counted, number } from "../words.js";
+import { faultOf } from "./faults.js";
+import { isTransient } from "./preview.js";
 
-const MOST_WARNINGS = 20;
+const MAX_WARNINGS = 20;
 
-export function status(inspection, { setBudget, asOf, refresh }) {
+export function status(inspection, { tryOut, asOf, refresh }) {
   const [problem, moment] = [
     el("div.notice", { role: "alert" }),
     el("div.notice.calm", { role: "status" }),
   ];
   inspection.on("fitted", () => {
-    const failure = inspection.problem;
-    fill(
+    redraw(
       problem,
-      failure && [el("span", {}, explain(failure)), remedy(failure, setBudget, refresh)],
+      inspection.problem && [
+        el("span", {}, faultOf(inspection.problem).summary),
+        remedy(inspection, tryOut, refresh),
+      ],
     );
-    fill(
+    redraw(
       moment,
       inspection.until && [
         el("span", {}, asOfWhen(inspection)),
@@ -38,25 +41,23 @@ export function warnings(inspection, goTo) {
       return el("li", {}, el("div.caption", {}, el("code", {}, code), link), detail);
     };
     const title =
-      counted(all.length, "warning") +
-      (all.length > MOST_WARNINGS ? `, first ${MOST_WARNINGS}` : "");
-    fill(
+      counted(all.length, "warning") + (all.length > MAX_WARNINGS ? `, first ${MAX_WARNINGS}` : "");
+    redraw(
       node,
-      all.length > 0 && [el("h2", {}, title), el("ul", {}, all.slice(0, MOST_WARNINGS).map(entry))],
+      all.length > 0 && [el("h2", {}, title), el("ul", {}, all.slice(0, MAX_WARNINGS).map(entry))],
     );
   });
   return node;
 }
 
-function remedy({ code, limit = "max_tokens", required_tokens, status }, setBudget, refresh) {
-  if (code === "context_limit" && limit === "max_tokens") {
-    return button(`Try ${number(required_tokens)}`, () => setBudget(required_tokens));
-  }
-  return !(status < 500) && button("Try again", refresh);
+function remedy({ problem, suggestion }, tryOut, refresh) {
+  if (!suggestion) return isTransient(problem) && button("Try again", refresh);
+  const values = Object.values(suggestion).map((value) => value.toLocaleString("en"));
+  return button(`Try ${values.join(" and ")}`, () => tryOut(suggestion));
 }
 
 function asOfWhen({ fit, session }) {
   if (!fit) return "This is the window as of an earlier message.";
   const position = fit.window.message_ids.length + fit.window.dropped.messages;
-  return `The window as of message ${number(position)} of ${number(session.message_count)}, under this policy.`;
+  return `The window as of message ${number(position)} of ${number(session.message_count)}, under this policy: the input to the next reply.`;
 }

@@ -2,6 +2,7 @@
 
 import { button, el, fill } from "../dom.js";
 import { counted, number } from "../words.js";
+import { placeOf } from "./place.js";
 import { indexOf } from "./runs.js";
 
 const WIDTH = 1000;
@@ -18,14 +19,19 @@ export class Strip {
   #headline = el("p.headline");
   #legend = el("ul.legend");
   #toCut;
+  #toEnd;
+  /** The place of the last message when the reader was last at the end. */
+  #seen;
 
   constructor(inspection, goTo) {
     this.inspection = inspection;
     this.#slider.addEventListener("change", () => goTo(this.#slider.valueAsNumber - 1));
-    this.#toCut = button("Go to the cut", () => goTo(inspection.cut?.id, { focus: true }), {
+    this.#toCut = button("Go to the cut", () => goTo(inspection.fit?.cut, { focus: true }), {
       class: "link",
       "data-key": "c",
     });
+    const toStart = button("Start", () => goTo(inspection.first), { class: "link" });
+    this.#toEnd = button("End", () => goTo(null), { class: "link" });
     const picture = svg("svg", {
       viewBox: `0 0 ${WIDTH} 18`,
       preserveAspectRatio: "none",
@@ -37,14 +43,15 @@ export class Strip {
       "div.gauge",
       {},
       el("div.caption", {}, this.#headline, this.#toCut),
-      strip,
+      el("div.track", {}, toStart, strip, this.#toEnd),
       this.#legend,
     );
     inspection.on("fitted", () => this.#draw());
   }
 
   /** Marks the stretch between two messages as the one in view. */
-  mark(firstId, lastId) {
+  mark(firstId, lastId, atEnd) {
+    this.#markNews(atEnd);
     this.#inView.hidden = !firstId;
     if (!firstId) return;
     const [from, to] = [
@@ -57,6 +64,15 @@ export class Strip {
     if (document.activeElement !== this.#slider) this.#slider.value = Math.round(from) + 1;
   }
 
+  #markNews(atEnd) {
+    const { last } = this.inspection;
+    const end = last ? placeOf(last) : -Infinity;
+    this.#seen = atEnd ? end : (this.#seen ?? end);
+    const hasNews = end > this.#seen;
+    this.#toEnd.classList.toggle("news", hasNews);
+    this.#toEnd.title = hasNews ? "There are new messages" : "";
+  }
+
   #draw() {
     const { session, fit } = this.inspection;
     for (const [kind, path] of Object.entries(this.#paths)) {
@@ -64,7 +80,7 @@ export class Strip {
       path.setAttribute("d", runs.map((run) => box(run, session.message_count)).join(""));
     }
     this.#slider.max = session.message_count;
-    this.#toCut.hidden = !this.inspection.cut;
+    this.#toCut.hidden = !fit?.cut;
     const kept = fit?.window.message_ids.length;
     const of = fit ? kept + fit.window.dropped.messages : session.message_count;
     fill(this.#headline, fit && [el("strong", {}, number(kept)), " of "], counted(of, "message"));

@@ -1,12 +1,14 @@
 // A scrolling list of messages, which loads more at either end and holds its place meanwhile.
 
 import { button, el } from "../dom.js";
+import { markWords } from "../marks.js";
 import { paired } from "../message/pairing.js";
 import { Row } from "../message/row.js";
 import { isShortcut } from "../shortcuts.js";
 import { oneAtATime } from "../timing.js";
 
 const NEAR = 300;
+const FOLDED = '.fold[aria-expanded="false"]';
 const STEPS = { j: 1, ArrowDown: 1, k: -1, ArrowUp: -1 };
 
 export class Timeline {
@@ -16,7 +18,10 @@ export class Timeline {
   #slice;
   #current;
 
-  /** `owner` has `verdict(item)`, `buttons(item)`, `goToEnd(direction)`, `scrolled()`, `notice`. */
+  /**
+   * `owner` has `notice` and `verdict(item)`. It may have `buttons(item)`, `goToEnd(direction)`,
+   * `scrolled()`, and `followsEnd`, by which a list that is at its end stays there as it grows.
+   */
   constructor(label, empty, owner) {
     this.owner = owner;
     this.#list.dataset.empty = empty;
@@ -37,6 +42,24 @@ export class Timeline {
     return !this.#slice?.more.later && scrollHeight - scrollTop - clientHeight < 4;
   }
 
+  /** A reader who has focused or selected something in the list is not taken along with its end. */
+  get isFollowing() {
+    const selection = getSelection();
+    const isSelecting = !selection.isCollapsed && this.#list.contains(selection.anchorNode);
+    return this.atEnd && !isSelecting && !this.#list.contains(document.activeElement);
+  }
+
+  /** The items that are loaded. */
+  get items() {
+    return this.#slice?.items ?? [];
+  }
+
+  /** The items that the reader would miss: those in view, and the one with the focus. */
+  get held() {
+    const focused = this.#rowOf({ target: document.activeElement });
+    return [...this.visible, ...(focused ? [focused] : [])].map((row) => row.item);
+  }
+
   /** The rows in view. */
   get visible() {
     const { top, bottom } = this.node.getBoundingClientRect();
@@ -48,7 +71,7 @@ export class Timeline {
 
   show(slice = this.#slice) {
     const follow = slice !== this.#slice && !slice.more.later;
-    const restore = this.#holdPlace(follow && this.owner.followsEnd);
+    const restore = this.#holdPlace(follow && this.owner.followsEnd && this.isFollowing);
     this.#slice = slice;
     this.#draw();
     restore();
@@ -63,6 +86,14 @@ export class Timeline {
     else this.node.scrollTop = end === "later" ? this.node.scrollHeight : 0;
     this.#choose(row);
     if (focus) row.node.focus({ preventScroll: true });
+  }
+
+  /** Unfolds an item, and brings the first of a search's words in it into view. */
+  showWords(key, words) {
+    const content = this.#rows.get(key)?.node.querySelector(".content");
+    if (!content) return;
+    for (const fold of content.querySelectorAll(FOLDED)) fold.click();
+    markWords(content, words)[0]?.scrollIntoView({ block: "center" });
   }
 
   handleKey(event) {
@@ -98,7 +129,7 @@ export class Timeline {
 
   /** Gives a function that puts the scroll position and the focus back after a redraw. */
   #holdPlace(follow) {
-    const [wasAtEnd, hadFocus] = [this.atEnd, this.#list.contains(document.activeElement)];
+    const hadFocus = this.#list.contains(document.activeElement);
     const anchors = this.visible.map(({ item, node }) => [
       item.key,
       node.offsetTop - this.node.scrollTop,
@@ -110,7 +141,7 @@ export class Timeline {
     ];
     return () => {
       const [key, offset] = anchors.find(([key]) => this.#rows.has(key)) ?? [];
-      if (follow && wasAtEnd) this.node.scrollTop = this.node.scrollHeight;
+      if (follow) this.node.scrollTop = this.node.scrollHeight;
       else if (key !== undefined) this.node.scrollTop = this.#rows.get(key).node.offsetTop - offset;
       const neighbour = [...this.#rows.values()].find((row) => near.includes(row.node));
       this.#choose(this.#rows.get(this.#current?.item.key) ?? neighbour ?? this.visible[0]);
@@ -166,7 +197,7 @@ export class Timeline {
 const textOf = (item) => item.json?.text ?? item.id + item.message.text;
 
 function toggleFolds(node) {
-  const closed = node.querySelectorAll('.fold[aria-expanded="false"]');
+  const closed = node.querySelectorAll(FOLDED);
   for (const fold of closed.length ? closed : node.querySelectorAll(".fold")) fold.click();
 }
 

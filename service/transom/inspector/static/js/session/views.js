@@ -3,23 +3,21 @@
 import { read } from "../api.js";
 import { button, el } from "../dom.js";
 import { superseding } from "../timing.js";
-import { sentSlice } from "./slice.js";
+import { linesOf } from "./lines.js";
+import { placeOf } from "./place.js";
+import { lastSentSlice, sentSlice } from "./slice.js";
 import { Timeline } from "./timeline.js";
 
 export class Views {
   #nextJump = superseding();
-  #lookingAt;
 
-  constructor(inspection, { notice, buttons, inView }) {
+  constructor(inspection, { notice, buttons, footer, inView }) {
     Object.assign(this, { inspection, notice, inView });
     this.history = new Timeline("History", "This session has no messages yet.", {
       notice,
       buttons,
       followsEnd: true,
-      verdict: ({ id, record }) => ({
-        ...inspection.fit?.verdict(record),
-        cut: id === inspection.cut?.id ? inspection.cut.why : "",
-      }),
+      verdict: (item) => ({ ...inspection.fit?.verdict(item.record), footer: footer(item) }),
       goToEnd: (end) => this.goTo(end === "earlier" ? inspection.first : null, { focus: true }),
       scrolled: () => this.#report(),
     });
@@ -38,15 +36,15 @@ export class Views {
       ...this.tabs.values(),
     ]);
     this.#select(this.history);
-    inspection.lookingAt = () => this.#lookingAt;
+    inspection.lookingAt = () => this.#lookingAt();
     inspection.on("fitted", () => this.#draw());
     document.addEventListener("keydown", (event) => this.active.handleKey(event), {
       signal: inspection.visit,
     });
   }
 
-  /** Shows a stored message, given its id or its index. Null is the newest. */
-  goTo = (ref, { focus = false } = {}) =>
+  /** Shows a stored message, given its id or its index. Null is the newest. `words` are marked. */
+  goTo = (ref, { focus = false, words } = {}) =>
     this.notice.attempt(async () => {
       const { inspection } = this;
       const id = typeof ref === "number" ? await this.#idAt(ref) : ref;
@@ -57,6 +55,7 @@ export class Views {
       this.#select(this.history);
       this.history.show(inspection.slice);
       this.history.reveal(id, { focus });
+      if (words) this.history.showWords(id, words);
       this.#report();
     });
 
@@ -83,17 +82,35 @@ export class Views {
   async #draw() {
     this.history.show(this.inspection.slice);
     this.#report();
-    if (this.active === this.sent) this.sent.show(await sentSlice(this.inspection.fit));
+    if (this.active === this.sent) this.sent.show(await this.#sameLines());
+  }
+
+  get #lines() {
+    const { fit } = this.inspection;
+    return fit ? linesOf(fit.json) : [];
+  }
+
+  /** The new window's lines, around those that the reader has before them. */
+  #sameLines() {
+    const [lines, { held, items }] = [this.#lines, this.sent];
+    const places = new Map(lines.map(({ key }, place) => [key, place]));
+    const kept = held.find(({ key }) => places.has(key));
+    const from = kept ? places.get(kept.key) - items.indexOf(kept) : 0;
+    return sentSlice(lines, { from: Math.max(0, from), count: items.length });
   }
 
   async #showSent(end, { focus }) {
-    this.sent.show(await sentSlice(this.inspection.fit, end === "later" ? "earlier" : "later"));
+    this.sent.show(await (end === "later" ? lastSentSlice : sentSlice)(this.#lines));
     this.sent.reveal(undefined, { end, focus });
+  }
+
+  #lookingAt() {
+    const ids = this.history.held.map(({ id }) => id).sort((a, b) => placeOf(a) - placeOf(b));
+    if (ids.length && !this.history.isFollowing) return { from: ids[0], through: ids.at(-1) };
   }
 
   #report() {
     const ids = this.history.visible.map((row) => row.item.id);
-    this.#lookingAt = this.history.atEnd ? undefined : ids[0];
-    this.inView(ids[0], ids.at(-1));
+    this.inView(ids[0], ids.at(-1), this.history.atEnd);
   }
 }
