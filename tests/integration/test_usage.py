@@ -102,6 +102,13 @@ def test_counts_come_close_and_stay_high_and_the_cut_never_moves_back(http, per_
     assert session.window()["messages"] == run[-1][0]["messages"]
 
 
+@pytest.mark.parametrize("budget", [1500, 2500, 4000])
+def test_a_window_is_still_full_after_estimates_have_proved_far_too_low(http, budget):
+    session = Session(http, **UNKNOWN, policy={"max_tokens": 10_000})
+    list(converse(session, turns=50, per_word=2.4))
+    assert 0.8 * budget < session.window(max_tokens=budget)["token_count"] <= budget
+
+
 def test_a_correction_fills_more_of_the_context_and_cuts_less_often(http):
     sessions = [Session(http, policy={"max_tokens": 1500, "stride": 0.25}, **UNKNOWN) for _ in "ab"]
     corrected, plain = list(converse(sessions[0])), list(converse(sessions[1], reports=False))

@@ -37,6 +37,9 @@ def _described(value: Any) -> Any:
     return repr(value if isinstance(value, type) else dumped(value))
 
 
+_UNDERSHOOT = 0.98
+"""A corrected window aims a little below its budget, so that few tries are needed."""
+
 _ROUGH_JSON = msgspec.json.Encoder(enc_hook=_described)
 
 
@@ -192,7 +195,13 @@ class Composer:
         """The most credit that a new plan may take, if this one's corrected count is too high."""
         budget, excess = self.rules.max_tokens or UNBOUNDED, measured.excess_in(layout)
         fits = self.rules.pinned_only or layout.token_count - excess <= budget
-        return UNBOUNDED if fits else min(0, excess)
+        if fits:
+            return UNBOUNDED
+        if excess >= 0:
+            return 0
+        # A smaller window falls short by less, so taking off the whole shortfall would waste room.
+        share = _UNDERSHOOT * budget / (layout.token_count - excess)
+        return max(excess, int(layout.token_count * share) - budget)
 
     def _hold_cut(self, dropped_through: int | None) -> None:
         floor = -UNBOUNDED if dropped_through is None else dropped_through
