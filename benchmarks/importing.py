@@ -23,7 +23,7 @@ from tests.support.server import TRANSOM, Server
 
 ROW_MESSAGES = 300
 OPEN_SESSIONS = 2000
-MOST_MEGABYTES = 150
+MAX_MEGABYTES = 150
 START = 1_700_000_000
 
 
@@ -147,7 +147,7 @@ def measure(layout: str, source: Conversations, size: int) -> bool:
         is_unchanged = totals["unchanged"] == len(sessions) and stored(server) == sessions
     is_whole = written == (len(sessions), sum(session["message_count"] for session in sessions))
     print(f"  All stored: {is_whole}. The second run changed nothing: {is_unchanged}.", flush=True)
-    return is_whole and is_unchanged and max(first_peak, second_peak) < MOST_MEGABYTES
+    return is_whole and is_unchanged and max(first_peak, second_peak) < MAX_MEGABYTES
 
 
 def main() -> None:

@@ -22,7 +22,7 @@ READ_TOPIC = {
     },
 }
 TOOLS = [{"type": "function", "function": READ_TOPIC}]
-MOST_STEPS = 50
+MAX_STEPS = 50
 
 
 def run(call):
@@ -37,7 +37,7 @@ with Client() as transom, OpenAI() as openai:
         policy={"max_tokens": 4000},
     )
     new = [{"role": "user", "content": " ".join(sys.argv[1:]) or "How does `with` work?"}]
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         window = transom.window(session.id, append=new, tools=TOOLS)
         print(f"[sending {window.token_count} tokens, leaving out {window.dropped.tokens}]")
         completion = openai.chat.completions.create(
@@ -48,4 +48,4 @@ with Client() as transom, OpenAI() as openai:
         if not reply.tool_calls:
             break
     transom.append(session.id, new)
-    print(reply.content or f"No answer after {MOST_STEPS} steps.")
+    print(reply.content or f"No answer after {MAX_STEPS} steps.")

@@ -14,7 +14,7 @@ import { decode, encode } from "./wire.js";
 
 const DEFAULT_URL = "http://127.0.0.1:8000";
 // A timer that is set for longer than this fires at once.
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export interface ClientOptions {
   /** By default TRANSOM_URL, or else `http://127.0.0.1:8000`. */
@@ -49,7 +49,7 @@ export class Transom {
     this.#transport = {
       // Looked up at each call, since frameworks and tracers replace the global one.
       fetch: fetch ?? ((url, init) => globalThis.fetch(url, init)),
-      timeoutMs: Math.min(timeoutMs, LONGEST_TIMER_MS),
+      timeoutMs: Math.min(timeoutMs, MAX_TIMER_MS),
       maxRetries,
     };
   }

@@ -5,8 +5,8 @@ import { keyOf, type Incoming, type Outgoing } from "./wire.js";
 
 const TRANSIENT_STATUSES = [408, 429, 502, 503, 504];
 const FIRST_PAUSE_MS = 250;
-const LONGEST_PAUSE_MS = 8_000;
-const LONGEST_RETRY_AFTER_MS = 60_000;
+const MAX_PAUSE_MS = 8_000;
+const MAX_RETRY_AFTER_MS = 60_000;
 
 export interface Transport {
   fetch: typeof fetch;
@@ -27,7 +27,7 @@ export async function send(
       const response = await attempt(transport, request, signal);
       asked = retryAfter(response.headers.get("Retry-After") ?? "");
       const isTransient = TRANSIENT_STATUSES.includes(response.status);
-      if (isLast || !isTransient || asked > LONGEST_RETRY_AFTER_MS) return response;
+      if (isLast || !isTransient || asked > MAX_RETRY_AFTER_MS) return response;
     } catch (cause) {
       signal?.throwIfAborted();
       if (isLast) throw unreachable(request, cause);
@@ -75,7 +75,7 @@ function afterOrOnAbort(ms: number, signal: AbortSignal | undefined, action: () 
 }
 
 function backOff(retries: number): number {
-  const longest = Math.min(FIRST_PAUSE_MS * 2 ** retries, LONGEST_PAUSE_MS);
+  const longest = Math.min(FIRST_PAUSE_MS * 2 ** retries, MAX_PAUSE_MS);
   return (longest * (1 + Math.random())) / 2;
 }
 

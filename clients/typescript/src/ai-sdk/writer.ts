@@ -17,9 +17,9 @@ import { originalOf, type Envelope } from "./envelopes.js";
 import { findSession } from "./session.js";
 
 // What one request may hold by default, less room for the instructions and the tools.
-const MOST_MESSAGES = 9_000;
-const MOST_BYTES = 24 * 2 ** 20;
-const MOST_CONFLICTS = 10;
+const MAX_MESSAGES = 9_000;
+const MAX_BYTES = 24 * 2 ** 20;
+const MAX_CONFLICTS = 10;
 
 /** What ties a reply to the window that it answers. */
 export type Report = Pick<Schemas["MessageBatch"], "usage" | "window_id">;
@@ -106,7 +106,7 @@ export class Writer {
   }
 
   async #whileMarked<T>(send: (ifMatch?: string) => Promise<T>): Promise<T | undefined> {
-    for (let conflicts = 0; conflicts < MOST_CONFLICTS; conflicts++) {
+    for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
       try {
         return await send(this.#etag);
       } catch (error) {
@@ -117,7 +117,7 @@ export class Writer {
       this.#etag = record.etag;
       this.#isOnlyWriter = false;
     }
-    const detail = `Others changed the session during each of ${MOST_CONFLICTS} attempts to write.`;
+    const detail = `Others changed the session during each of ${MAX_CONFLICTS} attempts to write.`;
     throw new TransomError("version_conflict", detail);
   }
 
@@ -135,7 +135,7 @@ function split(envelopes: Envelope[]): Envelope[][] {
   let [end, bytes] = [envelopes.length, 0];
   for (let at = end - 1; at >= 0; at--) {
     const size = new TextEncoder().encode(JSON.stringify(envelopes[at])).length;
-    if (bytes > 0 && (end - at > MOST_MESSAGES || bytes + size > MOST_BYTES)) {
+    if (bytes > 0 && (end - at > MAX_MESSAGES || bytes + size > MAX_BYTES)) {
       batches.unshift(envelopes.slice(at + 1, end));
       [end, bytes] = [at + 1, 0];
     }
