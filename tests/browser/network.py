@@ -2,7 +2,10 @@
 
 import re
 
-WRITES = re.compile(r"/v1/sessions/[^/]+(/messages(/[^/]+)?|/fork)?(\?keep_summary=true)?$")
+WRITES = re.compile(
+    r"/v1/sessions/[^/]+(/messages(/[^/]+)?|/fork|/branches/[^/]+/activate)?(\?keep_summary=true)?$"
+)
+WINDOWS = re.compile(r"/window$")
 LISTS = re.compile(r"/messages\?")
 
 
@@ -21,14 +24,14 @@ def lose_next_answer(page):
 
 
 class Delay:
-    """Holds back requests until the end of a `with` block: writes, or else lists of messages."""
+    """Holds back requests until the end of a `with` block: `WRITES`, `WINDOWS` or `LISTS`."""
 
-    def __init__(self, page, *, lists=False):
-        self.page, self.lists = page, lists
+    def __init__(self, page, requests=WRITES):
+        self.page, self.requests = page, requests
         self.held, self.holding = [], True
 
     def __enter__(self):
-        self.page.route(LISTS if self.lists else WRITES, self._hold)
+        self.page.route(self.requests, self._hold)
         return self
 
     def __exit__(self, *_):
@@ -45,7 +48,7 @@ class Delay:
         raise AssertionError("The page sent no such request.")
 
     def _hold(self, route):
-        if self.holding and (self.lists or route.request.method != "GET"):
+        if self.holding and (self.requests is LISTS or route.request.method != "GET"):
             self.held.append(route)
         else:
             route.fallback()

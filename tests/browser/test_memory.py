@@ -4,6 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.browser.network import lose_next_answer
 from tests.support.api import Session, assistant, chat, ok, user
 
 
@@ -46,6 +47,40 @@ def test_a_branch_can_be_read_and_switched_to(ui, http):
     expect(ui.dialog).to_contain_text(re.compile(r"took their place\.Switch"))
     ok(session.request("PUT", "/summary", {"text": "Paris.", "through": 2}))
     ui.click("Switch to this branch")
-    expect(ui.dialog).to_contain_text("Someone else changed this session")
-    expect(ui.dialog).to_contain_text("deletes the summary")
+    expect(ui.alert).to_contain_text("Someone else changed this session")
+    expect(ui.dialog).to_have_count(0)
     assert session.messages()[-1] == user("Why?")
+
+
+def open_branch(ui, http):
+    session = Session(http, messages=[user("Where?"), assistant("Paris")])
+    session.post(messages=[assistant("Rome")], rewind_to=0, keep_branch=True)
+    ui.open(session.id)
+    ui.history.get_by_role("button", name="Branch of 1 message").click()
+    expect(ui.dialog).to_contain_text("Switching puts")
+    return session
+
+
+def test_a_switch_deletes_no_summary_that_its_dialog_did_not_warn_of(ui, http):
+    session = open_branch(ui, http)
+    session.append(user("later"))
+    ok(session.request("PUT", "/summary", {"text": "Rome.", "through": 1}))
+    ui.page.locator('[data-key="r"]').dispatch_event("click")
+    expect(ui.page.locator(".message", has_text="later")).to_be_attached()
+    ui.click("Switch to this branch")
+    expect(ui.dialog).to_have_count(0)
+    assert session.request("GET", "/summary").is_success
+    expect(ui.alert).to_contain_text("nothing was written")
+
+
+def test_a_switch_whose_answer_was_lost_can_be_tried_again(ui, http):
+    session = open_branch(ui, http)
+    lose_next_answer(ui.page)
+    ui.click("Switch to this branch")
+    expect(ui.alert).to_contain_text("not answering")
+    expect(ui.page.locator(".views .content")).to_have_text(["Where?", "Paris"])
+    with ui.page.expect_response("**/activate") as second:
+        ui.click("Switch to this branch")
+    assert second.value.ok
+    expect(ui.dialog).to_have_count(0)
+    assert session.messages() == [user("Where?"), assistant("Paris")]

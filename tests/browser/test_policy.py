@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.network import WINDOWS, Delay
 from tests.support.api import Session, chat, system, user
 
 LONG_PROMPT = system("Be very brief. " * 20)
@@ -64,6 +65,32 @@ def test_saving_asks_first_if_the_agent_would_get_no_window(ui, http):
     ui.click("Save anyway")
     expect(ui.page.get_by_text("Saved the policy.")).to_be_visible()
     assert session.read()["policy"] == {"max_tokens": 30}
+
+
+@pytest.mark.parametrize(
+    ("budget", "outcome", "policy"),
+    [(500, "Saved the policy.", {"max_tokens": 500}), (10, "Save it again to decide.", {})],
+)
+def test_a_save_goes_on_after_its_page_is_left(ui, http, budget, outcome, policy):
+    session = Session(http, messages=[LONG_PROMPT, user()])
+    ui.open(session.id, max_tokens=budget)
+    with Delay(ui.page, WINDOWS) as delay:
+        ui.click("Save as policy")
+        delay.wait()
+        ui.page.get_by_role("link", name="Transom").click()
+        expect(ui.history).to_have_count(0)
+    expect(ui.page.get_by_text(outcome)).to_be_visible()
+    expect(ui.dialog).to_have_count(0)
+    assert session.read()["policy"] == policy
+
+
+def test_a_policy_that_could_not_be_checked_is_not_saved(ui, http):
+    session = Session(http, messages=[LONG_PROMPT, user()])
+    ui.open(session.id, max_tokens=10)
+    ui.page.route(WINDOWS, lambda route: route.abort(), times=1)
+    ui.click("Save as policy")
+    expect(ui.panel.get_by_role("alert")).to_contain_text("not answering")
+    assert session.read()["policy"] == {}
 
 
 def test_a_preset_is_saved_by_name_and_its_cache_marks_are_shown(ui, http):

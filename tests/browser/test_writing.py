@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.network import Delay, lose_next_answer
+from tests.browser.network import LISTS, Delay, lose_next_answer
 from tests.support.api import Session, assistant, chat, ok, user
 
 
@@ -469,7 +469,7 @@ def test_a_write_that_succeeds_after_leaving_says_so_and_does_not_move_the_page(
 def test_quick_writes_in_one_tab_do_not_conflict_with_each_other(ui, http):
     session = Session(http, messages=chat(4))
     ui.open(session.id)
-    with Delay(ui.page, lists=True):
+    with Delay(ui.page, LISTS):
         edit(ui, "m0", "one")
         expect(ui.dialog).to_have_count(0)
         edit(ui, "m1", "two")

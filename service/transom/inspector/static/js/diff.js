@@ -1,7 +1,7 @@
 // The difference between two lists of strings.
 
 /** Past this many comparisons, all that lies between the common ends counts as one change. */
-const MOST_PAIRS = 4_000_000;
+const MAX_PAIRS = 4_000_000;
 
 /** Runs that cover both lists in order. Each is `{same}`, or else `{removed, added}`. */
 export function diff(before, after) {
@@ -25,7 +25,7 @@ function* matches(before, after) {
   for (; head < most && before[head] === after[head]; head++) yield [head, head];
   while (head + tail < most && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
   const [a, b] = [before, after].map((list) => list.slice(head, list.length - tail));
-  if (a.length * b.length <= MOST_PAIRS)
+  if (a.length * b.length <= MAX_PAIRS)
     for (const [i, j] of longestCommonSubsequence(a, b)) yield [head + i, head + j];
   for (; tail > 0; tail--) yield [before.length - tail, after.length - tail];
 }

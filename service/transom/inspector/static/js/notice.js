@@ -29,12 +29,16 @@ export class Notice {
       if (error.name === "AbortError") return false;
       if (!(error instanceof Problem)) throw error;
       const again = retry && button("Try again", () => this.attempt(work, { retry }));
-      this.show(el("span", {}, explain(error)), again);
-      // A write goes on after its dialog or its page has gone, and must not fail unseen.
-      const subject = this.subject ?? error.subject;
-      if (subject && !this.node.checkVisibility()) showBanner(subject, error);
+      this.fail(error, this.subject ?? error.subject, again);
       return false;
     }
+  }
+
+  /** Shows a problem. `subject` names the write that it stopped, if any. */
+  fail(problem, subject, remedy) {
+    this.show(el("span", {}, explain(problem)), remedy);
+    // A write goes on after its dialog or its page has gone, and must not fail unseen.
+    if (subject && !this.node.checkVisibility()) showBanner(subject, problem);
   }
 }
 

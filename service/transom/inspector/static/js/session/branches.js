@@ -38,17 +38,17 @@ export class Branches {
     });
 
   #open(branch) {
-    const { path, access, visit } = this.inspection;
+    // The page may catch up while the dialog is open, but the warning in it does not.
+    const { path, access, visit, writer, etag } = this.inspection;
     const [notice, effect] = [new Notice(), el("p.hint")];
     const timeline = new Timeline("Branch", "Loading…", { notice, verdict: () => ({}) });
     const title = `A branch that was set aside ${fromNow(branch.created_at)}`;
     const submit = el("button.primary", { disabled: true }, "Switch to this branch");
-    const describe = async () => fill(effect, await effectOf(branch, path, visit));
     const activate = async () => {
       try {
-        await this.inspection.writer.write("POST", `/branches/${branch.id}/activate`);
+        await writer.write("POST", `/branches/${branch.id}/activate`, undefined, etag);
       } catch (problem) {
-        if (isConflict(problem)) await describe();
+        if (isConflict(problem)) dialog.close();
         throw problem;
       }
       dialog.close();
@@ -63,7 +63,7 @@ export class Branches {
       : confirm(title, [timeline.node, effect, notice.node], submit, attempt);
     const load = async () => {
       timeline.show(await branchSlice(`${path}/branches/${branch.id}`, visit));
-      await describe();
+      fill(effect, await effectOf(branch, path, visit));
       submit.disabled = false;
     };
     notice.attempt(load, { retry: true });

@@ -3,13 +3,13 @@
 import { Notice } from "../notice.js";
 
 /** Milliseconds between checks. The pause grows while the session is quiet. */
-const PAUSE = { least: 2000, most: 10_000, growth: 1.25 };
+const PAUSE = { min: 2000, max: 10_000, growth: 1.25 };
 
 /** Starts following, and gives the place where a failure shows. */
 export function follow(inspection) {
   const { visit } = inspection;
   const notice = new Notice();
-  let [pause, timer] = [PAUSE.least];
+  let [pause, timer] = [PAUSE.min];
 
   function schedule(delay) {
     clearTimeout(timer);
@@ -20,12 +20,12 @@ export function follow(inspection) {
     // A dialog asks about the version that is behind it.
     if (!document.querySelector("dialog[open]")) await notice.attempt(() => inspection.catchUp());
     schedule(pause);
-    pause = Math.min(PAUSE.most, pause * PAUSE.growth);
+    pause = Math.min(PAUSE.max, pause * PAUSE.growth);
   }
 
   inspection.on("loaded", () => {
     notice.clear();
-    schedule((pause = PAUSE.least));
+    schedule((pause = PAUSE.min));
   });
   document.addEventListener("visibilitychange", () => schedule(0), { signal: visit });
   visit.addEventListener("abort", () => clearTimeout(timer));

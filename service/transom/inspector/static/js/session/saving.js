@@ -2,11 +2,12 @@
 
 import { confirm } from "../dialog.js";
 import { el } from "../dom.js";
-import { toast } from "../notice.js";
+import { showBanner, toast } from "../notice.js";
 import { faultOf } from "./faults.js";
-import { preview } from "./preview.js";
+import { isTransient, preview } from "./preview.js";
 
 const NO_WINDOW = ["context_limit", "budget_required"];
+const UNDECIDED = "The policy would give no window. Save it again to decide.";
 
 /** The output format belongs to a request, so it is not saved. */
 export async function savePolicy(inspection, { notice, refresh }) {
@@ -21,11 +22,12 @@ export async function savePolicy(inspection, { notice, refresh }) {
   }
 
   // The window on show may be of another moment or format than the one that the agent will get.
-  let problem;
-  const check = async () => ({ problem } = await preview(path, { model, ...policy }, visit));
-  if (!(await notice.attempt(check))) return;
-  if (NO_WINDOW.includes(problem?.code)) askFirst(problem, save);
-  else await save();
+  // The check is part of the write, so it goes on after the page is left.
+  const { problem } = await preview(path, { model, ...policy });
+  if (problem && isTransient(problem)) notice.fail(problem, writer.subject);
+  else if (!NO_WINDOW.includes(problem?.code)) await save();
+  else if (visit.aborted) showBanner(writer.subject, { detail: UNDECIDED });
+  else askFirst(problem, save);
 }
 
 function askFirst(problem, save) {
