@@ -36,6 +36,18 @@ def test_a_visible_tab_follows_with_one_request_and_a_hidden_one_makes_none(ui, 
     assert ok(session.request("GET", "/windows"))["data"] == []
 
 
+def test_a_list_that_is_made_shorter_stays_at_its_end(ui, http):
+    session = Session(http, messages=chat(60))
+    ui.open(session.id)
+    height = ui.history.bounding_box()["height"]
+    ui.field("New message").fill("a line\n" * 6)
+    assert ui.history.bounding_box()["height"] < height
+    expect(ui.message("m59")).to_be_in_viewport()
+    session.append(user("later"))
+    ui.set_hidden(False)
+    expect(ui.message("later")).to_be_in_viewport()
+
+
 def test_following_leaves_the_place_the_focus_and_the_trial_alone(ui, http):
     session = Session(http, messages=chat(200))
 

@@ -28,14 +28,14 @@ def test_a_branch_can_be_read_and_switched_to(ui, http):
         http, messages=[assistant(), user("Where?"), assistant("Paris"), user("Why?")]
     )
     session.post(messages=[assistant("Rome")], rewind_to=1, keep_branch=True)
-    ok(session.request("PUT", "/summary", {"text": "Rome.", "through": 2}))
+    ok(session.request("PUT", "/summary", {"text": "Rome.", "through": 2, "covers_evicted": True}))
     before = session.read()["version"]
     ui.page.set_viewport_size({"width": 360, "height": 640})
     ui.open(session.id)
     ui.message("Hello").click()
     ui.message("Where?").get_by_role("button", name="Branch of 2 messages").click()
     expect(ui.dialog.locator(".content")).to_have_text(["Paris", "Why?"])
-    expect(ui.dialog).to_contain_text("deletes the summary")
+    expect(ui.dialog).to_contain_text(re.compile("deletes the summary.*left of the evicted"))
     assert session.read()["version"] == before
     ui.click("Switch to this branch")
     expect(ui.history.locator(".content")).to_have_text(["Hello", "Where?", "Paris", "Why?"])

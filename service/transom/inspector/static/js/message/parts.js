@@ -59,7 +59,8 @@ function partsOf(block) {
   if (type === "reasoning")
     return [thinking(["summary", "content"].flatMap((key) => textsIn(block.get(key))))];
   if (/^(input_)?image([_-]url|-data)?$|^computer_screenshot$/.test(type)) return [image(block)];
-  if (/^(input_)?(file|audio)$|^file-(data|url)$|^document$/.test(type)) return [attachment(block, type)];
+  if (/^(input_)?(file|audio)$|^file-(data|url)$|^document$/.test(type))
+    return [attachment(block, type)];
   if (/tool_result$|_call_output$/.test(type))
     return [result(block, id, block.get("content") ?? block.get("output"))];
   if (/tool_use$|^(function|custom_tool)_call$/.test(type)) return [call(block, id)];

@@ -1,14 +1,15 @@
 // A session's branches: messages that were set aside, which can be read and switched to.
 
-import { ifMissing, read } from "../api.js";
 import { confirm, openDialog } from "../dialog.js";
 import { button, el, fill, redraw } from "../dom.js";
 import { Notice, toast } from "../notice.js";
 import { counted, fromNow } from "../words.js";
-import { placeOf } from "./place.js";
+import { lossOfSwitch } from "./losses.js";
 import { branchSlice } from "./slice.js";
 import { Timeline } from "./timeline.js";
 import { isConflict } from "./writer.js";
+
+const EFFECT = "Switching puts these messages back, and sets aside those that took their place.";
 
 export class Branches {
   node = el("section");
@@ -63,19 +64,10 @@ export class Branches {
       : confirm(title, [timeline.node, effect, notice.node], submit, attempt);
     const load = async () => {
       timeline.show(await branchSlice(`${path}/branches/${branch.id}`, visit));
-      fill(effect, await effectOf(branch, path, visit));
+      const loss = await lossOfSwitch(path, branch, visit);
+      fill(effect, EFFECT, loss && el("strong", {}, ` ${loss.text}`));
       submit.disabled = false;
     };
     notice.attempt(load, { retry: true });
   }
-}
-
-async function effectOf({ after }, path, signal) {
-  const summary = await read(`${path}/summary`, {}, signal).catch(ifMissing);
-  const through = summary?.json.value.through;
-  const losesSummary = Boolean(through) && (!after || placeOf(after) < placeOf(through));
-  return [
-    "Switching puts these messages back, and sets aside those that took their place.",
-    losesSummary && el("strong", {}, " It also deletes the summary, which covers those."),
-  ];
 }

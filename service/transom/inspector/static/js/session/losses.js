@@ -1,5 +1,5 @@
-// What else is lost when a message is edited or removed. Each loss is `{text}`, with `isSummary`
-// if it is the summary, which the write can be told to keep.
+// What else is lost when a message is edited or removed, or a branch is switched to. Each loss is
+// `{text}`, with `isSummary` if it is the summary and the page offers to keep it.
 
 import { ifMissing, read } from "../api.js";
 import { number } from "../words.js";
@@ -22,14 +22,25 @@ export async function lossesOfRemoval(path, item) {
   return (await Promise.all([summaryLoss(path, item), branchLoss(path, item)])).filter(Boolean);
 }
 
+export async function lossOfSwitch(path, { after }, signal) {
+  const summary = await readSummary(path, signal);
+  if (!summary?.through || (after && placeOf(summary.through) <= placeOf(after))) return null;
+  return { text: `It also deletes the summary, which covers those.${ifLastCopy(summary)}` };
+}
+
+const readSummary = async (path, signal) =>
+  (await read(`${path}/summary`, {}, signal).catch(ifMissing))?.json.value;
+
+const ifLastCopy = (summary) =>
+  summary.covers_evicted ? " It is all that is left of the evicted messages." : "";
+
 async function summaryLoss(path, { id, role }) {
-  const summary = (await read(`${path}/summary`).catch(ifMissing))?.json.value;
+  const summary = await readSummary(path);
   if (!summary?.through || placeOf(summary.through) < placeOf(id)) return null;
   // An automatic summary outlives a change to a system message, but the API does not tell which it is.
   const unless = ["system", "developer"].includes(role) ? ", unless Transom wrote it" : "";
-  const last = summary.covers_evicted ? " It is all that is left of the evicted messages." : "";
   return {
-    text: `The summary covers this message, so it will be deleted${unless}.${last}`,
+    text: `The summary covers this message, so it will be deleted${unless}.${ifLastCopy(summary)}`,
     isSummary: true,
   };
 }

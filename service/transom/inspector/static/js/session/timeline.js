@@ -17,6 +17,7 @@ export class Timeline {
   #more = { earlier: this.#moreButton("earlier"), later: this.#moreButton("later") };
   #slice;
   #current;
+  #height = 0;
 
   /**
    * `owner` has `notice` and `verdict(item)`. It may have `buttons(item)`, `goToEnd(direction)`,
@@ -35,18 +36,16 @@ export class Timeline {
     );
     this.#list.addEventListener("focusin", (event) => this.#choose(this.#rowOf(event)));
     this.#list.addEventListener("pointerover", (event) => this.#rowOf(event)?.offer(owner.buttons));
+    if (owner.followsEnd) new ResizeObserver(() => this.#resized()).observe(this.node);
   }
 
   get atEnd() {
-    const { scrollHeight, scrollTop, clientHeight } = this.node;
-    return !this.#slice?.more.later && scrollHeight - scrollTop - clientHeight < 4;
+    return this.#endsWithin(this.node.clientHeight);
   }
 
   /** A reader who has focused or selected something in the list is not taken along with its end. */
   get isFollowing() {
-    const selection = getSelection();
-    const isSelecting = !selection.isCollapsed && this.#list.contains(selection.anchorNode);
-    return this.atEnd && !isSelecting && !this.#list.contains(document.activeElement);
+    return this.atEnd && !this.#isInUse;
   }
 
   /** The items that are loaded. */
@@ -105,6 +104,23 @@ export class Timeline {
     else if (event.key === "Enter" && event.target.matches(".message")) toggleFolds(event.target);
     else return;
     event.preventDefault();
+  }
+
+  get #isInUse() {
+    const selection = getSelection();
+    const isSelecting = !selection.isCollapsed && this.#list.contains(selection.anchorNode);
+    return isSelecting || this.#list.contains(document.activeElement);
+  }
+
+  #endsWithin(height) {
+    return !this.#slice?.more.later && this.node.scrollHeight - this.node.scrollTop - height < 4;
+  }
+
+  /** A banner or a longer draft makes the list shorter, which must not take it off its end. */
+  #resized() {
+    if (this.#endsWithin(this.#height) && !this.#isInUse)
+      this.node.scrollTop = this.node.scrollHeight;
+    this.#height = this.node.clientHeight;
   }
 
   #draw() {
