@@ -33,6 +33,18 @@ def test_a_session_that_uses_no_feature_shows_none(ui, http):
     expect(ui.history.locator(".footer:visible")).to_have_count(0)
 
 
+def test_a_removed_reply_leaves_the_chart(ui, http):
+    session = Session(http)
+    for number in range(1, 4):
+        turn(session, number)
+    ui.open(session.id)
+    expect(ui.panel).to_contain_text("Input 600")
+    ui.act("a2", "Remove")
+    ui.press("Enter")
+    expect(ui.message("a2")).to_have_count(0)
+    expect(ui.panel).to_contain_text("Input 400")
+
+
 def test_replies_show_their_usage_and_the_chart_follows_the_history(ui, http):
     session = Session(http)
     for number in range(1, 31):

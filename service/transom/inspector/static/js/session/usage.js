@@ -14,11 +14,7 @@ export function usageChart(inspection, goTo) {
   let known = { replies: [], isAll: true };
 
   async function update() {
-    known = await newestReplies(
-      inspection.path,
-      known,
-      AbortSignal.any([inspection.visit, nextRead()]),
-    );
+    known = await newestReplies(inspection, known, AbortSignal.any([inspection.visit, nextRead()]));
     fill(node, known.replies.length > 0 && [chart(known, goTo), notice.node]);
   }
 
@@ -31,8 +27,11 @@ export function usageChart(inspection, goTo) {
 
 const isReported = (item) => item.record.reported;
 
-/** Reads back from the end as far as a reply that is `known`, so an update is one small page. */
-async function newestReplies(path, known, signal) {
+/**
+ * Reads back from the end as far as a reply that is `known`, so an update is one small page. A reply
+ * whose index has changed does not count, because one before it may have been removed.
+ */
+async function newestReplies({ path, session }, known, signal) {
   const newer = [];
   const newest = (replies, isAll) => ({
     replies: replies.slice(-MAX_REPLIES),
@@ -40,10 +39,12 @@ async function newestReplies(path, known, signal) {
   });
   for (let count = 0, limit = known.replies.length ? 10 : 200, edge; ; limit = 200) {
     const { items, more } = await storedPage(path, "earlier", edge, { signal, limit });
-    for (const { id, record } of items.filter(isReported)) {
-      const place = known.replies.findIndex((reply) => reply.id === id);
+    for (const [offset, { id, record }] of items.entries()) {
+      if (!record.reported) continue;
+      const index = session.message_count - 1 - count - offset;
+      const place = known.replies.findIndex((reply) => reply.id === id && reply.index === index);
       if (place >= 0) return newest([...known.replies.slice(0, place + 1), ...newer], known.isAll);
-      newer.unshift({ id, ...record.reported });
+      newer.unshift({ id, index, ...record.reported });
     }
     [count, edge] = [count + items.length, items.at(-1)];
     if (!more || count >= MAX_READ || newer.length >= MAX_REPLIES) return newest(newer, !more);
