@@ -201,3 +201,13 @@ def test_more_large_requests_than_there_is_room_for_are_all_served(http):
     with ThreadPoolExecutor(len(bodies)) as threads:
         answers = threads.map(lambda body: session.request("POST", "/messages", body), bodies)
         assert [answer.status_code for answer in answers] == [201, 400] * 4
+
+
+@pytest.mark.parametrize(("length", "statuses"), [(60_000, {200}), (70_000, {414, 431})])
+def test_a_url_has_a_limit_whose_refusal_is_documented(server, http, length, statuses):
+    path = f"{Session(http).path}/window?recall_query={'x' * length}"
+    with closing(HTTPConnection("127.0.0.1", server.port, timeout=30)) as client:
+        client.request("GET", path)
+        assert (status := client.getresponse().status) in statuses
+    operation = ok(http.get("/openapi.json"))["paths"]["/v1/sessions/{id}/window"]["get"]
+    assert ("content" in operation["responses"][str(status)]) == (status == 200)

@@ -236,3 +236,11 @@ def test_a_cap_spares_the_opener_that_a_pinned_reply_brings(http, fields):
 def test_a_cap_spares_the_opener_that_the_newest_reply_brings(http):
     session = Session(http, messages=chat(4), max_stored_messages=1, policy={"start_on": "user"})
     assert session.window()["messages"] == chat(2, 2)
+
+
+def test_a_tool_message_with_no_results_is_stored_beside_others(http):
+    messages = [user(), {"role": "tool", "content": []}, assistant()]
+    session = Session(http, format="ai_sdk", model="gpt-4o", messages=messages)
+    session.append(*messages)
+    assert session.messages() == messages * 2
+    assert session.window()["messages"] == [user(), assistant()] * 2

@@ -39,6 +39,10 @@ _DENIALS = {
     "401": "The key is missing, unknown, revoked or expired.",
     "403": "The key is read-only, or a server with no key was reached from elsewhere.",
 }
+_FROM_THE_HTTP_SERVER = {
+    "414": "The URL is over 64 KiB. There is no body.",
+    "431": "The URL and the headers are too large. There is no body.",
+}
 _FAILURES = {
     "4XX": "Refused. Nothing has changed.",
     "503": "The database is unavailable, or the server too busy. Try again after `Retry-After`.",
@@ -137,4 +141,5 @@ def _failures(endpoint: Endpoint, schemas: Schemas) -> Schema:
     else:
         content = {problems.MEDIA_TYPE: {"schema": schemas.of(problems.Problem)}}
     failures = _FAILURES if endpoint.public else _DENIALS | _FAILURES
-    return {status: {"description": text, "content": content} for status, text in failures.items()}
+    own = {status: {"description": text, "content": content} for status, text in failures.items()}
+    return own | {status: {"description": text} for status, text in _FROM_THE_HTTP_SERVER.items()}

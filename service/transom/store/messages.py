@@ -115,12 +115,16 @@ def insertion(last_seq: str, created_at: str) -> str:
     """
 
 
+def _literal(numbers: list[int]) -> str:
+    return "{" + ",".join(map(str, numbers)) + "}"
+
+
 async def batch_parameters(entries: Sequence[NewEntry]) -> dict[str, Any]:
     columns = zip(*map(_SENT_VALUES, entries), strict=True)
     parameters: dict[str, Any] = dict(zip(_SENT, columns, strict=True))
     # An array cannot hold arrays of different lengths, so these go as literals.
     for name in _LISTS:
-        parameters[name] = [ids and f"{{{','.join(map(str, ids))}}}" for ids in parameters[name]]
+        parameters[name] = [None if ids is None else _literal(ids) for ids in parameters[name]]
     return parameters | await words.batch_parameters(entries)
 
 
