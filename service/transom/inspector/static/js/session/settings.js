@@ -10,14 +10,7 @@ export const MAIN = {
   stride: share(0.5),
   model: {},
   output_format: {
-    choices: [
-      "openai_chat",
-      "openai_responses",
-      "anthropic",
-      "gemini",
-      "bedrock_converse",
-      "ai_sdk",
-    ],
+    choices: ["openai_chat", "openai_responses", "anthropic", "gemini", "bedrock_converse", "ai_sdk"],
   },
 };
 
